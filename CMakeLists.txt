@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.21)
+project(sdt VERSION 0.1.0 DESCRIPTION "Statically defined tracing for Linux" LANGUAGES C)
+
+# A project that embeds this one gets the headers and the runtime, which need no other package.
+option(SDT_BUILD_TOOLS "Build the sdt-* commands" ${PROJECT_IS_TOP_LEVEL})
+option(SDT_BUILD_TESTS "Build the tests and their fixtures" OFF)
+option(SDT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+include(cmake/Provider.cmake)
+sdt_add_present(src/runtime)
+
+if(SDT_BUILD_TOOLS)
+  enable_language(CXX ASM)
+  include(cmake/Dependencies.cmake)
+  # A module uses only those before it.
+  sdt_add_present(src/base src/site src/elf src/code src/process src/catalog src/signatures
+                  src/tracefs src/trace src/stack src/report src/edition src/dtrace src/cli
+                  src/commands)
+  sdt_add_present(tools examples)
+endif()
+
+if(SDT_BUILD_TESTS)
+  enable_testing()
+  sdt_add_present(fixtures tests)
+endif()

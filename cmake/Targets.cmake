@@ -1,0 +1,42 @@
+# How this project declares its modules and commands.
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+
+# Designated initialisers that leave members at their defaults are the house style.
+set(SDT_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(SDT_WERROR)
+  list(APPEND SDT_WARNINGS -Werror)
+endif()
+
+function(sdt_add_present)
+  foreach(directory IN LISTS ARGN)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+      add_subdirectory(${directory})
+    endif()
+  endforeach()
+endfunction()
+
+# sdt_module(NAME SOURCES file... [USES target...] [PRIVATE target...]) makes the library sdt_NAME.
+function(sdt_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")
+  add_library(sdt_${name} STATIC ${arg_SOURCES})
+  target_include_directories(sdt_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(sdt_${name} PRIVATE ${SDT_WARNINGS})
+  target_link_libraries(sdt_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# sdt_tool(NAME target...) makes and installs the command sdt-NAME from sdt_NAME.cpp.
+function(sdt_tool name)
+  add_executable(sdt-${name} sdt_${name}.cpp)
+  target_compile_options(sdt-${name} PRIVATE ${SDT_WARNINGS})
+  target_link_libraries(sdt-${name} PRIVATE sdt_cli ${ARGN})
+  target_link_options(sdt-${name} PRIVATE LINKER:--as-needed)
+  install(TARGETS sdt-${name})
+endfunction()

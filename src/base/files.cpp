@@ -1,0 +1,125 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace sdt {
+namespace {
+
+const char* describe_file_type(mode_t mode) {
+  if (S_ISDIR(mode)) return "a directory";
+  if (S_ISFIFO(mode)) return "a FIFO";
+  if (S_ISSOCK(mode)) return "a socket";
+  return "a device";
+}
+
+Error not_regular(const std::string& path, mode_t mode) {
+  return Error({.subject = path,
+                .cause = fmt::format("is {}", describe_file_type(mode)),
+                .remedy = "name a regular file"});
+}
+
+std::string through_links(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
+}
+
+std::string temporary_beside(const std::string& path) {
+  std::uint64_t nonce = 0;
+  if (::getrandom(&nonce, sizeof nonce, 0) < 0) nonce = ::getpid();
+  const auto directory = path.substr(0, path.size() - base_name(path).size());
+  return fmt::format("{}.sdt-{:016x}.tmp", directory, nonce);
+}
+
+// chown clears the set-user-ID bit, so the mode comes second.
+bool copy_owner_and_mode(int fd, const struct stat& from) {
+  return ::fchown(fd, from.st_uid, from.st_gid) == 0 && ::fchmod(fd, from.st_mode & 07777) == 0;
+}
+
+}  // namespace
+
+FileId file_id(int fd) {
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) throw system_error(fd_path(fd), "examine it", errno);
+  return {.device = status.st_dev, .inode = status.st_ino};
+}
+
+std::string fd_path(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+
+UniqueFd open_regular_file(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) throw system_error(path, "open it", errno);
+  if (!S_ISREG(status.st_mode)) throw not_regular(path, status.st_mode);
+  // O_NONBLOCK covers a FIFO that takes the file's place between the two calls.
+  UniqueFd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!fd) throw system_error(path, "open it", errno);
+  return fd;
+}
+
+std::optional<std::string> try_read_file(const std::string& path) {
+  const UniqueFd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) return std::nullopt;
+  std::string content;
+  std::array<char, 65536> block;
+  for (;;) {
+    const ssize_t count = ::read(fd.get(), block.data(), block.size());
+    if (count == 0) return content;
+    if (count > 0) {
+      content.append(block.data(), count);
+    } else if (errno != EINTR) {
+      return std::nullopt;
+    }
+  }
+}
+
+std::string read_file(const std::string& path) {
+  if (auto content = try_read_file(path)) return std::move(*content);
+  throw system_error(path, "read it", errno);
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new) {
+  const std::string target = through_links(path);
+  struct stat old {};
+  const bool exists = ::stat(target.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) throw not_regular(path, old.st_mode);
+
+  const std::string temporary = temporary_beside(target);
+  const UniqueFd fd(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                           exists ? 0600 : mode_if_new));
+  if (!fd) throw system_error(path, "create a file in its directory", errno);
+  const auto require = [&](bool done, std::string_view action) {
+    if (done) return;
+    const int code = errno;
+    ::unlink(temporary.c_str());
+    throw system_error(path, action, code);
+  };
+  require(write_all(fd.get(), content) && ::fsync(fd.get()) == 0, "write it");
+  require(!exists || copy_owner_and_mode(fd.get(), old), "keep its owner and mode");
+  require(::rename(temporary.c_str(), target.c_str()) == 0, "replace it");
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace sdt

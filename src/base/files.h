@@ -1,0 +1,44 @@
+// Reading and writing whole files, with errors that name the file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/unique_fd.h"
+
+namespace sdt {
+
+// What a uprobe binds to: two paths are the same file exactly when these are equal.
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  auto operator<=>(const FileId&) const = default;
+};
+
+FileId file_id(int fd);
+
+// "/proc/self/fd/N": names an open file whatever its real path holds, also once it is deleted.
+std::string fd_path(int fd);
+
+// Opens for reading. Refuses a directory, FIFO or device without opening it, so it never blocks.
+UniqueFd open_regular_file(const std::string& path);
+
+std::string read_file(const std::string& path);
+// Empty, with errno set, where the file cannot be read.
+std::optional<std::string> try_read_file(const std::string& path);
+
+// False, with errno set, on failure.
+[[nodiscard]] bool write_all(int fd, std::string_view bytes);
+
+// Readers see the old content or the new, never a part; on failure nothing is left behind.
+// A file that exists keeps its owner and mode, and a symbolic link to it stays a link.
+void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new = 0666);
+
+std::string_view base_name(std::string_view path);
+
+}  // namespace sdt

@@ -1,0 +1,51 @@
+// Modules + probe descriptions -> sites.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "process/modules.h"
+#include "site/description.h"
+#include "site/site.h"
+
+namespace sdt {
+
+struct ModuleSites {
+  Module module;
+  std::vector<Site> sites;
+};
+
+// Takes modules one at a time, so that it also serves libraries that are opened later, and
+// remembers which descriptions have matched.
+class Selector {
+ public:
+  enum class Switches : bool { pass_over, include };
+  // What the notes say of the file as a whole.
+  struct FileFacts {
+    bool prelinked = false;
+    std::vector<std::string> warnings;
+  };
+
+  // With no descriptions it takes every marker of each module that it is given.
+  explicit Selector(std::vector<Description> descriptions, Switches switches = Switches::pass_over);
+
+  // Gives `sink` each selected site once, with its signature applied: markers, then switches, then
+  // function probes. Sites with a problem are among them.
+  FileFacts for_each(const Module& module, const std::function<void(Site&&)>& sink);
+  // The same as a list. The file's warnings go to standard error.
+  std::vector<Site> select(const Module& module);
+
+  // Throws an Error, with near names, for a description that has matched nothing in `target`.
+  void require_matches(const std::string& target) const;
+
+  [[nodiscard]] const std::vector<Description>& descriptions() const { return descriptions_; }
+
+ private:
+  std::vector<Description> descriptions_;
+  Switches switches_;
+};
+
+std::vector<Description> parse_descriptions(const std::vector<std::string>& texts);
+
+}  // namespace sdt

@@ -1,0 +1,5 @@
+sdt_module(cli
+  SOURCES command_line.cpp
+  USES sdt_base
+  PRIVATE Boost::program_options)
+target_compile_definitions(sdt_cli PRIVATE SDT_VERSION="${PROJECT_VERSION}")

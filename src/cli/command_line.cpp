@@ -1,0 +1,168 @@
+#include "cli/command_line.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/program_options/cmdline.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <cerrno>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/messages.h"
+#include "base/text.h"
+
+namespace sdt {
+namespace {
+
+namespace po = boost::program_options;
+
+std::string long_name(const std::string& names) { return names.substr(0, names.find(',')); }
+
+std::string short_flag(const std::string& names) {
+  const auto comma = names.find(',');
+  return comma == std::string::npos ? "" : "-" + names.substr(comma + 1);
+}
+
+// What Boost calls the option in its results.
+std::string option_key(const std::string& names) {
+  return long_name(names).empty() ? short_flag(names) : long_name(names);
+}
+
+// "-e, --probe", "--table" or "-G".
+std::string spelled(const std::string& names) {
+  if (long_name(names).empty()) return short_flag(names);
+  return (short_flag(names).empty() ? "" : short_flag(names) + ", ") + "--" + long_name(names);
+}
+
+int print(const std::string& text) {
+  if (!write_all(STDOUT_FILENO, text)) throw system_error("standard output", "write", errno);
+  return 0;
+}
+
+}  // namespace
+
+CommandLine::CommandLine(Synopsis synopsis) : synopsis_(std::move(synopsis)) {}
+
+void CommandLine::flag(std::string names, std::string help, bool& value) {
+  options_.push_back({std::move(names), "", std::move(help), true,
+                      [&value](const std::string&) { value = true; }});
+}
+
+void CommandLine::option(std::string names, std::string placeholder, std::string help,
+                         std::optional<std::string>& value) {
+  options_.push_back({std::move(names), std::move(placeholder), std::move(help), false,
+                      [&value](const std::string& text) { value = text; }});
+}
+
+void CommandLine::option(std::string names, std::string placeholder, std::string help,
+                         std::optional<std::uint64_t>& value) {
+  auto store = [&value, subject = spelled(names)](const std::string& text) {
+    value = parse_unsigned(text);
+    if (value) return;
+    throw UsageError({.subject = subject,
+                      .cause = fmt::format("'{}' is not a whole number", text),
+                      .remedy = "give decimal digits only"});
+  };
+  options_.push_back({std::move(names), std::move(placeholder), std::move(help), false, store});
+}
+
+void CommandLine::option(std::string names, std::string placeholder, std::string help,
+                         std::vector<std::string>& values) {
+  options_.push_back({std::move(names), std::move(placeholder), std::move(help), true,
+                      [&values](const std::string& text) { values.push_back(text); }});
+}
+
+Operands CommandLine::parse(std::vector<std::string> words) {
+  Operands operands;
+  if (const auto dashes = std::find(words.begin(), words.end(), "--"); dashes != words.end()) {
+    operands.after_dashes.emplace(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+
+  po::options_description known;
+  std::vector<std::string> long_flags;
+  for (const Option& option : options_) {
+    known.add_options()(option.names.c_str(), new po::untyped_value(option.placeholder.empty()));
+    if (!long_name(option.names).empty()) long_flags.push_back("--" + long_name(option.names));
+  }
+  const std::string see_help = fmt::format("see `{} --help`", synopsis_.name);
+  std::vector<po::option> parsed;
+  try {
+    // An abbreviation that works today would break when a later release adds a flag.
+    const int style = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+    parsed = po::command_line_parser(words).options(known).style(style).run().options;
+  } catch (const po::unknown_option& error) {
+    const auto near = near_names(error.get_option_name(), long_flags);
+    throw UsageError({.cause = error.what(),
+                      .remedy = near.empty() ? see_help : "did you mean " + near.front() + "?"});
+  } catch (const po::error& error) {
+    throw UsageError({.cause = error.what(), .remedy = see_help});
+  }
+
+  std::set<std::string> seen;
+  for (const po::option& given : parsed) {
+    const std::string value = given.value.empty() ? "" : given.value.front();
+    const auto option = std::find_if(options_.begin(), options_.end(), [&](const Option& each) {
+      return option_key(each.names) == given.string_key;
+    });
+    if (option == options_.end()) {
+      operands.positional.push_back(value);
+    } else if (seen.insert(given.string_key).second || option->repeats) {
+      option->store(value);
+    } else {
+      throw UsageError(
+          {.subject = spelled(option->names), .cause = "given twice", .remedy = "give it once"});
+    }
+  }
+  return operands;
+}
+
+std::string CommandLine::help_text() const {
+  std::string text;
+  for (const auto& usage : synopsis_.usage) {
+    text += fmt::format("{} {} {}\n", text.empty() ? "Usage:" : "  or: ", synopsis_.name, usage);
+  }
+  text += fmt::format("\n{}\n\nOptions:\n", synopsis_.summary);
+  for (const Option& option : options_) {
+    text += fmt::format("  {:<24}  {}\n", spelled(option.names) + " " + option.placeholder,
+                        option.help);
+  }
+  text += "\nExamples:\n";
+  for (const auto& example : synopsis_.examples) {
+    text += fmt::format("  {}\n      {}\n", example.command, example.purpose);
+  }
+  return text;
+}
+
+int CommandLine::run(int argc, const char* const* argv,
+                     const std::function<int(const Operands&)>& body) {
+  set_program_name(synopsis_.name);
+  bool help = false;
+  bool version = false;
+  const bool h_is_taken = std::any_of(options_.begin(), options_.end(), [](const Option& option) {
+    return short_flag(option.names) == "-h";
+  });
+  flag(h_is_taken ? "help" : "help,h", "show this help", help);
+  flag("version", "show the version", version);
+  try {
+    const Operands operands = parse({argv + std::min(argc, 1), argv + argc});
+    if (help) return print(help_text());
+    if (version) return print(fmt::format("{} {}\n", synopsis_.name, SDT_VERSION));
+    return body(operands);
+  } catch (const UsageError& error) {
+    report_error(error);
+    return 2;
+  } catch (const Error& error) {
+    report_error(error);
+  } catch (const std::exception& error) {
+    note(error.what());
+  }
+  return 1;
+}
+
+}  // namespace sdt

@@ -1,0 +1,28 @@
+// The lines of /proc/PID/maps.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/files.h"
+#include "process/pid.h"
+
+namespace sdt {
+
+struct Mapping {
+  RuntimeAddr start{};
+  RuntimeAddr end{};
+  FileOffset offset{};
+  bool writable = false;
+  bool executable = false;
+  bool shared = false;
+  FileId file;       // inode 0 for anonymous memory
+  std::string path;  // in the process's own mount namespace; may end in " (deleted)"
+};
+
+std::vector<Mapping> parse_mappings(std::string_view maps);
+std::vector<Mapping> read_mappings(Pid pid);
+
+}  // namespace sdt

@@ -1,0 +1,32 @@
+// The ELF files that a process has loaded.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "elf/elf_file.h"
+#include "process/pid.h"
+
+namespace sdt {
+
+// An ELF file as a target: on disk, or loaded in a process.
+struct Module {
+  std::shared_ptr<const ElfFile> file;
+  std::optional<LoadBias> bias;  // only in a process
+  bool is_executable = false;    // `a.out`: the process's main program, or the file named
+};
+
+Module open_module(const std::string& path);
+
+struct ProcessModules {
+  std::vector<Module> modules;    // the executable first; a file loaded twice is here twice
+  std::vector<Error> unreadable;  // mapped files that could not be opened
+};
+
+// Opens the very files that are mapped: deleted ones, memfds, and those of another mount
+// namespace too.
+ProcessModules read_modules(Pid pid);
+
+}  // namespace sdt

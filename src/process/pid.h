@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace sdt {
+
+// A process, as this process's pid namespace numbers it.
+enum class Pid : pid_t {};
+
+constexpr pid_t raw(Pid pid) { return static_cast<pid_t>(pid); }
+
+// The value of -p. Throws a UsageError for a number that no pid can be.
+Pid to_pid(std::uint64_t number);
+
+// "/proc/PID/ENTRY".
+std::string proc_path(Pid pid, std::string_view entry);
+
+// Explains errno `code` from a process's /proc entries: a dead pid, or a missing privilege.
+[[nodiscard]] Error process_error(Pid pid, std::string_view action, int code);
+
+}  // namespace sdt

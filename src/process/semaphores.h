@@ -1,0 +1,19 @@
+// Raising a marker's semaphore by hand. The kernel and other tracers count in the same 16 bits,
+// and taking their count away leaks a breakpoint; so each of our tools owns one high bit, and
+// changes it with a one-byte write.
+#pragma once
+
+#include <cstdint>
+
+#include "base/address.h"
+#include "process/memory.h"
+
+namespace sdt {
+
+enum class SemaphoreBit : std::uint16_t { toggle = 0x4000, trace = 0x2000 };
+
+std::uint16_t read_semaphore(const ProcessMemory& memory, RuntimeAddr semaphore);
+void set_semaphore_bit(const ProcessMemory& memory, RuntimeAddr semaphore, SemaphoreBit bit,
+                       bool on);
+
+}  // namespace sdt

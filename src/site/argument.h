@@ -1,0 +1,85 @@
+// One argument of a site: where it lies, and what it means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace sdt {
+
+struct Register {
+  std::string_view name;   // as the kernel's pt_regs has it: "ax", "r8", "sp", "x0"
+  std::uint8_t width = 8;  // the bytes that the operand names: 4 for %eax
+  std::uint8_t shift = 0;  // the bits below them: 8 for %ah
+  bool operator==(const Register&) const = default;
+};
+
+// anchor + displacement + base + index * scale, wrapping at the target's word size.
+struct Address {
+  enum class Anchor : std::uint8_t {
+    none,
+    module,          // the load bias: the displacement is a LinkAddr
+    thread_pointer,  // the base of %fs on x86-64, of %gs on i386
+  };
+  Anchor anchor = Anchor::none;
+  std::int64_t displacement = 0;
+  std::optional<Register> base;
+  std::optional<Register> index;
+  std::uint8_t scale = 1;
+  bool operator==(const Address&) const = default;
+};
+
+struct Unavailable {
+  std::string reason;
+  bool operator==(const Unavailable&) const = default;
+};
+struct Constant {
+  std::uint64_t value = 0;  // already cut to the argument's size and extended by its sign
+  bool operator==(const Constant&) const = default;
+};
+struct InMemory {
+  Address address;
+  bool operator==(const InMemory&) const = default;
+};
+// The value is the address itself, as in `$table`.
+struct AddressOf {
+  Address address;
+  bool operator==(const AddressOf&) const = default;
+};
+
+// Symbols are resolved by now. Read `size` bytes from here, then extend them by `is_signed`.
+using Location = std::variant<Unavailable, Constant, Register, InMemory, AddressOf>;
+
+// How to show the bits. A `floating` of size 4 is a float, of size 8 a double.
+enum class Kind : std::uint8_t { integer, boolean, pointer, floating, string };
+
+struct Type {
+  Kind kind = Kind::integer;
+  std::uint8_t size = 8;  // of the operand: for a string, of the pointer to it
+  bool is_signed = false;
+  bool operator==(const Type&) const = default;
+};
+
+struct Argument {
+  std::string spec;  // as the note spells it: "-4@%edi"
+  std::string name;  // an identifier, unique in its site; "arg1", ... where none is known
+  Type type;
+  Location location;
+  // A string with no NUL: the index of the argument that holds its length.
+  std::optional<std::uint8_t> length_index;
+  bool is_length = false;  // only there for another argument's sake
+  bool operator==(const Argument&) const = default;
+};
+
+// "int8" ... "uint64", "bool", "ptr", "float", "double", "str".
+std::string_view type_name(Type type);
+// The reverse. Pointers and strings get size 8, which apply_signature() corrects.
+std::optional<Type> parse_type(std::string_view name);
+
+// Names what has no usable name "argN", from 1, and makes repeated names distinct.
+void complete_names(std::vector<Argument>& args);
+
+}  // namespace sdt

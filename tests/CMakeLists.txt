@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the code under test; unoptimised, they build twice as fast.
+set(CMAKE_CXX_FLAGS_RELEASE "")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# sdt_tests(NAME SOURCES file... [USES target...] [NEEDS target...] [LABEL label]) makes NAME_test.
+# NEEDS names the commands and fixtures that it runs. The label `unit` marks tests that need
+# neither, which also run under the sanitizers.
+function(sdt_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;USES;NEEDS")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_compile_options(${name}_test PRIVATE ${SDT_WARNINGS})
+  target_link_libraries(${name}_test PRIVATE sdt_test_support ${arg_USES})
+  if(arg_NEEDS)
+    add_dependencies(${name}_test ${arg_NEEDS})
+  endif()
+  if(NOT arg_LABEL)
+    set(arg_LABEL system)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY SDT_${arg_LABEL}_TESTS ${name}_test)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+endfunction()
+
+file(GLOB_RECURSE lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  get_filename_component(directory ${list} DIRECTORY)
+  if(directory)
+    add_subdirectory(${directory})
+  endif()
+endforeach()

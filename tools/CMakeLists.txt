@@ -1,0 +1,5 @@
+foreach(name list attach toggle trace edition dtrace)
+  if(TARGET sdt_${name}_command)
+    sdt_tool(${name} sdt_${name}_command)
+  endif()
+endforeach()

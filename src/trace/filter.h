@@ -1,0 +1,58 @@
+// The language of --where, and the flat form that it is compiled to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace sdt {
+
+constexpr std::size_t kMaxTests = 32;
+constexpr std::size_t kMaxPatternSize = 256;
+
+// Where to go after test N. Targets only lead forward, so a walk from test 0 ends within
+// kMaxTests steps.
+struct Branch {
+  static constexpr std::uint8_t kAccept = 0xfe;
+  static constexpr std::uint8_t kReject = 0xff;
+  std::uint8_t on_true = kAccept;
+  std::uint8_t on_false = kReject;
+  bool operator==(const Branch&) const = default;
+};
+
+// `name OP literal` as written. Engines never read these: they get each site's Tests.
+struct Comparison {
+  enum class Op : std::uint8_t {
+    equal,
+    not_equal,
+    less,
+    less_equal,
+    greater,
+    greater_equal,
+    matches,
+    not_matches,
+    has_bits,
+    is_set,  // a bare name: not zero, or not empty
+  };
+  // A long double holds every int64, uint64 and double exactly.
+  using Literal = std::variant<long double, std::string>;
+
+  std::string name;
+  Op op = Op::is_set;
+  Literal literal;
+  std::size_t column = 0;  // of the name in the filter's text
+};
+
+// Both lists have one entry a test. With none, everything passes.
+struct Filter {
+  std::string text;
+  std::vector<Comparison> comparisons;
+  std::vector<Branch> branches;
+};
+
+// Throws a UsageError that points at the fault.
+Filter parse_filter(std::string_view text);
+
+}  // namespace sdt

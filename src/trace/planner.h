@@ -1,0 +1,59 @@
+// Modules, as an engine meets them -> the sites to attach, each with its plan.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "site/description.h"
+#include "trace/plan.h"
+#include "trace/question.h"
+
+namespace sdt {
+
+constexpr std::uint64_t kDefaultMaxProbes = 10000;
+
+struct Selection {
+  std::vector<Description> probes;  // -e; with none, every marker of an executable
+  std::vector<Description> ends;    // --latency
+  // Gives names and kinds to the arguments of a site that may have none.
+  std::function<void(const Module&, Site&)> declare;
+  std::uint64_t max_probes = kDefaultMaxProbes;
+  bool wait = false;  // a description may match nothing until a later dlopen or exec
+};
+
+// Plans, bindings and sites stay where they are for as long as the planner lives.
+class Planner {
+ public:
+  Planner(const Question& question, Selection selection);
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+  ~Planner();
+
+  // Null where nothing in the module is selected; the same plan each time for the same file.
+  // Sites with a problem are reported and left out. After confirm() it throws nothing: a module
+  // that does not suit the question is passed over with a warning.
+  const ModulePlan* plan(const Module& module);
+
+  // To be called once, after the first modules and before anything is attached or started.
+  // Throws if a description matches nothing, a name is unknown or there are too many sites.
+  void confirm(const std::string& target_name);
+
+  // An engine cannot attach this site: warns, and leaves it out of what is said to be attached.
+  void skip(const SitePlan& site, const std::string& reason);
+
+  [[nodiscard]] const SitePlan& site(SiteId id) const { return *sites_[raw(id)]; }
+  [[nodiscard]] std::size_t site_count() const { return sites_.size(); }
+  [[nodiscard]] bool is_skipped(SiteId id) const;
+  [[nodiscard]] std::vector<const ModulePlan*> modules() const;
+  [[nodiscard]] const Selection& selection() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  std::vector<const SitePlan*> sites_;
+};
+
+}  // namespace sdt

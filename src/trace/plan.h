@@ -80,6 +80,9 @@ struct Binding {
   std::vector<Field> keys;  // one for each of Question::keys
   Field measure;
   std::uint64_t used_args = 0;  // bit N: the answer needs argument N; the others need not be read
+  // Bit N: string argument N points at a std::type_info, so the string's address is the word at
+  // its value + one word. The Evaluator demangles it: hits of such sites must go through one.
+  std::uint64_t type_info_args = 0;
   auto operator<=>(const Binding&) const = default;
 };
 

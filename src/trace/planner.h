@@ -19,7 +19,8 @@ struct Selection {
   std::vector<Description> probes;  // -e; with none, every marker of an executable
   std::vector<Description> ends;    // --latency
   // Gives names and kinds to the arguments of a site that may have none.
-  std::function<void(const Module&, Site&)> declare;
+  // Returns the site's Binding::type_info_args.
+  std::function<std::uint64_t(const Module&, Site&)> declare;
   std::uint64_t max_probes = kDefaultMaxProbes;
   bool wait = false;  // a description may match nothing until a later dlopen or exec
 };

@@ -1,0 +1,50 @@
+// DTrace provider files: `provider shop { probe checkout(int user, const char *item); };`
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "site/argument.h"
+
+namespace sdt {
+
+constexpr std::size_t kMaxProviderFileSize = 16 << 20;
+
+struct ProbeParameter {
+  std::string c_type;  // without the name and with macros expanded: "const char *"
+  std::string name;    // empty where the file gives none
+  // What `c_type` comes to through the file's typedefs. None for a type that the file does not
+  // define, an enum, or a struct by value. Pointers and `long` have size 8.
+  std::optional<Type> type;
+  bool is_type_info = false;  // `std::type_info *`
+};
+
+struct ProbeDeclaration {
+  std::string name;  // as written: "query__start"
+  std::vector<ProbeParameter> parameters;
+  std::size_t line = 0;
+};
+
+struct ProviderDeclaration {
+  std::string name;
+  std::vector<ProbeDeclaration> probes;  // a name may repeat, with other parameters
+};
+
+struct ProviderFile {
+  std::vector<ProviderDeclaration> providers;
+  // The C declarations outside providers, in order and with macros expanded, each with its
+  // semicolon: "typedef unsigned int Oid;".
+  std::vector<std::string> declarations;
+  std::vector<std::string> includes;  // "<stdint.h>" or "\"types.h\""; they are not read
+};
+
+// Takes the text as written, or as the C preprocessor leaves it. `path` is only for messages.
+// Throws an Error that points at the fault.
+ProviderFile parse_provider_file(std::string_view text, const std::string& path);
+ProviderFile read_provider_file(const std::string& path);
+
+}  // namespace sdt

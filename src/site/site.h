@@ -32,6 +32,47 @@ struct Semaphore {
   bool operator==(const Semaphore&) const = default;
 };
 
+// When a jump is taken: x86's condition codes, numbered as in its opcodes. An odd one is the
+// negation of the one before it.
+enum class Condition : std::uint8_t {
+  o,
+  no,
+  b,
+  ae,
+  e,
+  ne,
+  be,
+  a,
+  s,
+  ns,
+  p,
+  np,
+  l,
+  ge,
+  le,
+  g,
+  always
+};
+
+// A jump inside a function to its first instruction.
+struct LoopBack {
+  FileOffset offset{};
+  Condition condition = Condition::always;
+};
+
+// What only function probes have.
+struct InFunction {
+  LinkAddr start{};  // of the function
+  std::string body;  // which one, where a name has several: "__strlen_avx2", "memcpy@GLIBC_2.2.5"
+  // Entries and exits: the stack pointer plus this is where the return address lies, which tells
+  // one call of a thread from every other that is still running.
+  std::int32_t frame_offset = 0;
+  // A conditional tail call is an exit only when the flags meet this.
+  Condition condition = Condition::always;
+  // Entries: the hit that follows one of these jumps, taken, is a turn of a loop and not a call.
+  std::vector<LoopBack> loop_backs;
+};
+
 struct Site {
   SiteKind kind = SiteKind::marker;
   std::string provider;  // for a function probe, the module's short name
@@ -45,6 +86,7 @@ struct Site {
   bool has_wide_nop = false;           // a marker of ours: the patchable NOP lies at address + 1
   std::optional<std::string> problem;  // why it must never be attached
   std::vector<std::string> warnings;
+  InFunction in_function;
 };
 
 // "shop:checkout" or "libc:malloc:entry".

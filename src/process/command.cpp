@@ -1,0 +1,171 @@
+#include "process/command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace sdt {
+namespace {
+
+constexpr int kMillisecondsToObeySigterm = 2000;
+
+// 0, or the errno that an exec of `path` would give.
+int why_not_runnable(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return errno;
+  if (S_ISDIR(status.st_mode)) return EISDIR;
+  if (!S_ISREG(status.st_mode)) return EACCES;
+  return ::faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
+std::vector<std::string> merged_environment(const std::vector<std::string>& additions) {
+  std::vector<std::string> merged = additions;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('=') + 1);
+    const auto replaces = [&](const std::string& addition) {
+      return !name.empty() && addition.starts_with(name);
+    };
+    if (std::none_of(additions.begin(), additions.end(), replaces)) merged.emplace_back(text);
+  }
+  return merged;
+}
+
+std::vector<char*> exec_vector(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const auto& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// The command must not inherit what we did to signals for our own sake.
+void restore_default_signals() {
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action {};
+    if (::sigaction(number, nullptr, &action) != 0) continue;
+    if (action.sa_handler != SIG_IGN || number == SIGPIPE) ::signal(number, SIG_DFL);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+[[noreturn]] void wait_then_exec(int channel, const char* program, char** arguments,
+                                 char** environment, const std::vector<int>& inherited_fds) {
+  restore_default_signals();
+  for (const int fd : inherited_fds) ::fcntl(fd, F_SETFD, 0);
+  char go = 0;
+  if (TEMP_FAILURE_RETRY(::read(channel, &go, 1)) == 1) {
+    ::execvpe(program, arguments, environment);
+    const int code = errno;
+    ::send(channel, &code, sizeof code, MSG_NOSIGNAL);
+  }
+  ::_exit(127);
+}
+
+}  // namespace
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (const int code = why_not_runnable(name)) throw system_error(name, "run it", code);
+    return name;
+  }
+  const char* search_path = std::getenv("PATH");
+  for (const auto directory : split(search_path != nullptr ? search_path : "/bin:/usr/bin", ':')) {
+    std::string path = std::string(directory.empty() ? "." : directory) + "/" + name;
+    if (why_not_runnable(path) == 0) return path;
+  }
+  throw Error({.subject = name,
+               .cause = "no such command in PATH",
+               .remedy = why_not_runnable(name) == 0 ? "write ./" + name : "check its name"});
+}
+
+Command::Command(const std::vector<std::string>& words, const CommandOptions& options)
+    : program_(find_program(words.at(0))) {
+  const auto environment = merged_environment(options.environment);
+  auto environment_vector = exec_vector(environment);
+  auto argument_vector = exec_vector(words);
+
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    throw system_error(program_, "start it", errno);
+  }
+  channel_ = UniqueFd(ends[0]);
+  const UniqueFd child_end(ends[1]);
+  // Ignored, as a parent may have left it, SIGCHLD would make the kernel discard the exit status.
+  struct sigaction on_child {};
+  ::sigaction(SIGCHLD, nullptr, &on_child);
+  if (on_child.sa_handler == SIG_IGN) ::signal(SIGCHLD, SIG_DFL);
+
+  const pid_t pid = ::fork();
+  if (pid < 0) throw system_error(program_, "start it", errno);
+  if (pid == 0) {
+    channel_.reset();
+    wait_then_exec(child_end.get(), program_.c_str(), argument_vector.data(),
+                   environment_vector.data(), options.inherited_fds);
+  }
+  pid_ = Pid{pid};
+  pidfd_ = open_pidfd(pid_);
+  if (!pidfd_) {
+    const int code = errno;
+    finish();
+    throw system_error(program_, "watch it with pidfd_open", code, "use Linux 5.3 or later");
+  }
+}
+
+Command::~Command() { finish(); }
+
+void Command::release() {
+  const char go = 1;
+  int code = 0;
+  ::send(channel_.get(), &go, 1, MSG_NOSIGNAL);
+  const auto size = TEMP_FAILURE_RETRY(::read(channel_.get(), &code, sizeof code));
+  channel_.reset();
+  if (size != sizeof code) return;
+  throw system_error(program_, "run it", code,
+                     code == ENOENT ? "its interpreter or dynamic loader is missing" : "");
+}
+
+bool Command::has_ended() const { return is_reaped_ || ends_within(pidfd_.get(), 0); }
+
+std::optional<int> Command::finish() {
+  if (is_reaped_) return exit_status_;
+  const bool was_released = !channel_;
+  const bool ended_by_itself = was_released && has_ended();
+  if (was_released && !ended_by_itself) {
+    ::kill(raw(pid_), SIGTERM);
+    ::kill(raw(pid_), SIGCONT);
+  }
+  if (!was_released || !ends_within(pidfd_.get(), kMillisecondsToObeySigterm)) {
+    ::kill(raw(pid_), SIGKILL);
+  }
+  int status = 0;
+  const bool has_status = TEMP_FAILURE_RETRY(::waitpid(raw(pid_), &status, 0)) > 0;
+  is_reaped_ = true;
+  if (ended_by_itself && has_status) {
+    exit_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return exit_status_;
+}
+
+UniqueFd open_pidfd(Pid pid) {
+  return UniqueFd(static_cast<int>(::syscall(SYS_pidfd_open, raw(pid), 0)));
+}
+
+bool ends_within(int pidfd, int milliseconds) {
+  pollfd watch{.fd = pidfd, .events = POLLIN};
+  return TEMP_FAILURE_RETRY(::poll(&watch, 1, milliseconds)) > 0;
+}
+
+}  // namespace sdt

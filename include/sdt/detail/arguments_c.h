@@ -1,0 +1,78 @@
+/* Private to <sdt/probe.h>: an argument's code and bits, in C. site.h says what each macro is. */
+#ifndef SDT_PRIVATE_ARGUMENTS_C_H
+#define SDT_PRIVATE_ARGUMENTS_C_H
+
+#include "notes.h"
+
+/* In strict C99, glibc makes _Static_assert(...) a macro that drops the message. */
+#define SDT_PRIVATE_ASSERT(condition, message) \
+  _Static_assert SDT_PRIVATE_NOTHING(condition, message)
+
+/* Results of __builtin_classify_type: 1 to 4 are integers, characters, enums and bools. */
+#define SDT_PRIVATE_IS_INTEGER(v) \
+  (__builtin_classify_type(v) >= 1 && __builtin_classify_type(v) <= 4)
+#define SDT_PRIVATE_IS_POINTER(v) (__builtin_classify_type(v) == 5)
+#define SDT_PRIVATE_IS_FLOAT(v) (__builtin_classify_type(v) == 8 && sizeof(v) >= 4)
+#define SDT_PRIVATE_HAS_TYPE(v, type) __builtin_types_compatible_p(__typeof__(v), type)
+#define SDT_PRIVATE_IS_STRING(v) \
+  (SDT_PRIVATE_HAS_TYPE(v, char*) || SDT_PRIVATE_HAS_TYPE(v, const char*))
+
+/* Both arms of __builtin_choose_expr must compile, so each gets a value of the class it expects. */
+#define SDT_PRIVATE_AS_INTEGER(v) __builtin_choose_expr(SDT_PRIVATE_IS_INTEGER(v), v, 0U)
+#define SDT_PRIVATE_AS_POINTER(v) __builtin_choose_expr(SDT_PRIVATE_IS_POINTER(v), v, 0U)
+#define SDT_PRIVATE_AS_FLOAT(v) __builtin_choose_expr(SDT_PRIVATE_IS_FLOAT(v), v, 0.0F)
+
+/* An array of unknown or variable size is compatible with one of size 0, and has no capacity. */
+#define SDT_PRIVATE_IS_CHARS(type, size)             \
+  (__builtin_types_compatible_p(type, char[size]) || \
+   __builtin_types_compatible_p(type, const char[size]))
+#define SDT_PRIVATE_ARRAY_SIZE(type)                                                            \
+  sizeof(*__builtin_choose_expr(SDT_PRIVATE_IS_CHARS(type, ) && !SDT_PRIVATE_IS_CHARS(type, 0), \
+                                (type*)0, ""))
+
+/* `x` is not evaluated here. It is looked at only as a string, as typeof refuses a bit-field. */
+#define SDT_PRIVATE_CODE_OF(v, x)                                                                 \
+  (sizeof(v) + (SDT_PRIVATE_IS_STRING(v)                                                          \
+                    ? SDT_PRIVATE_STRING +                                                        \
+                          SDT_PRIVATE_CAPACITY(SDT_PRIVATE_ARRAY_SIZE(                            \
+                              __typeof__(__builtin_choose_expr(SDT_PRIVATE_IS_STRING(v), x, 0)))) \
+                : SDT_PRIVATE_IS_POINTER(v)                             ? SDT_PRIVATE_POINTER     \
+                : SDT_PRIVATE_IS_FLOAT(v)                               ? SDT_PRIVATE_FLOAT       \
+                : SDT_PRIVATE_HAS_TYPE(v, _Bool)                        ? SDT_PRIVATE_BOOL        \
+                : (double)(__typeof__(SDT_PRIVATE_AS_INTEGER(v)))-1 < 0 ? SDT_PRIVATE_SIGNED      \
+                                                                        : 0))
+
+#define SDT_PRIVATE_BITS_OF(v)                                                              \
+  __builtin_choose_expr(                                                                    \
+      SDT_PRIVATE_IS_FLOAT(v),                                                              \
+      __builtin_choose_expr(sizeof(v) == 4, SDT_PRIVATE_PUN(float, __UINT32_TYPE__, v),     \
+                            SDT_PRIVATE_PUN(double, __UINT64_TYPE__, v)),                   \
+      __builtin_choose_expr(                                                                \
+          SDT_PRIVATE_IS_POINTER(v), (__UINTPTR_TYPE__)SDT_PRIVATE_AS_POINTER(v),           \
+          __builtin_choose_expr(sizeof(v) <= 4, (__UINT32_TYPE__)SDT_PRIVATE_AS_INTEGER(v), \
+                                (__UINT64_TYPE__)SDT_PRIVATE_AS_INTEGER(v))))
+#define SDT_PRIVATE_PUN(from, to, v) \
+  ((union {                          \
+    from value;                      \
+    to bits;                         \
+  }){(from)SDT_PRIVATE_AS_FLOAT(v)}) \
+      .bits
+
+/* The comma turns an array into a pointer, and a bit-field into a value. */
+#define SDT_PRIVATE_DECLARE(c, i, x) SDT_PRIVATE_DECLARE_(sdt_private_argument##i, i, x)
+#define SDT_PRIVATE_DECLARE_(v, i, x)                                                         \
+  __auto_type v = ((void)0, (x));                                                             \
+  SDT_PRIVATE_ASSERT(                                                                         \
+      (SDT_PRIVATE_IS_INTEGER(v) || SDT_PRIVATE_IS_POINTER(v) || SDT_PRIVATE_IS_FLOAT(v)) &&  \
+          sizeof(v) <= 8,                                                                     \
+      "a marker's argument must be an integer of up to 64 bits, a bool, an enum, a float, a " \
+      "double, a pointer or an array; pass a member or an address, or cast it");              \
+  enum { sdt_private_code##i = SDT_PRIVATE_CODE_OF(v, (x)) };                                 \
+  __auto_type sdt_private_bits##i = SDT_PRIVATE_BITS_OF(v);
+
+#define SDT_PRIVATE_EVALUATE(c, i, x)
+#define SDT_PRIVATE_CODE(i) sdt_private_code##i
+#define SDT_PRIVATE_BITS(i) sdt_private_bits##i
+#define SDT_PRIVATE_EACH_LENGTH(f, ...)
+
+#endif

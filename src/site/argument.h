@@ -71,6 +71,8 @@ struct Argument {
   // A string with no NUL: the index of the argument that holds its length.
   std::optional<std::uint8_t> length_index;
   bool is_length = false;  // only there for another argument's sake
+  // A string in a char array ends at its NUL or after this many bytes; 0 where there is no bound.
+  std::uint16_t capacity = 0;
   bool operator==(const Argument&) const = default;
 };
 

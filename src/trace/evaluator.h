@@ -37,6 +37,7 @@ class Evaluator {
   [[nodiscard]] Losses losses() const;
 
  private:
+  void route(const Event& hit);
   void judge(const Event& event);
 
   const Question& question_;

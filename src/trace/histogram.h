@@ -59,7 +59,9 @@ class Histogram {
   [[nodiscard]] Number percentile(double percent) const;
 
  private:
+  void use_floating_buckets();
   void merge(const Bucket& bucket);
+  void add_bucket(const Bucket& bucket);
 
   std::vector<Bucket> buckets_;
   bool only_integers_ = true;

@@ -1,0 +1,265 @@
+#include "trace/planner.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "base/messages.h"
+#include "base/text.h"
+#include "catalog/selector.h"
+#include "trace/binder.h"
+
+namespace sdt {
+namespace {
+
+constexpr std::size_t kMaxSiteWarnings = 10;
+constexpr std::size_t kMaxBarrenFiles = 4096;
+
+// A file that is no longer held open: its inode may come back with other content.
+using FileVersion = std::tuple<FileId, std::int64_t, std::int64_t, bool>;
+
+FileVersion file_version(const Module& module) {
+  struct stat status {};
+  ::fstat(module.file->fd(), &status);
+  return {module.file->id(), status.st_ctim.tv_sec, status.st_ctim.tv_nsec, module.is_executable};
+}
+
+// Frames pair the entries of functions with the returns of the same functions.
+Pairing choose_pairing(const Selection& selection) {
+  const auto returns_from = [](const Description& start, const Description& end) {
+    const auto covers = [](const std::string& pattern, const std::string& name) {
+      return pattern.empty() || glob_match(pattern, name);
+    };
+    return !start.is_marker && start.entry && !start.returns && !end.is_marker && end.returns &&
+           !end.entry &&
+           (covers(start.function, end.function) || covers(end.function, start.function));
+  };
+  const auto has_end = [&](const Description& start) {
+    return std::any_of(selection.ends.begin(), selection.ends.end(),
+                       [&](const Description& end) { return returns_from(start, end); });
+  };
+  const bool by_frame = !selection.probes.empty() &&
+                        std::all_of(selection.probes.begin(), selection.probes.end(), has_end);
+  return by_frame ? Pairing::by_frame : Pairing::nested;
+}
+
+// At one address a function is entered before it returns, and a site that is both an end and a
+// start closes the old pair before it opens the next.
+bool fires_before(const SitePlan& a, const SitePlan& b) {
+  const auto rank = [](const SitePlan& plan) {
+    const SiteKind kind = plan.site.kind;
+    const int stage = kind == SiteKind::entry ? 0 : kind == SiteKind::exit ? 2 : 1;
+    return std::tuple(plan.site.address, stage, plan.binding->role != Role::end);
+  };
+  return rank(a) < rank(b);
+}
+
+}  // namespace
+
+struct Planner::State {
+  State(const Question& asked, Selection chosen)
+      : question(asked),
+        selection(std::move(chosen)),
+        pairing(choose_pairing(selection)),
+        starts(selection.probes),
+        ends(selection.ends),
+        binder(asked) {}
+
+  // Gives the first few distinct warnings of a run.
+  void warn_of_site(const std::string& text) {
+    if (warnings.size() > kMaxSiteWarnings || !warnings.insert(text).second) return;
+    warn(warnings.size() > kMaxSiteWarnings ? "further warnings about sites are not shown; "
+                                              "sdt-list shows each site's"
+                                            : text);
+  }
+
+  void warn_of_limits(const Site& site, const Binding& binding) {
+    for (const std::string& warning : site.warnings) {
+      warn_of_site(fmt::format("{}: {}", probe_name(site), warning));
+    }
+    // A function's missing values, such as the result at a tail call, are nothing unusual.
+    if (is_function_probe(site.kind)) return;
+    for (std::size_t i = 0; i < site.args.size() && i < 64; ++i) {
+      const auto* unavailable = std::get_if<Unavailable>(&site.args[i].location);
+      if (unavailable == nullptr || (binding.used_args >> i & 1) == 0) continue;
+      warn_of_site(fmt::format("{}: {} is unavailable: {}", probe_name(site), site.args[i].name,
+                               unavailable->reason));
+    }
+  }
+
+  // One module's sites while they are gathered.
+  struct Draft {
+    ModulePlan plan;
+    std::uint64_t usable = 0;  // past the limit they are counted, not kept
+    std::uint64_t unusable = 0;
+    std::string first_problem;
+  };
+
+  void add(Site&& site, Role role, Draft& draft) {
+    if (site.problem || !site.offset) {
+      if (draft.unusable++ > 0) return;
+      draft.first_problem = probe_name(site) + ": " + site.problem.value_or("not in the file");
+      return;
+    }
+    const std::uint64_t type_infos =
+        selection.declare ? selection.declare(draft.plan.module, site) : 0;
+    Binding binding = binder.bind(site, role);
+    if (role == Role::single && question.measure && binding.measure == Field{}) return;
+    if (planned + ++draft.usable > selection.max_probes) return;
+    binding.pairing = pairing;
+    binding.type_info_args = type_infos & binding.used_args;
+    warn_of_limits(site, binding);
+    const auto shared = bindings.try_emplace(std::move(binding), bindings.size()).first;
+    draft.plan.sites.push_back(
+        {.site = std::move(site), .binding = &shared->first, .binding_index = shared->second});
+  }
+
+  Draft gather(const Module& module) {
+    Draft draft{.plan = {.module = module}};
+    const Role role = question.pairs ? Role::start : Role::single;
+    const auto facts =
+        starts.for_each(module, [&](Site&& site) { add(std::move(site), role, draft); });
+    if (!selection.ends.empty()) {
+      ends.for_each(module, [&](Site&& site) { add(std::move(site), Role::end, draft); });
+    }
+    const std::string& path = module.file->path();
+    for (const auto& warning : facts.warnings) warn_of_site(path + ": " + warning);
+    if (draft.unusable > 0) {
+      warn(fmt::format("{}: skipped {} that cannot be probed{} {}", path,
+                       counted(draft.unusable, "site"), draft.unusable > 1 ? ", such as" : ":",
+                       draft.first_problem));
+    }
+    return draft;
+  }
+
+  void group_by_function(std::vector<SitePlan>& sites) {
+    std::unordered_map<std::string_view, std::uint32_t> groups;
+    for (SitePlan& plan : sites) {
+      const auto [group, is_new] = groups.try_emplace(plan.site.function, pair_groups);
+      pair_groups += is_new ? 1 : 0;
+      plan.pair_group = group->second;
+    }
+  }
+
+  [[nodiscard]] Error too_many(const std::string& subject, std::uint64_t count) const {
+    return Error({.subject = subject,
+                  .cause = fmt::format("{} probes matched, more than the limit of {}", count,
+                                       selection.max_probes),
+                  .remedy = fmt::format("narrow -e, or allow them with --max-probes {}", count)});
+  }
+
+  [[nodiscard]] bool all_have_matched() const {
+    try {
+      starts.require_matches("");
+      ends.require_matches("");
+      return planned > 0;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  const Question& question;
+  Selection selection;
+  Pairing pairing;
+  Selector starts;
+  Selector ends;
+  Binder binder;
+  std::map<Binding, std::uint32_t> bindings;
+  std::deque<ModulePlan> plans;
+  std::map<FileId, const ModulePlan*> plan_of;
+  std::set<FileVersion> barren;
+  std::set<SiteId> skipped;
+  std::set<std::string> warnings;
+  std::uint64_t planned = 0;  // before confirm(), also those past the limit
+  std::uint32_t pair_groups = 0;
+  bool is_confirmed = false;
+};
+
+Planner::Planner(const Question& question, Selection selection)
+    : state_(std::make_unique<State>(question, std::move(selection))) {}
+
+Planner::~Planner() = default;
+
+const ModulePlan* Planner::plan(const Module& module) {
+  State& state = *state_;
+  if (state.selection.probes.empty() && !module.is_executable) return nullptr;
+  const auto known = state.plan_of.find(module.file->id());
+  if (known != state.plan_of.end()) return known->second;
+  if (state.barren.size() == kMaxBarrenFiles) state.barren.clear();
+  if (!state.barren.insert(file_version(module)).second) return nullptr;
+
+  State::Draft draft;
+  try {
+    draft = state.gather(module);
+    const std::uint64_t total = state.planned + draft.usable;
+    if (state.is_confirmed && total > state.selection.max_probes) throw state.too_many("", total);
+  } catch (const Error& error) {
+    if (!state.is_confirmed) throw;
+    warn(fmt::format("{} is not traced: {}", module.file->path(), error.what()));
+    return nullptr;
+  }
+  state.planned += draft.usable;
+  if (draft.usable == 0 || state.planned > state.selection.max_probes) return nullptr;
+  if (const auto fault = state.binder.unknown_name(); fault && state.is_confirmed) {
+    state.warn_of_site(fault->what());
+  }
+
+  ModulePlan& plan = state.plans.emplace_back(std::move(draft.plan));
+  if (!std::is_sorted(plan.sites.begin(), plan.sites.end(), fires_before)) {
+    std::stable_sort(plan.sites.begin(), plan.sites.end(), fires_before);
+  }
+  if (state.pairing == Pairing::by_frame) state.group_by_function(plan.sites);
+  for (SitePlan& site : plan.sites) {
+    site.id = SiteId{static_cast<std::uint32_t>(sites_.size())};
+    sites_.push_back(&site);
+  }
+  state.plan_of[module.file->id()] = &plan;
+  return &plan;
+}
+
+void Planner::confirm(const std::string& target_name) {
+  State& state = *state_;
+  if (state.planned > state.selection.max_probes) throw state.too_many(target_name, state.planned);
+  if (state.selection.wait && !state.all_have_matched()) {
+    state.is_confirmed = true;
+    return;
+  }
+  state.starts.require_matches(target_name);
+  state.ends.require_matches(target_name);
+  const auto fault = state.binder.unknown_name();
+  if (fault && state.binder.has_bound()) throw UsageError(fault->diagnosis());
+  if (sites_.empty()) {
+    const bool chose = !state.selection.probes.empty();
+    throw Error({.subject = target_name,
+                 .cause = chose ? "no selected site can be probed" : "no markers to trace",
+                 .remedy = chose ? "sdt-list shows each site's problem"
+                                 : "select a library's markers or a function with -e"});
+  }
+  for (const std::string& gap : state.binder.gaps()) state.warn_of_site(gap);
+  state.is_confirmed = true;
+}
+
+void Planner::skip(const SitePlan& site, const std::string& reason) {
+  if (!state_->skipped.insert(site.id).second) return;
+  state_->warn_of_site(fmt::format("{} at {:#x} is not traced: {}", probe_name(site.site),
+                                   raw(site.site.address), reason));
+}
+
+bool Planner::is_skipped(SiteId id) const { return state_->skipped.contains(id); }
+
+std::vector<const ModulePlan*> Planner::modules() const {
+  std::vector<const ModulePlan*> modules;
+  for (const ModulePlan& plan : state_->plans) modules.push_back(&plan);
+  return modules;
+}
+
+const Selection& Planner::selection() const { return state_->selection; }
+
+}  // namespace sdt

@@ -1,0 +1,36 @@
+// Names and kinds for the arguments of markers whose notes have none.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "signatures/provider_file.h"
+#include "site/site.h"
+
+namespace sdt {
+
+class Signatures {
+ public:
+  // A user's declarations: they come before the built-in ones, and before a marker's own note.
+  void add(const ProviderFile& file);
+
+  // Applies the declaration that has the marker's name and number of arguments. `has_signature`
+  // says that a probe description gave it one, which comes first. Returns a bit for each argument
+  // that has become a string through a std::type_info.
+  std::uint64_t declare(Site& site, std::uint8_t word_size, bool has_signature = false);
+
+ private:
+  using Declarations = std::multimap<std::string, std::vector<ProbeParameter>>;
+
+  static void add(const ProviderFile& file, Declarations& declarations);
+  void load_built_in(const std::string& provider);
+
+  Declarations given_;
+  Declarations built_in_;
+  std::set<std::string> loaded_;
+};
+
+}  // namespace sdt

@@ -9,5 +9,5 @@ file(CONFIGURE OUTPUT builtin_providers.inc CONTENT "@rows@" @ONLY)
 
 sdt_module(signatures
   SOURCES c_types.cpp conditions.cpp preprocessor.cpp provider_file.cpp signatures.cpp tokens.cpp
-  USES sdt_site)
+  USES sdt_base sdt_site)
 target_include_directories(sdt_signatures PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -44,7 +44,8 @@ struct Event {
   std::uint64_t time = 0;  // nanoseconds of CLOCK_MONOTONIC
   std::uint32_t pid = 0;   // both as the tracer's pid namespace numbers them
   std::uint32_t tid = 0;
-  std::uint64_t stack_pointer = 0;  // needed only for Pairing::by_frame
+  // Only for Pairing::by_frame; with the site's InFunction::frame_offset added.
+  std::uint64_t stack_pointer = 0;
   // One for each of Site::args. Those outside Binding::used_args may hold anything.
   std::span<const Value> args;
   const Stack* stack = nullptr;  // with Question::stack; not needed at a Role::end

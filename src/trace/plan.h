@@ -56,11 +56,11 @@ constexpr std::uint64_t float_order(std::uint64_t bits, std::size_t size) {
   return (bits & sign) != 0 ? 0 - magnitude : magnitude;
 }
 
+// A site that is both an end and a start is planned twice, in that order.
 enum class Role : std::uint8_t {
   single,  // the question has no pairs
   start,
   end,
-  end_then_start,  // both at once: the time from one hit to the next
 };
 
 // How an end finds its start, always on its own thread. It is the same for all sites of a run.

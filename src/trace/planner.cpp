@@ -55,7 +55,10 @@ Pairing choose_pairing(const Selection& selection) {
 bool fires_before(const SitePlan& a, const SitePlan& b) {
   const auto rank = [](const SitePlan& plan) {
     const SiteKind kind = plan.site.kind;
-    const int stage = kind == SiteKind::entry ? 0 : kind == SiteKind::exit ? 2 : 1;
+    const int stage = kind == SiteKind::entry         ? 0
+                      : kind == SiteKind::marker      ? 1
+                      : kind == SiteKind::instruction ? 2
+                                                      : 3;
     return std::tuple(plan.site.address, stage, plan.binding->role != Role::end);
   };
   return rank(a) < rank(b);
@@ -140,9 +143,9 @@ struct Planner::State {
   }
 
   void group_by_function(std::vector<SitePlan>& sites) {
-    std::unordered_map<std::string_view, std::uint32_t> groups;
+    std::unordered_map<LinkAddr, std::uint32_t> groups;
     for (SitePlan& plan : sites) {
-      const auto [group, is_new] = groups.try_emplace(plan.site.function, pair_groups);
+      const auto [group, is_new] = groups.try_emplace(plan.site.in_function.start, pair_groups);
       pair_groups += is_new ? 1 : 0;
       plan.pair_group = group->second;
     }

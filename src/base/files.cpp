@@ -1,15 +1,18 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 #include "base/error.h"
 
@@ -27,11 +30,6 @@ Error not_regular(const std::string& path, mode_t mode) {
   return Error({.subject = path,
                 .cause = fmt::format("is {}", describe_file_type(mode)),
                 .remedy = "name a regular file"});
-}
-
-std::string through_links(const std::string& path) {
-  std::array<char, PATH_MAX> real{};
-  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
 }
 
 std::string temporary_beside(const std::string& path) {
@@ -100,7 +98,7 @@ bool write_all(int fd, std::string_view bytes) {
 }
 
 void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new) {
-  const std::string target = through_links(path);
+  const std::string target = real_path(path);
   struct stat old {};
   const bool exists = ::stat(target.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) throw not_regular(path, old.st_mode);
@@ -118,6 +116,23 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   require(write_all(fd.get(), content) && ::fsync(fd.get()) == 0, "write it");
   require(!exists || copy_owner_and_mode(fd.get(), old), "keep its owner and mode");
   require(::rename(temporary.c_str(), target.c_str()) == 0, "replace it");
+}
+
+std::vector<std::string> directory_entries(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), &::closedir);
+  if (!directory) return names;
+  while (const dirent* entry = ::readdir(directory.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

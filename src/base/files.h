@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/unique_fd.h"
 
@@ -38,6 +39,12 @@ std::optional<std::string> try_read_file(const std::string& path);
 // Readers see the old content or the new, never a part; on failure nothing is left behind.
 // A file that exists keeps its owner and mode, and a symbolic link to it stays a link.
 void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new = 0666);
+
+// The names in a directory, sorted. Empty, with errno set, where it cannot be read.
+std::vector<std::string> directory_entries(const std::string& path);
+
+// Absolute and free of symbolic links; `path` itself where there is no such file.
+std::string real_path(const std::string& path);
 
 std::string_view base_name(std::string_view path);
 

@@ -11,21 +11,6 @@
 namespace sdt {
 namespace {
 
-bool acts_on_terminal(std::string_view character) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(character[i]); };
-  switch (character.size()) {
-    case 1:
-      return byte(0) < 0x20 || byte(0) == 0x7f;
-    case 2:  // the C1 controls
-      return byte(0) == 0xc2 && byte(1) < 0xa0;
-    case 3:  // line separators and direction overrides: U+2028 to 202E, U+2066 to 2069
-      return byte(0) == 0xe2 && ((byte(1) == 0x80 && byte(2) >= 0xa8 && byte(2) <= 0xae) ||
-                                 (byte(1) == 0x81 && byte(2) >= 0xa6 && byte(2) <= 0xa9));
-    default:
-      return false;
-  }
-}
-
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -57,6 +42,21 @@ std::size_t utf8_length(std::string_view text) {
   const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
   return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+bool acts_on_terminal(std::string_view character) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(character[i]); };
+  switch (character.size()) {
+    case 1:
+      return byte(0) < 0x20 || byte(0) == 0x7f;
+    case 2:  // the C1 controls
+      return byte(0) == 0xc2 && byte(1) < 0xa0;
+    case 3:  // line separators and direction overrides: U+2028 to 202E, U+2066 to 2069
+      return byte(0) == 0xe2 && ((byte(1) == 0x80 && byte(2) >= 0xa8 && byte(2) <= 0xae) ||
+                                 (byte(1) == 0x81 && byte(2) >= 0xa6 && byte(2) <= 0xa9));
+    default:
+      return false;
+  }
 }
 
 std::string printable(std::string_view text) {

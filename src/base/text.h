@@ -12,6 +12,9 @@ namespace sdt {
 // The length of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_length(std::string_view text);
 
+// Whether one UTF-8 character is a control character or a direction override.
+bool acts_on_terminal(std::string_view character);
+
 // `text` as one line that a terminal cannot act on: control characters, direction overrides and
 // bytes that are not UTF-8 become \n, \t or \xNN.
 std::string printable(std::string_view text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,9 +43,18 @@ class Selector {
   [[nodiscard]] const std::vector<Description>& descriptions() const { return descriptions_; }
 
  private:
+  void select_named(const Module& module, std::vector<Site> sites,
+                    const std::function<void(Site&&)>& sink);
+
   std::vector<Description> descriptions_;
   Switches switches_;
+  std::vector<bool> has_matched_;     // of each description
+  std::set<std::string> names_seen_;  // to offer when one has not
 };
+
+// What `-p PID` means to a tool that attaches: all modules with descriptions, and the executable
+// without. A file that is loaded twice comes twice. Throws if a description matches nothing.
+std::vector<ModuleSites> select_in_process(Pid pid, Selector& selector);
 
 std::vector<Description> parse_descriptions(const std::vector<std::string>& texts);
 

@@ -21,6 +21,10 @@ Pid to_pid(std::uint64_t number);
 // "/proc/PID/ENTRY".
 std::string proc_path(Pid pid, std::string_view entry);
 
+// The same through a thread that still runs: once the main thread has ended, the process's own
+// maps, mem, exe and root are empty.
+std::string live_proc_path(Pid pid, std::string_view entry);
+
 // Explains errno `code` from a process's /proc entries: a dead pid, or a missing privilege.
 [[nodiscard]] Error process_error(Pid pid, std::string_view action, int code);
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/unique_fd.h"
+
+namespace sdt {
+
+// Buffered data output. A reader that has gone (`| head`) is no error: the rest is discarded, and
+// is_closed() tells. Any other failure throws an Error, so end with flush().
+class Output {
+ public:
+  Output();                                  // standard output
+  explicit Output(const std::string& path);  // creates or empties the file
+
+  void write(std::string_view text) {
+    buffer_ += text;
+    flush_if_full();
+  }
+  // For formatting in place: append, then call flush_if_full().
+  std::string& buffer() { return buffer_; }
+  void flush_if_full() {
+    if (buffer_.size() >= kBlockSize) flush();
+  }
+  void flush();
+
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
+  [[nodiscard]] int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }
+
+ private:
+  static constexpr std::size_t kBlockSize = 65536;
+
+  std::string name_;
+  UniqueFd file_;
+  std::string buffer_;
+  bool is_closed_ = false;
+};
+
+}  // namespace sdt

@@ -1,0 +1,3 @@
+sdt_module(catalog
+  SOURCES selector.cpp
+  USES sdt_process)

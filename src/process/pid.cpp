@@ -1,0 +1,49 @@
+#include "process/pid.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <limits>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sdt {
+
+Pid to_pid(std::uint64_t number) {
+  if (number > 0 && number <= std::numeric_limits<pid_t>::max()) return static_cast<Pid>(number);
+  throw UsageError({.subject = "-p",
+                    .cause = fmt::format("{} cannot be a process id", number),
+                    .remedy = "find the process with pgrep or ps"});
+}
+
+std::string proc_path(Pid pid, std::string_view entry) {
+  return fmt::format("/proc/{}/{}", raw(pid), entry);
+}
+
+std::string live_proc_path(Pid pid, std::string_view entry) {
+  const auto has_ended = [](Pid thread) {
+    return ::access(proc_path(thread, "root").c_str(), F_OK) != 0 && errno == ENOENT;
+  };
+  if (has_ended(pid)) {
+    for (const std::string& name : directory_entries(proc_path(pid, "task"))) {
+      const auto thread = static_cast<Pid>(parse_unsigned(name).value_or(0));
+      if (!has_ended(thread)) return proc_path(thread, entry);
+    }
+  }
+  return proc_path(pid, entry);
+}
+
+Error process_error(Pid pid, std::string_view action, int code) {
+  const std::string subject = fmt::format("pid {}", raw(pid));
+  if (code == ENOENT || code == ESRCH) {
+    return Error({subject, "no such process is running", "find its pid with pgrep or ps"});
+  }
+  const bool is_denied = code == EACCES || code == EPERM;
+  return system_error(subject, action, code,
+                      is_denied ? "run as root or with CAP_SYS_PTRACE, or as the process's own "
+                                  "user where kernel.yama.ptrace_scope allows"
+                                : "");
+}
+
+}  // namespace sdt

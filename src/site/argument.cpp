@@ -1,0 +1,60 @@
+#include "site/argument.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace sdt {
+namespace {
+
+struct NamedType {
+  std::string_view name;
+  Type type;
+};
+
+constexpr auto kNamedTypes = std::to_array<NamedType>({
+    {"int32", {Kind::integer, 4, true}},
+    {"int64", {Kind::integer, 8, true}},
+    {"uint32", {Kind::integer, 4, false}},
+    {"uint64", {Kind::integer, 8, false}},
+    {"int8", {Kind::integer, 1, true}},
+    {"int16", {Kind::integer, 2, true}},
+    {"uint8", {Kind::integer, 1, false}},
+    {"uint16", {Kind::integer, 2, false}},
+    {"bool", {Kind::boolean, 1, false}},
+    {"ptr", {Kind::pointer, 8, false}},
+    {"float", {Kind::floating, 4, false}},
+    {"double", {Kind::floating, 8, false}},
+    {"str", {Kind::string, 8, false}},
+});
+
+}  // namespace
+
+std::string_view type_name(Type type) {
+  for (const auto& [name, known] : kNamedTypes) {
+    if (known.kind != type.kind) continue;
+    if (type.kind == Kind::integer && known != type) continue;
+    if (type.kind == Kind::floating && known.size != type.size) continue;
+    return name;
+  }
+  return "unknown";
+}
+
+std::optional<Type> parse_type(std::string_view name) {
+  for (const NamedType& known : kNamedTypes) {
+    if (known.name == name) return known.type;
+  }
+  return std::nullopt;
+}
+
+void complete_names(std::vector<Argument>& args) {
+  for (auto arg = args.begin(); arg != args.end(); ++arg) {
+    const auto position = [&] { return std::to_string(arg - args.begin() + 1); };
+    if (!is_identifier(arg->name)) arg->name = "arg" + position();
+    const auto has_this_name = [&](const Argument& other) { return other.name == arg->name; };
+    while (std::any_of(args.begin(), arg, has_this_name)) arg->name += "_" + position();
+  }
+}
+
+}  // namespace sdt

@@ -11,6 +11,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 
 # Designated initialisers that leave members at their defaults are the house style.
 set(SDT_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # GCC 12 raises these falsely inside std::optional and std::string.
+  list(APPEND SDT_WARNINGS -Wno-maybe-uninitialized -Wno-restrict)
+endif()
 if(SDT_WERROR)
   list(APPEND SDT_WARNINGS -Werror)
 endif()

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/messages.h"
 #include "base/text.h"
 #include "elf/markers.h"
+#include "elf/switches.h"
 
 namespace sdt {
 namespace {
@@ -50,6 +52,11 @@ Selector::Selector(std::vector<Description> descriptions, Switches switches)
 Selector::FileFacts Selector::for_each(const Module& module,
                                        const std::function<void(Site&&)>& sink) {
   Markers markers = read_markers(*module.file);
+  if (switches_ == Switches::include) {
+    auto [sites, warnings] = read_switches(*module.file);
+    std::move(sites.begin(), sites.end(), std::back_inserter(markers.sites));
+    std::move(warnings.begin(), warnings.end(), std::back_inserter(markers.warnings));
+  }
   select_named(module, std::move(markers.sites), sink);
   return {markers.prelinked, std::move(markers.warnings)};
 }

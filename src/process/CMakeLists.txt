@@ -1,3 +1,4 @@
 sdt_module(process
-  SOURCES mappings.cpp memory.cpp modules.cpp pid.cpp semaphores.cpp
+  SOURCES command.cpp command_modules.cpp mappings.cpp memory.cpp modules.cpp pid.cpp
+          semaphores.cpp switches.cpp
   USES sdt_elf)

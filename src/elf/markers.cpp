@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "elf/argument_notes.h"
 #include "elf/notes.h"
 #include "elf/operand_symbols.h"
 #include "elf/semaphore_layout.h"
@@ -203,9 +204,12 @@ Markers read_markers(const ElfFile& file) {
   if (notes.empty()) return markers;
   Resolver resolver(file, notes);
   markers.prelinked = resolver.is_prelinked();
+  const ArgumentNotes declared(read_notes(file, kArgumentNotesSection), file.machine());
+  for (const auto& warning : declared.warnings()) markers.warnings.push_back(warning);
   markers.sites.reserve(notes.size());
   for (const StapNote& note : notes) {
     Site& site = markers.sites.emplace_back(resolver.resolve(note));
+    declared.apply(note.site, site);
     complete_names(site.args);
   }
   merge_folded_sites(markers.sites);

@@ -1,6 +1,7 @@
 /* Private to <sdt/probe.h>: what differs between processors.
  *
  *   SDT_PRIVATE_NOP           the instruction that a tracer probes
+ *   SDT_PRIVATE_PADDING       a wide NOP after it, for the in-process engine to patch
  *   SDT_PRIVATE_REGISTER      an operand's register, by a name that every tracer knows
  *   SDT_PRIVATE_SLOT_*        on 32-bit targets, the text before and after a stack slot's offset
  *   SDT_PRIVATE_LOAD          reads a semaphore into %0, in any kind of code and with no GOT
@@ -21,8 +22,7 @@
 /* clang-format off */
 #if defined(__x86_64__)
 
-/* The first NOP is the kernel's. The ten-byte one is there for the in-process engine to patch. */
-#define SDT_PRIVATE_NOP ".byte 0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0"
+#define SDT_PRIVATE_PADDING ".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0\n"
 /* The second form of each pair is for -masm=intel. */
 #define SDT_PRIVATE_REGISTER(operand) "{|%%}%q[" operand "]"
 #define SDT_PRIVATE_LOAD(symbol) "{cmpw $0, " symbol "(%%rip)|cmp word ptr [rip + " symbol "], 0}"
@@ -92,6 +92,9 @@
 
 #ifndef SDT_PRIVATE_NOP
 #define SDT_PRIVATE_NOP "nop"
+#endif
+#ifndef SDT_PRIVATE_PADDING
+#define SDT_PRIVATE_PADDING ""
 #endif
 #ifndef SDT_PRIVATE_REGISTER
 #define SDT_PRIVATE_REGISTER(operand) "%[" operand "]"

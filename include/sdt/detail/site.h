@@ -44,6 +44,10 @@
   SDT_PRIVATE_SEMAPHORE(provider, name) "\n"           \
   SDT_PRIVATE_DECLARE_SEMAPHORE(SDT_PRIVATE_SEMAPHORE(provider, name))
 
+/* SystemTap's kind of semaphore, which the program defines. */
+#define SDT_PRIVATE_NAMED_SEMAPHORE(provider, name) \
+  #provider "_" #name "_semaphore\n" SDT_PRIVATE_PROBES_ANCHOR
+
 /* `semaphore` is assembly: an address, and then any directives that it needs. */
 #define SDT_PRIVATE_SITE(semaphore, names, ...) \
   SDT_PRIVATE_SITE_(semaphore, names, __COUNTER__, SDT_PRIVATE_LABELS_OF(__VA_ARGS__, ~), __VA_ARGS__)
@@ -128,7 +132,7 @@
   ".endif\n"
 
 #define SDT_PRIVATE_EMIT(semaphore, labels, key, place, inputs, ...)                          \
-  SDT_PRIVATE_ASM("990: " SDT_PRIVATE_NOP "\n"                                                \
+  SDT_PRIVATE_ASM("990: " SDT_PRIVATE_NOP "\n" SDT_PRIVATE_PADDING                            \
                   SDT_PRIVATE_STAPSDT_NOTE(semaphore, labels,                                 \
                       SDT_PRIVATE_EACH(SDT_PRIVATE_OPERAND, place, __VA_ARGS__)               \
                       SDT_PRIVATE_EACH_LENGTH(place##_LENGTH, __VA_ARGS__))                   \

@@ -28,8 +28,6 @@ Value key_value(const Event& match, std::size_t key) {
   return {.text = value.text, .state = value.state};
 }
 
-const Event& first_hit(const Event& match) { return match.start != nullptr ? *match.start : match; }
-
 }  // namespace
 
 void append_stack_key(const Stack& stack, std::string& key) {

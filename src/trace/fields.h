@@ -27,6 +27,10 @@ inline Value field_value(const Event& event, Field field) {
   return {.state = Value::State::absent};
 }
 
+inline const Event& first_hit(const Event& match) {
+  return match.start != nullptr ? *match.start : match;
+}
+
 // The hit of a match that gives a value: a pair's start if it has the field, else the event itself.
 // `field_of` picks the field out of a Binding.
 const Event& giver(const Event& event, const auto& field_of) {

@@ -168,6 +168,21 @@ struct Planner::State {
     }
   }
 
+  void require_an_answer(const std::string& target_name) {
+    starts.require_matches(target_name);
+    ends.require_matches(target_name);
+    const auto fault = binder.unknown_name();
+    if (fault && binder.has_bound()) throw UsageError(fault->diagnosis());
+    if (planned == 0) {
+      const bool chose = !selection.probes.empty();
+      throw Error({.subject = target_name,
+                   .cause = chose ? "no selected site can be probed" : "no markers to trace",
+                   .remedy = chose ? "sdt-list shows each site's problem"
+                                   : "select a library's markers or a function with -e"});
+    }
+    for (const std::string& gap : binder.gaps()) warn_of_site(gap);
+  }
+
   const Question& question;
   Selection selection;
   Pairing pairing;
@@ -230,23 +245,9 @@ const ModulePlan* Planner::plan(const Module& module) {
 void Planner::confirm(const std::string& target_name) {
   State& state = *state_;
   if (state.planned > state.selection.max_probes) throw state.too_many(target_name, state.planned);
-  if (state.selection.wait && !state.all_have_matched()) {
-    state.is_confirmed = true;
-    return;
-  }
-  state.starts.require_matches(target_name);
-  state.ends.require_matches(target_name);
-  const auto fault = state.binder.unknown_name();
-  if (fault && state.binder.has_bound()) throw UsageError(fault->diagnosis());
-  if (sites_.empty()) {
-    const bool chose = !state.selection.probes.empty();
-    throw Error({.subject = target_name,
-                 .cause = chose ? "no selected site can be probed" : "no markers to trace",
-                 .remedy = chose ? "sdt-list shows each site's problem"
-                                 : "select a library's markers or a function with -e"});
-  }
-  for (const std::string& gap : state.binder.gaps()) state.warn_of_site(gap);
+  if (!state.selection.wait || state.all_have_matched()) state.require_an_answer(target_name);
   state.is_confirmed = true;
+  if (state.selection.on_confirmed) state.selection.on_confirmed(*this);
 }
 
 void Planner::skip(const SitePlan& site, const std::string& reason) {

@@ -15,6 +15,8 @@ namespace sdt {
 
 constexpr std::uint64_t kDefaultMaxProbes = 10000;
 
+class Planner;
+
 struct Selection {
   std::vector<Description> probes;  // -e; with none, every marker of an executable
   std::vector<Description> ends;    // --latency
@@ -23,6 +25,8 @@ struct Selection {
   std::function<std::uint64_t(const Module&, Site&)> declare;
   std::uint64_t max_probes = kDefaultMaxProbes;
   bool wait = false;  // a description may match nothing until a later dlopen or exec
+  // Called at the end of confirm(); it too may throw.
+  std::function<void(const Planner&)> on_confirmed;
 };
 
 // Plans, bindings and sites stay where they are for as long as the planner lives.

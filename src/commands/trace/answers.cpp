@@ -1,0 +1,158 @@
+#include "commands/trace/answers.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/messages.h"
+#include "base/text.h"
+#include "report/event_json.h"
+#include "report/event_text.h"
+#include "report/losses.h"
+#include "report/summary.h"
+#include "trace/clock.h"
+
+namespace sdt {
+namespace {
+
+std::optional<FileId> regular_file_at(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
+}
+
+std::string_view metrics_name(const std::string& path) {
+  std::string_view name = base_name(path);
+  if (name.ends_with(".prom")) return name.substr(0, name.size() - 5);
+  warn(path + ": node_exporter reads only files whose names end in .prom");
+  return name;
+}
+
+}  // namespace
+
+void Answers::refuse_overwriting_inputs() const {
+  std::vector<std::string> taken = options_.signatures;
+  for (const ModulePlan* plan : planner_->modules()) {
+    taken.push_back(fd_path(plan->module.file->fd()));
+  }
+  for (const auto& path : {options_.output, options_.timeline, options_.prometheus}) {
+    if (!path) continue;
+    const auto file = regular_file_at(*path);
+    for (const std::string& other : taken) {
+      if (other != *path && (!file || file != regular_file_at(other))) continue;
+      throw UsageError({.subject = *path,
+                        .cause = "this run already reads or writes that file",
+                        .remedy = "name another for the output"});
+    }
+    taken.push_back(*path);
+  }
+}
+
+void Answers::open(const Planner& planner) {
+  planner_ = &planner;
+  origin_ = last_totals_ = monotonic_now();
+  refuse_overwriting_inputs();
+  const Question& question = request_.question;
+  if (options_.prometheus) {
+    metrics_.emplace(question, metrics_name(*options_.prometheus),
+                     options_.max_series.value_or(kDefaultMaxSeries));
+    write_metrics({});
+  }
+  if (options_.timeline) timeline_.emplace(*options_.timeline, question, planner);
+  if (options_.timeline && request_.wants_totals) aggregator_.emplace(question);
+  if (!request_.prints) return;
+  const bool is_file = options_.output && options_.output != "-";
+  Output& output = is_file ? output_.emplace(*options_.output) : output_.emplace();
+  if (options_.json) output.write(kTraceJsonHeader);
+  output.flush();
+  if (request_.wants_totals) return;
+  if (options_.json) {
+    stream_ = std::make_unique<JsonEvents>(output);
+  } else {
+    stream_ = std::make_unique<TextEvents>(output, planner, origin_);
+  }
+}
+
+void Answers::on_event(const Event& event) {
+  if (stream_) stream_->on_event(event);
+  if (timeline_) timeline_->on_event(event);
+  if (aggregator_) aggregator_->add(event);
+  ++matches_;
+}
+
+void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
+  if (!request_.wants_totals) return;
+  if (aggregator_) rows = aggregator_->take();
+  Summary summary = summarize(std::move(rows), *planner_);
+  matches_ += summary.entries.size();
+  if (request_.interval) {
+    summary.until = monotonic_now();
+    summary.since = std::exchange(last_totals_, summary.until);
+  }
+  print_totals(summary);
+  if (!metrics_) return;
+  const bool had_room = metrics_->overflowed_hits() == 0;
+  metrics_->add(summary);
+  if (had_room && metrics_->overflowed_hits() > 0) {
+    warn("more keys than --max-series allows: the new ones are counted together as (other)");
+  }
+  write_metrics(losses);
+}
+
+void Answers::print_totals(const Summary& summary) {
+  if (!output_) return;
+  const Question& question = request_.question;
+  if (options_.json) return write_json_summary(*output_, question, summary);
+  // Folded stacks must stay readable to flame graph tools, which add repeated lines up.
+  const bool has_heading = request_.interval && (!question.stack || question.measure);
+  if (has_heading) {
+    const auto seconds = [&](std::uint64_t time) { return (time - origin_) / 1e9; };
+    output_->write(fmt::format("--- {:.3f}s to {:.3f}s{}\n", seconds(summary.since),
+                               seconds(summary.until), summary.entries.empty() ? ": nothing" : ""));
+  }
+  write_text_summary(*output_, question, summary);
+}
+
+void Answers::write_metrics(const Losses& losses) {
+  if (!metrics_ || !options_.prometheus) return;
+  for (; sites_in_metrics_ < planner_->site_count(); ++sites_in_metrics_) {
+    metrics_->expect(probe_name(planner_->site(SiteId{sites_in_metrics_}).site));
+  }
+  replace_file(*options_.prometheus, metrics_->text(losses));
+}
+
+void Answers::report_losses(const Losses& losses, bool is_final) {
+  for (const LossKind& kind : kLossKinds) {
+    const std::uint64_t total = losses.*kind.count;
+    if (total <= reported_.*kind.count || !(is_final || kind.is_urgent)) continue;
+    const std::uint64_t count = total - std::exchange(reported_.*kind.count, total);
+    if (options_.json && output_) {
+      output_->write(
+          fmt::format("{{\"type\":\"lost\",\"time\":{},\"reason\":\"{}\",\"count\":{}}}\n",
+                      monotonic_now(), kind.reason, count));
+    }
+    flush();
+    warn(fmt::format("{} {}", counted(count, kind.noun), kind.explanation));
+  }
+}
+
+void Answers::flush() {
+  if (output_) output_->flush();
+}
+
+void Answers::finish() {
+  flush();
+  if (timeline_) timeline_->finish();
+}
+
+// A pipe's end shows without a write, and totals may write nothing for hours.
+bool Answers::has_reader() const {
+  if (!output_) return true;
+  pollfd pipe{.fd = output_->fd()};
+  return !output_->is_closed() && !(::poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR) != 0);
+}
+
+}  // namespace sdt

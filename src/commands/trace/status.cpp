@@ -1,0 +1,80 @@
+#include "commands/trace/status.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/messages.h"
+#include "base/text.h"
+
+namespace sdt {
+namespace {
+
+struct Attached {
+  std::set<std::string> probes;
+  std::set<std::string> files;
+  std::size_t sites = 0;
+  std::size_t skipped = 0;
+};
+
+Attached survey(const Planner& planner) {
+  Attached attached;
+  for (const ModulePlan* module : planner.modules()) {
+    for (const SitePlan& plan : module->sites) {
+      const bool is_skipped = planner.is_skipped(plan.id);
+      ++(is_skipped ? attached.skipped : attached.sites);
+      if (is_skipped) continue;
+      attached.probes.insert(probe_name(plan.site));
+      attached.files.insert(module->module.file->path());
+    }
+  }
+  return attached;
+}
+
+std::string first_few(const std::set<std::string>& names, std::size_t most) {
+  if (names.size() <= most) return join({names.begin(), names.end()}, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), std::next(names.begin(), most)}, ", "),
+                     names.size() - most);
+}
+
+std::string what_to_check(const Request& request) {
+  std::vector<std::string> checks;
+  if (!request.question.filter.branches.empty()) checks.emplace_back("that --where lets any pass");
+  if (request.question.pairs) checks.emplace_back("that the end fires on the start's thread");
+  if (std::holds_alternative<FileTarget>(request.target)) {
+    checks.emplace_back(
+        "that a process runs this very file, not a copy or an older build (-p PID "
+        "finds the file that it does run)");
+  }
+  checks.emplace_back("that the program reached the probes while it was traced");
+  return join(checks, ", and ");
+}
+
+}  // namespace
+
+void announce_start(const Request& request, const Planner& planner, const std::string& engine) {
+  const Attached attached = survey(planner);
+  std::string text = "tracing no probes yet, waiting for a file that has them,";
+  if (attached.sites > 0) {
+    text = fmt::format("tracing {} at {} in {}", counted(attached.probes.size(), "probe"),
+                       counted(attached.sites, "site"), first_few(attached.files, 2));
+  }
+  text += " with the " + engine;
+  if (attached.skipped > 0) text += fmt::format("; skipped {}", counted(attached.skipped, "site"));
+  const bool ends_by_itself =
+      request.duration || std::holds_alternative<CommandTarget>(request.target);
+  note(ends_by_itself ? text : text + "; Ctrl-C ends");
+}
+
+void explain_silence(const Request& request, const Planner& planner) {
+  const Attached attached = survey(planner);
+  if (attached.sites == 0) {
+    note("no events: nothing was attached; check -e against `sdt-list` of the library");
+    return;
+  }
+  note(fmt::format("no events; attached were {} ({} in {})", first_few(attached.probes, 8),
+                   counted(attached.sites, "site"), first_few(attached.files, 4)));
+  note("check " + what_to_check(request));
+}
+
+}  // namespace sdt

@@ -1,0 +1,16 @@
+// What sdt-trace says about a run, on standard error.
+#pragma once
+
+#include <string>
+
+#include "commands/trace/request.h"
+
+namespace sdt {
+
+// "tracing 2 probes at 3 sites in ./shop with the kernel engine". Scripts wait for this line.
+void announce_start(const Request& request, const Planner& planner, const std::string& engine);
+
+// What was attached, and what to check.
+void explain_silence(const Request& request, const Planner& planner);
+
+}  // namespace sdt

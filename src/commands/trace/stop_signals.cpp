@@ -1,0 +1,50 @@
+#include "commands/trace/stop_signals.h"
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+
+#include "trace/clock.h"
+
+namespace sdt {
+namespace {
+
+// `timeout` and some shells send one request twice, to the process and to its group.
+constexpr std::uint64_t kSameRequestNanoseconds = 1'000'000'000;
+
+std::atomic<std::uint64_t> first_request_time = 0;
+
+void on_stop_signal(int number) {
+  std::uint64_t first = 0;
+  const std::uint64_t now = monotonic_now();
+  if (first_request_time.compare_exchange_strong(first, now)) return;
+  if (now - first < kSameRequestNanoseconds) return;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+bool is_ignored(int number) {
+  struct sigaction action {};
+  ::sigaction(number, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
+void install_handler(int number, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  ::sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void catch_stop_signals() {
+  install_handler(SIGINT, on_stop_signal);
+  install_handler(SIGTERM, on_stop_signal);
+  if (!is_ignored(SIGHUP)) install_handler(SIGHUP, on_stop_signal);  // nohup
+  // A handler, because a traced command would inherit SIG_IGN.
+  if (!is_ignored(SIGPIPE)) install_handler(SIGPIPE, [](int) {});
+}
+
+bool stop_was_asked() { return first_request_time != 0; }
+
+}  // namespace sdt

@@ -1,0 +1,11 @@
+// The signals that end a run with its summary.
+#pragma once
+
+namespace sdt {
+
+// From now on SIGINT, SIGTERM and SIGHUP only ask to stop, and interrupt a wait. One that comes a
+// second after the first kills, as the way out of a write that is stuck.
+void catch_stop_signals();
+bool stop_was_asked();
+
+}  // namespace sdt

@@ -1,0 +1,32 @@
+// The kinds of loss, by the names that outputs give them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "trace/totals.h"
+
+namespace sdt {
+
+struct LossKind {
+  std::uint64_t Losses::*count;
+  std::string_view reason;  // in JSON and Prometheus
+  std::string_view noun;    // a message is "3 NOUNs EXPLANATION"
+  std::string_view explanation;
+  bool is_urgent = false;  // worth a message while the run goes on
+};
+
+constexpr LossKind kLossKinds[] = {
+    {&Losses::events, "buffer_full", "event",
+     "lost because the buffer was full; narrow the question with --where, or use --count", true},
+    {&Losses::table_full, "table_full", "hit",
+     "left out because the table of keys was full; use --interval, or coarser keys", true},
+    {&Losses::starts_full, "starts_full", "start",
+     "dropped because too many were open at once; check that the end probe is the right one", true},
+    {&Losses::unreadable, "unreadable", "hit",
+     "had an unreadable value: its test was false, or it is not in the histogram"},
+    {&Losses::unended, "unended", "start", "never ended"},
+    {&Losses::unstarted, "unstarted", "end", "had no start"},
+};
+
+}  // namespace sdt

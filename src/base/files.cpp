@@ -52,6 +52,12 @@ FileId file_id(int fd) {
   return {.device = status.st_dev, .inode = status.st_ino};
 }
 
+std::optional<FileId> file_id_at(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileId{.device = status.st_dev, .inode = status.st_ino};
+}
+
 std::string fd_path(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
 
 UniqueFd open_regular_file(const std::string& path) {

@@ -22,6 +22,7 @@ struct FileId {
 };
 
 FileId file_id(int fd);
+std::optional<FileId> file_id_at(const std::string& path);
 
 // "/proc/self/fd/N": names an open file whatever its real path holds, also once it is deleted.
 std::string fd_path(int fd);

@@ -45,7 +45,9 @@ void report_error(const Error& error) {
 
 Progress::Progress() : on_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
-Progress::~Progress() {
+Progress::~Progress() { clear(); }
+
+void Progress::clear() {
   if (progress_is_shown) write_message("");
 }
 

@@ -25,6 +25,8 @@ class Progress {
 
   // Cheap to call often: it redraws a few times a second.
   void show(std::string_view text);
+  // Erases the line, to make way for data on the same terminal.
+  static void clear();
 
  private:
   bool on_terminal_;

@@ -26,6 +26,8 @@ bool has_wildcard(std::string_view pattern);
 std::string_view trim(std::string_view text);
 // Keeps empty fields; an empty `text` has none.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// Removes the first field and its separator from `text`, and returns the field.
+std::string_view take_field(std::string_view& text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // Removes `prefix` from `text` if it is there.
 bool consume(std::string_view& text, std::string_view prefix);

@@ -1,3 +1,3 @@
 sdt_module(catalog
-  SOURCES selector.cpp
+  SOURCES attachable.cpp selector.cpp
   USES sdt_process)

@@ -46,6 +46,12 @@ int print(const std::string& text) {
 
 }  // namespace
 
+std::vector<std::string> Operands::all() const {
+  std::vector<std::string> words = positional;
+  if (after_dashes) words.insert(words.end(), after_dashes->begin(), after_dashes->end());
+  return words;
+}
+
 CommandLine::CommandLine(Synopsis synopsis) : synopsis_(std::move(synopsis)) {}
 
 void CommandLine::flag(std::string names, std::string help, bool& value) {

@@ -24,6 +24,9 @@ struct Synopsis {
 struct Operands {
   std::vector<std::string> positional;
   std::optional<std::vector<std::string>> after_dashes;  // what follows "--", untouched
+
+  // Both, for a command to which "--" only ends the flags.
+  [[nodiscard]] std::vector<std::string> all() const;
 };
 
 class CommandLine {

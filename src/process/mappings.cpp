@@ -10,19 +10,13 @@
 namespace sdt {
 namespace {
 
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view field = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), field.size() + 1));
-  return field;
-}
-
 // "start-end perms offset major:minor inode   path"
 Mapping parse_mapping(std::string_view line) {
   const auto number = [&](char separator, int base) {
-    return parse_unsigned(take_until(line, separator), base).value_or(0);
+    return parse_unsigned(take_field(line, separator), base).value_or(0);
   };
   Mapping mapping{.start = RuntimeAddr{number('-', 16)}, .end = RuntimeAddr{number(' ', 16)}};
-  const std::string_view permissions = take_until(line, ' ');
+  const std::string_view permissions = take_field(line, ' ');
   mapping.writable = permissions.find('w') != std::string_view::npos;
   mapping.executable = permissions.find('x') != std::string_view::npos;
   mapping.shared = permissions.ends_with('s');
@@ -38,7 +32,7 @@ Mapping parse_mapping(std::string_view line) {
 
 std::vector<Mapping> parse_mappings(std::string_view maps) {
   std::vector<Mapping> mappings;
-  while (!maps.empty()) mappings.push_back(parse_mapping(take_until(maps, '\n')));
+  while (!maps.empty()) mappings.push_back(parse_mapping(take_field(maps, '\n')));
   return mappings;
 }
 

@@ -105,8 +105,7 @@ Module open_module(const std::string& path) {
 
 ProcessModules read_modules(Pid pid) {
   const std::vector<Mapping> mappings = read_mappings(pid);
-  struct stat program {};
-  ::stat(live_proc_path(pid, "exe").c_str(), &program);
+  const std::optional<FileId> program = file_id_at(live_proc_path(pid, "exe"));
 
   ProcessModules result;
   for (const auto& group : group_by_file(mappings)) {
@@ -122,7 +121,7 @@ ProcessModules read_modules(Pid pid) {
     if (!ElfFile::has_magic(fd.get())) continue;
     try {
       const auto file = std::make_shared<const ElfFile>(std::move(fd), path);
-      const bool is_executable = file->id() == FileId{program.st_dev, program.st_ino};
+      const bool is_executable = file->id() == program;
       for (const LoadBias bias : load_biases(*file, group)) {
         result.modules.push_back({file, bias, is_executable});
       }

@@ -7,3 +7,7 @@ sdt_module(trace_report
   SOURCES event_json.cpp event_text.cpp prometheus.cpp summary.cpp summary_json.cpp
           summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_trace)
+
+sdt_module(listing
+  SOURCES listing_json.cpp listing_table.cpp
+  USES sdt_report sdt_process)

@@ -1,0 +1,3 @@
+sdt_module(list_command
+  SOURCES list.cpp
+  USES sdt_catalog sdt_listing)

@@ -1,0 +1,141 @@
+#include "commands/list/list.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/messages.h"
+#include "base/text.h"
+#include "catalog/selector.h"
+#include "report/listing.h"
+
+namespace sdt {
+namespace {
+
+class Lister {
+ public:
+  explicit Lister(const ListOptions& options)
+      : selector_(parse_descriptions(options.descriptions), Selector::Switches::include),
+        with_probes_(std::any_of(selector_.descriptions().begin(), selector_.descriptions().end(),
+                                 [](const Description& each) { return !each.is_marker; })),
+        listing_(options.table ? make_table_listing(output_)
+                               : make_json_listing(output_, with_probes_)) {}
+
+  void list_process(Pid pid) {
+    const ProcessModules loaded = read_modules(pid);
+    for (const Error& error : loaded.unreadable) warn(error.what());
+    for (const Module& module : loaded.modules) list(module, selector_.descriptions().empty());
+    has_read_any_ = true;
+  }
+
+  // A path that the user named: failing on it fails the command, but the others are still listed.
+  void list_path(const std::string& path) {
+    try {
+      if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+        list_tree(path);
+      } else {
+        list(open_module(path), true);
+      }
+      has_read_any_ = true;
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      report_error(error);
+      status_ = 1;
+    }
+  }
+
+  int finish(const std::string& target) {
+    if (!has_read_any_) return status_;
+    selector_.require_matches(target);
+    listing_->finish();
+    Progress::clear();
+    output_.flush();
+    if (with_probes_) note(counted(matched_, "probe") + " matched");
+    return status_;
+  }
+
+ private:
+  void list(const Module& module, bool even_if_empty) {
+    bool has_begun = false;
+    const auto begin = [&] {
+      if (std::exchange(has_begun, true)) return;
+      Progress::clear();
+      listing_->begin_file(module);
+    };
+    Selector::FileFacts facts;
+    try {
+      facts = selector_.for_each(module, [&](Site&& site) {
+        begin();
+        listing_->add(site);
+        ++matched_;
+      });
+    } catch (const Error& error) {
+      if (has_begun) listing_->end_file(false, {error.what()});
+      throw;
+    }
+    if (even_if_empty) begin();
+    if (has_begun) listing_->end_file(facts.prelinked, facts.warnings);
+    for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
+  }
+
+  // Symbolic links are not followed, so each file comes once and no loop can form.
+  void list_tree(const std::string& directory) {
+    errno = 0;
+    const std::vector<std::string> names = directory_entries(directory);
+    if (names.empty() && errno != 0) throw system_error(directory, "read it", errno);
+    const std::string prefix = directory.ends_with('/') ? directory : directory + "/";
+    for (const std::string& name : names) {
+      const std::string path = prefix + name;
+      struct stat status {};
+      if (::lstat(path.c_str(), &status) != 0) continue;
+      try {
+        if (S_ISDIR(status.st_mode)) list_tree(path);
+        // Size 0 also passes over the files of /proc, some of which block.
+        if (S_ISREG(status.st_mode) && status.st_size > 0) list_if_elf(path);
+      } catch (const Error& error) {
+        warn(error.what());
+      }
+    }
+  }
+
+  void list_if_elf(const std::string& path) {
+    progress_.show(fmt::format("{} files, {} sites: {}", ++files_seen_, matched_, path));
+    UniqueFd fd = open_regular_file(path);
+    if (!ElfFile::has_magic(fd.get())) return;
+    list({.file = std::make_shared<const ElfFile>(std::move(fd), path), .is_executable = true},
+         false);
+  }
+
+  Selector selector_;
+  bool with_probes_;
+  Output output_;
+  std::unique_ptr<Listing> listing_;
+  Progress progress_;
+  std::uint64_t files_seen_ = 0;
+  std::uint64_t matched_ = 0;
+  bool has_read_any_ = false;
+  int status_ = 0;
+};
+
+}  // namespace
+
+int list_command(const ListOptions& options) {
+  if (options.paths.empty() == !options.pid) {
+    throw UsageError(
+        {.cause = options.pid ? "both files and a process are named" : "nothing to list",
+         .remedy = "name files or directories, or give -p PID"});
+  }
+  Lister lister(options);
+  if (options.pid) {
+    lister.list_process(to_pid(*options.pid));
+    return lister.finish(fmt::format("pid {}", *options.pid));
+  }
+  for (const std::string& path : options.paths) lister.list_path(path);
+  return lister.finish(options.paths.size() == 1 ? options.paths.front() : "");
+}
+
+}  // namespace sdt

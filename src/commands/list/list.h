@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sdt {
+
+struct ListOptions {
+  std::vector<std::string> descriptions;
+  std::vector<std::string> paths;
+  std::optional<std::uint64_t> pid;
+  bool table = false;
+};
+
+// sdt-list. Returns the exit status.
+int list_command(const ListOptions& options);
+
+}  // namespace sdt

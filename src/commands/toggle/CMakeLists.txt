@@ -1,0 +1,3 @@
+sdt_module(toggle_command
+  SOURCES controls.cpp status.cpp toggle.cpp
+  USES sdt_catalog sdt_report)

@@ -1,0 +1,30 @@
+// What sdt-list prints. Sites stream through, so a listing of any length takes little memory.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/output.h"
+#include "process/modules.h"
+#include "site/site.h"
+
+namespace sdt {
+
+class Listing {
+ public:
+  virtual ~Listing() = default;
+
+  // `module` must live until end_file().
+  virtual void begin_file(const Module& module) = 0;
+  // Markers, then switches, then function probes.
+  virtual void add(const Site& site) = 0;
+  virtual void end_file(bool prelinked, const std::vector<std::string>& warnings) = 0;
+  virtual void finish() = 0;
+};
+
+// `with_probes`: function probes were asked for, so every file has the key.
+std::unique_ptr<Listing> make_json_listing(Output& output, bool with_probes);
+std::unique_ptr<Listing> make_table_listing(Output& output);
+
+}  // namespace sdt

@@ -1,0 +1,93 @@
+// A heading and a table for each file.
+#include <fmt/core.h>
+
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "report/listing.h"
+#include "report/table.h"
+
+namespace sdt {
+namespace {
+
+std::string offset_cell(std::optional<FileOffset> offset) {
+  return offset ? fmt::format("{:#x}", raw(*offset)) : "-";
+}
+
+std::string semaphore_cell(const std::optional<Semaphore>& semaphore) {
+  if (!semaphore) return "-";
+  return semaphore->offset ? offset_cell(semaphore->offset) : "no offset";
+}
+
+std::string arguments_cell(const Site& site) {
+  if (site.problem) return "problem: " + *site.problem;
+  if (site.kind == SiteKind::code_switch) return "(switch)";
+  std::vector<std::string> shown;
+  for (const Argument& arg : site.args) {
+    const bool is_missing = std::holds_alternative<Unavailable>(arg.location);
+    shown.push_back(
+        fmt::format("{}:{}{}", arg.name, type_name(arg.type), is_missing ? " (unavailable)" : ""));
+  }
+  return join(shown, ", ");
+}
+
+class TableListing final : public Listing {
+ public:
+  explicit TableListing(Output& output) : output_(output) {}
+
+  void begin_file(const Module& module) override {
+    module_ = &module;
+    output_.write(fmt::format("{}{} ({})\n", std::exchange(has_files_, true) ? "\n" : "",
+                              printable(module.file->path()),
+                              machine_name(module.file->machine())));
+    std::vector<Column> columns = {
+        {"PROBE"}, {"OFFSET", true}, {"SEMAPHORE", true}, {"FUNCTION"}, {"ARGUMENTS"}};
+    if (module.bias) columns.insert(columns.begin() + 1, {"ADDRESS", true});
+    table_.emplace(output_, std::move(columns));
+    is_empty_ = true;
+  }
+
+  void add(const Site& site) override {
+    const std::string& function =
+        site.in_function.body.empty() ? site.function : site.in_function.body;
+    std::vector<std::string> row = {probe_name(site), offset_cell(site.offset),
+                                    semaphore_cell(site.semaphore),
+                                    function.empty() ? "-" : function, arguments_cell(site)};
+    if (module_->bias) {
+      row.insert(row.begin() + 1,
+                 site.offset ? fmt::format("{:#x}", raw(site.address + *module_->bias)) : "-");
+    }
+    for (const std::string& warning : site.warnings) warnings_.insert(row.front() + ": " + warning);
+    table_->add(std::move(row));
+    is_empty_ = false;
+  }
+
+  void end_file(bool prelinked, const std::vector<std::string>& /*warnings*/) override {
+    table_->finish();
+    if (is_empty_) output_.write("no markers\n");
+    if (prelinked) output_.write("prelinked: the addresses in its notes are corrected\n");
+    for (const std::string& warning : std::exchange(warnings_, {})) {
+      output_.write("warning: " + printable(warning) + "\n");
+    }
+  }
+
+  void finish() override {}
+
+ private:
+  Output& output_;
+  const Module* module_ = nullptr;
+  std::optional<Table> table_;
+  std::set<std::string> warnings_;
+  bool has_files_ = false;
+  bool is_empty_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Listing> make_table_listing(Output& output) {
+  return std::make_unique<TableListing>(output);
+}
+
+}  // namespace sdt

@@ -17,7 +17,25 @@
 namespace sdt {
 namespace {
 
+constexpr std::size_t kMaxParameters = 64;
 constexpr const char* kProviderForm = "write `provider NAME { probe NAME(TYPE name, ...); };`";
+
+bool holds_length_of(const ProbeParameter& length, const ProbeParameter& text) {
+  if (length.type && length.type->kind != Kind::integer) return false;
+  std::string_view suffix = length.name;
+  if (text.name.empty() || !consume(suffix, text.name)) return false;
+  consume(suffix, "_");
+  return suffix == "len" || suffix == "length" || suffix == "Len" || suffix == "Length";
+}
+
+void link_lengths(std::vector<ProbeParameter>& parameters) {
+  for (ProbeParameter& text : parameters) {
+    if (!text.type || text.type->kind != Kind::string || text.is_type_info) continue;
+    const auto length = std::find_if(parameters.begin(), parameters.end(),
+                                     [&](const auto& each) { return holds_length_of(each, text); });
+    if (length != parameters.end()) text.length_index = length - parameters.begin();
+  }
+}
 
 class ProviderParser {
  public:
@@ -105,6 +123,11 @@ class ProviderParser {
         probe.parameters.push_back(types_.parameter(parameter));
       }
     }
+    if (probe.parameters.size() > kMaxParameters) {
+      throw source_.fault(position, fmt::format("more than {} parameters", kMaxParameters),
+                          "a marker can have 12");
+    }
+    link_lengths(probe.parameters);
     // DTrace's translated arguments: the program passes only the first list.
     if (accept(":")) {
       if (!is_at("(")) throw expected("'('");

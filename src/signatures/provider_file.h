@@ -21,6 +21,8 @@ struct ProbeParameter {
   // define, an enum, or a struct by value. Pointers and `long` have size 8.
   std::optional<Type> type;
   bool is_type_info = false;  // `std::type_info *`
+  // A string `key` beside an integer `keylen` or `key_length` need not end in a NUL.
+  std::optional<std::uint8_t> length_index;
 };
 
 struct ProbeDeclaration {

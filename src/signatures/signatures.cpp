@@ -79,7 +79,8 @@ std::uint64_t Signatures::declare(Site& site, std::uint8_t word_size, bool has_s
     }
     if (!overrides) continue;
     signature[i].type = parameter.type;
-    if (parameter.is_type_info && i < 64) type_infos |= std::uint64_t{1} << i;
+    if (parameter.length_index) site.args[i].length_index = parameter.length_index;
+    if (parameter.is_type_info) type_infos |= std::uint64_t{1} << i;
   }
   apply_signature(signature, word_size, site);
   return type_infos;

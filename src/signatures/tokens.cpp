@@ -65,15 +65,25 @@ std::size_t continuation_length(std::string_view text) {
 }  // namespace
 
 ProviderSource::ProviderSource(std::string_view text, std::string path)
-    : text_(plain_text(text)), path_(std::move(path)), line_starts_{0} {
-  for (std::size_t i = 0; i < text_.size(); ++i) {
-    if (text_[i] == '\n') line_starts_.push_back(i + 1);
+    : text_(plain_text(text)), origins_{{.path = std::move(path)}} {
+  for (std::size_t start = 0; start <= text_.size();) {
+    const std::size_t end = std::min(text_.find('\n', start), text_.size());
+    line_starts_.push_back(start);
+    read_line_marker(std::string_view(text_).substr(start, end - start));
+    start = end + 1;
   }
   if (text_.find('\0') != std::string::npos) {
-    throw Error({.subject = path_,
+    throw Error({.subject = origins_.front().path,
                  .cause = "not a text file",
                  .remedy = "name a DTrace provider file, saved as UTF-8"});
   }
+}
+
+void ProviderSource::read_line_marker(std::string_view line) {
+  if (!consume(line, "# ") && !consume(line, "#line ")) return;
+  const auto fields = split(line, '"');
+  const auto number = fields.size() == 3 ? parse_unsigned(trim(fields[0])) : std::nullopt;
+  if (number) origins_.push_back({line_starts_.size(), *number, std::string(fields[1])});
 }
 
 std::size_t ProviderSource::token_length(std::size_t position) const {
@@ -129,19 +139,30 @@ std::vector<Token> ProviderSource::tokens() const {
   return tokens;
 }
 
+std::size_t ProviderSource::line_index(std::size_t position) const {
+  const auto next = std::upper_bound(line_starts_.begin(), line_starts_.end(), position);
+  return next - line_starts_.begin() - 1;
+}
+
+const ProviderSource::Origin& ProviderSource::origin_of(std::size_t position) const {
+  const std::size_t index = line_index(position);
+  return *std::prev(std::partition_point(origins_.begin(), origins_.end(),
+                                         [&](const Origin& each) { return each.index <= index; }));
+}
+
 std::size_t ProviderSource::line_of(std::size_t position) const {
-  return std::upper_bound(line_starts_.begin(), line_starts_.end(), position) -
-         line_starts_.begin();
+  const Origin& origin = origin_of(position);
+  return origin.line + line_index(position) - origin.index;
 }
 
 Error ProviderSource::fault(std::size_t position, std::string cause, std::string remedy) const {
   constexpr std::size_t kContext = 100;
-  const std::size_t line = line_of(position);
-  const std::size_t start = std::max(line_starts_[line - 1] + kContext, position) - kContext;
+  const std::size_t start =
+      std::max(line_starts_[line_index(position)] + kContext, position) - kContext;
   const std::size_t end = std::min(text_.find('\n', position), position + kContext);
   std::string quote = text_.substr(start, end - start);
   std::replace(quote.begin(), quote.end(), '\t', ' ');
-  return Error({.subject = fmt::format("{}:{}", path_, line),
+  return Error({.subject = fmt::format("{}:{}", origin_of(position).path, line_of(position)),
                 .cause = std::move(cause),
                 .remedy = std::move(remedy),
                 .quote = std::move(quote),

@@ -26,15 +26,25 @@ class ProviderSource {
 
   // Without comments and continued lines.
   [[nodiscard]] std::vector<Token> tokens() const;
+  // In the C preprocessor's output, the line that it came from.
   [[nodiscard]] std::size_t line_of(std::size_t position) const;
   [[nodiscard]] Error fault(std::size_t position, std::string cause, std::string remedy) const;
-  [[nodiscard]] std::size_t size() const { return text_.size(); }
 
  private:
+  // From `# 12 "file"`: the line at `index` is that line of that file.
+  struct Origin {
+    std::size_t index = 0;
+    std::size_t line = 1;
+    std::string path;
+  };
+
+  void read_line_marker(std::string_view line);
+  [[nodiscard]] std::size_t line_index(std::size_t position) const;
+  [[nodiscard]] const Origin& origin_of(std::size_t position) const;
   [[nodiscard]] std::size_t token_length(std::size_t position) const;
 
   std::string text_;
-  std::string path_;
+  std::vector<Origin> origins_;
   std::vector<std::size_t> line_starts_;
 };
 

@@ -18,7 +18,8 @@ std::vector<std::string> outline(std::string_view text) {
     for (const auto& probe : provider.probes) {
       std::vector<std::string> parameters;
       for (const auto& each : probe.parameters) {
-        parameters.push_back(each.name + ":" + std::string(each.type ? type_name(*each.type) : "?"));
+        parameters.push_back(each.name + ":" +
+                             std::string(each.type ? type_name(*each.type) : "?"));
       }
       lines.push_back(provider.name + ":" + probe.name + "(" + join(parameters, ", ") + ")");
     }
@@ -82,7 +83,8 @@ TEST(ProviderFile, ReadsUntidyFilesLikeCleanOnes) {
       "#!/usr/sbin/dtrace -s\n#pragma D option quiet\nprovider p { probe a(int n);\n"
       " # pragma D attributes Stable/Evolving/Common provider p name\n probe b(); };",
       "#define T \\\r\n int\r\n#define N N\nprovider p { probe a(T n) : (info_t *i); probe b(); };",
-      "# 1 \"x.d\"\nextern int f(int);\nstatic inline int g(void) { return 1; }\nstruct s { int x; };"
+      "# 1 \"x.d\"\nextern int f(int);\nstatic inline int g(void) { return 1; }\nstruct s { int x; "
+      "};"
       "provider p { probe a(int n); probe b(); };",
       "#include <stdint.h>\n#define V 3\nprovider p {\n#if V * 2 > 6 || defined(W)\nprobe x();\n"
       "#elif !defined V\n#error no\n#else\nprobe a(int n);\n#endif\n#ifndef V\n#if ?\n#else\n"
@@ -102,7 +104,10 @@ TEST(ProviderFile, PointsAtWhatIsWrong) {
   }
   const std::pair<std::string, const char*> cases[] = {
       {"", "x.d: it declares no provider"},
-      {std::string("\x7f" "ELF\0", 5), "not a text file"},
+      {std::string("\x7f"
+                   "ELF\0",
+                   5),
+       "not a text file"},
       {"provder p { probe a(); };", "x.d:1: expected 'provider', found 'provder'"},
       {"provider p {\nprobe a(int)\nprobe b(); };", "x.d:3: expected ';', found 'probe'"},
       {"provider p {\r\nprobe a(int;\r\n};", "x.d:2: this '(' is never closed"},
@@ -112,6 +117,7 @@ TEST(ProviderFile, PointsAtWhatIsWrong) {
       {"provider p { probe a(int, ...); };", "unexpected '...'"},
       {"provider p { probe a(int,); };", "a parameter is missing"},
       {"typedef int t\nprovider p { };", "x.d:2: expected ';'"},
+      {"# 1 \"a.h\" 1\n\n# 7 \"real.d\" 2\n\nprobe", "real.d:8: expected"},
       {"/* never", "the comment never ends"},
       {"#if 1\n", "the #if never ends"},
       {"#endif\n", "#endif without #if"},
@@ -147,7 +153,8 @@ std::string declared(Signatures& signatures, Site site, bool has_signature = fal
 
 TEST(Signatures, BuiltInOnesNeedTheSameNumberOfArguments) {
   Signatures none;
-  EXPECT_EQ(declared(none, marker("python", "function__return", 3)), "file:str func:str line:int32");
+  EXPECT_EQ(declared(none, marker("python", "function__return", 3)),
+            "file:str func:str line:int32");
   EXPECT_EQ(declared(none, marker("python", "gc-start", 1)), "generation:int32");
   EXPECT_EQ(declared(none, marker("python", "gc__start", 2)), "arg1:uint64 arg2:uint64");
   EXPECT_EQ(declared(none, marker("ruby", "raise", 3)), "class:str file:str line:int32");
@@ -157,6 +164,16 @@ TEST(Signatures, BuiltInOnesNeedTheSameNumberOfArguments) {
               testing::EndsWith("backend:int32 hit:bool"));
   Site thrown = marker("libstdcxx", "throw", 2);
   EXPECT_EQ(none.declare(thrown, 8), 0b10U);
+}
+
+TEST(Signatures, AStringIsTiedToALengthThatIsNamedAfterIt) {
+  Signatures signatures;
+  signatures.add(
+      parse_provider_file("provider m { probe get(char *a, char *key, int keylen); };", ""));
+  Site get = marker("m", "get", 3);
+  signatures.declare(get, 8);
+  EXPECT_EQ(get.args[0].length_index, std::nullopt);
+  EXPECT_EQ(get.args[1].length_index, 2);
 }
 
 TEST(Signatures, ADescriptionComesFirstThenAFileThenWhatIsBuiltIn) {

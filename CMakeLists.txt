@@ -4,6 +4,7 @@ project(sdt VERSION 0.1.0 DESCRIPTION "Statically defined tracing for Linux" LAN
 # A project that embeds this one gets the headers and the runtime, which need no other package.
 option(SDT_BUILD_TOOLS "Build the sdt-* commands" ${PROJECT_IS_TOP_LEVEL})
 option(SDT_BUILD_TESTS "Build the tests and their fixtures" OFF)
+option(SDT_SANITIZE "Build with ASan and UBSan, and add the fuzzers" OFF)
 option(SDT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -18,6 +19,9 @@ sdt_add_present(src/runtime)
 if(SDT_BUILD_TOOLS)
   enable_language(CXX ASM)
   include(cmake/Dependencies.cmake)
+  if(SDT_SANITIZE)
+    include(cmake/Sanitize.cmake)
+  endif()
   # A module uses only those before it.
   sdt_add_present(src/base src/site src/elf src/code src/process src/catalog src/signatures
                   src/tracefs src/trace src/stack src/report src/edition src/dtrace src/cli
@@ -25,6 +29,17 @@ if(SDT_BUILD_TOOLS)
   sdt_add_present(tools examples)
 endif()
 
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  # All that is no test: what `./dev build` makes.
+  sdt_targets_below(${PROJECT_SOURCE_DIR} products)
+  add_custom_target(products)
+  add_dependencies(products ${products})
+endif()
+
+if(SDT_SANITIZE)
+  add_subdirectory(fuzz)
+endif()
 if(SDT_BUILD_TESTS)
   enable_testing()
   sdt_add_present(fixtures tests)

@@ -5,6 +5,8 @@ include(GoogleTest)
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_custom_target(unit_tests)
+
 # sdt_tests(NAME SOURCES file... [USES target...] [NEEDS target...] [LABEL label]) makes NAME_test.
 # NEEDS names the commands and fixtures that it runs. The label `unit` marks tests that need
 # neither, which also run under the sanitizers.
@@ -19,7 +21,9 @@ function(sdt_tests name)
   if(NOT arg_LABEL)
     set(arg_LABEL system)
   endif()
-  set_property(GLOBAL APPEND PROPERTY SDT_${arg_LABEL}_TESTS ${name}_test)
+  if(arg_LABEL STREQUAL unit)
+    add_dependencies(unit_tests ${name}_test)
+  endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
 endfunction()

@@ -1,0 +1,145 @@
+#include "stack/module_code.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+#include "elf/symbols.h"
+
+namespace sdt {
+namespace {
+
+// Clang writes no .debug_aranges, without which libdw does not find the unit by itself.
+bool find_unit(Dwarf* dwarf, LinkAddr address, Dwarf_Die& unit) {
+  if (dwarf == nullptr) return false;
+  if (dwarf_addrdie(dwarf, raw(address), &unit) != nullptr) return true;
+  for (Dwarf_CU* next = nullptr;
+       dwarf_get_units(dwarf, next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
+    if (dwarf_haspc(&unit, raw(address)) > 0) return true;
+  }
+  return false;
+}
+
+std::string source_text(const char* path, Dwarf_Word line) {
+  return path != nullptr && line != 0 ? fmt::format("{}:{}", base_name(path), line) : "";
+}
+
+std::string source_at(Dwarf_Die& unit, LinkAddr address) {
+  Dwarf_Line* row = dwarf_getsrc_die(&unit, raw(address));
+  int line = 0;
+  if (row == nullptr || dwarf_lineno(row, &line) != 0) return {};
+  return source_text(dwarf_linesrc(row, nullptr, nullptr), line);
+}
+
+std::string source_of_call(Dwarf_Die& unit, Dwarf_Die& inlined) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word file = 0;
+  Dwarf_Word line = 0;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file) != 0 ||
+      dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line) != 0 ||
+      dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+    return {};
+  }
+  return source_text(dwarf_filesrc(files, file, nullptr, nullptr), line);
+}
+
+std::string name_of_inlined(Dwarf_Die& inlined) {
+  for (const int kind : {DW_AT_linkage_name, DW_AT_name}) {
+    Dwarf_Attribute attribute;
+    const char* name = dwarf_formstring(dwarf_attr_integrate(&inlined, kind, &attribute));
+    if (name != nullptr) return demangle(name);
+  }
+  return {};
+}
+
+// Whether a scope inside `parent` holds the address. The inlined calls there come innermost first.
+bool find_inlined(Dwarf_Die& parent, LinkAddr address, int depth, std::vector<Dwarf_Die>& calls) {
+  constexpr int kMaxScopeDepth = 256;
+  Dwarf_Die child;
+  if (depth == kMaxScopeDepth || dwarf_child(&parent, &child) != 0) return false;
+  do {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_namespace && find_inlined(child, address, depth + 1, calls)) return true;
+    const bool is_code =
+        tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block;
+    if (!is_code || dwarf_haspc(&child, raw(address)) <= 0) continue;
+    find_inlined(child, address, depth + 1, calls);
+    if (tag == DW_TAG_inlined_subroutine) calls.push_back(child);
+    return true;
+  } while (dwarf_siblingof(&child, &child) == 0);
+  return false;
+}
+
+// The length of `push %rbp; mov %rsp,%rbp` at the start of `code`, with an endbr before it; or 0.
+std::size_t frame_pointer_prologue(std::string_view code) {
+  const std::size_t size = code.size();
+  if (!consume(code, "\xf3\x0f\x1e\xfa")) consume(code, "\xf3\x0f\x1e\xfb");
+  return consume(code, "\x55\x48\x89\xe5") || consume(code, "\x55\x89\xe5") ? size - code.size()
+                                                                            : 0;
+}
+
+}  // namespace
+
+ModuleCode::ModuleCode(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {}
+
+ModuleCode::~ModuleCode() {
+  dwarf_end(dwarf_);
+  if (eh_frame_ != nullptr) dwarf_cfi_end(eh_frame_);
+}
+
+void ModuleCode::open_debug_information() {
+  eh_frame_ = dwarf_getcfi_elf(file_->handle());
+  dwarf_ = dwarf_begin_elf((debug_file_ ? *debug_file_ : *file_).handle(), DWARF_C_READ, nullptr);
+}
+
+const Symbol* ModuleCode::function_at(LinkAddr address) const {
+  const Symbol* symbol = file_->symbols().function_at(address);
+  return symbol == nullptr && debug_file_ ? debug_file_->symbols().function_at(address) : symbol;
+}
+
+std::optional<FrameRules> ModuleCode::find_rules(LinkAddr address) const {
+  const std::uint8_t word_size = file_->machine().word_size;
+  if (auto rules = FrameRules::find(eh_frame_, address, word_size)) return rules;
+  if (auto rules = FrameRules::find(dwarf_getcfi(dwarf_), address, word_size)) return rules;
+
+  // Follow the frame pointer only where the code shows that there is one, and has not popped it.
+  const Symbol* function = function_at(address);
+  if (function == nullptr || as_text(file_->bytes_from(address)).starts_with('\xc3')) return {};
+  const std::size_t prologue =
+      frame_pointer_prologue(as_text(file_->bytes_from(function->address)));
+  if (prologue == 0 || address - function->address < prologue) return {};
+  return FrameRules::by_frame_pointer(word_size);
+}
+
+const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_address) {
+  if (places_.empty()) open_debug_information();
+  const auto [entry, is_new] = places_.try_emplace(raw(address) * 2 + (is_return_address ? 1 : 0));
+  Place& place = entry->second;
+  if (!is_new) return place;
+
+  const LinkAddr instruction = address + (is_return_address ? -1 : 0);
+  place.rules = find_rules(instruction);
+  StackFrame holder{.module = std::string(base_name(file_->path())), .offset = raw(address)};
+  if (const Symbol* function = function_at(instruction)) {
+    holder.function = demangle(function->name.substr(0, function->name.find('@')));
+    holder.offset = address - function->address;
+  }
+  if (Dwarf_Die unit; find_unit(dwarf_, instruction, unit)) {
+    holder.source = source_at(unit, instruction);
+    std::vector<Dwarf_Die> calls;
+    find_inlined(unit, instruction, 0, calls);
+    for (Dwarf_Die& call : calls) {
+      place.frames.push_back({.function = name_of_inlined(call),
+                              .module = holder.module,
+                              .source = std::exchange(holder.source, source_of_call(unit, call))});
+    }
+  }
+  place.frames.push_back(std::move(holder));
+  return place;
+}
+
+}  // namespace sdt

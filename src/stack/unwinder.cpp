@@ -1,0 +1,180 @@
+#include "stack/unwinder.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "stack/module_code.h"
+
+namespace sdt {
+namespace {
+
+constexpr std::size_t kMaxFrames = 1024;
+constexpr std::size_t kMaxCachedFrames = 1 << 17;
+constexpr std::size_t kMaxIdleFiles = 256;
+constexpr std::size_t kMaxProcesses = 65536;
+// A JIT compiler's code is in no file, however often we look.
+constexpr std::size_t kMaxFruitlessLooks = 64;
+
+struct CodeRange {
+  RuntimeAddr start{};
+  RuntimeAddr end{};
+  LoadBias bias{};
+  std::shared_ptr<ModuleCode> code;
+};
+
+struct AddressSpace {
+  std::vector<CodeRange> ranges;          // where two overlap, the earlier is the newer
+  std::set<std::uint64_t> unknown_pages;  // looked for, and not found
+
+  [[nodiscard]] const CodeRange* find(RuntimeAddr address) const {
+    const auto found = std::find_if(ranges.begin(), ranges.end(), [&](const CodeRange& range) {
+      return address >= range.start && address < range.end;
+    });
+    return found != ranges.end() ? &*found : nullptr;
+  }
+};
+
+std::vector<Module> modules_if_alive(Pid pid) {
+  try {
+    return read_modules(pid).modules;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+class Unwinder::State {
+ public:
+  AddressSpace& space_of(Pid pid) {
+    if (spaces.size() >= kMaxProcesses && !spaces.contains(pid)) spaces.clear();
+    return spaces[pid];
+  }
+
+  AddressSpace make_space(const std::vector<Module>& modules) {
+    AddressSpace space;
+    for (const Module& module : modules) {
+      if (!module.bias) continue;
+      auto& code = files_[module.file->id()];
+      if (!code) code = std::make_shared<ModuleCode>(module.file);
+      for (const Segment& segment : module.file->segments()) {
+        if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+        const RuntimeAddr start = segment.start + *module.bias;
+        space.ranges.push_back({start, start + segment.memory_size, *module.bias, code});
+      }
+    }
+    return space;
+  }
+
+  void close_idle_files() {
+    const auto is_idle = [](const auto& entry) { return entry.second.use_count() == 1; };
+    if (files_.size() <= kMaxIdleFiles) return;
+    if (std::count_if(files_.begin(), files_.end(), is_idle) <= long{kMaxIdleFiles}) return;
+    std::erase_if(files_, is_idle);
+    forget_stacks();
+  }
+
+  const Stack& unwind(Pid pid, const StackSnapshot& snapshot) {
+    path_.clear();
+    const bool is_whole = walk(pid, snapshot);
+    if (!is_whole) path_.push_back(nullptr);
+    const std::string_view key(reinterpret_cast<const char*>(path_.data()),
+                               path_.size() * sizeof(void*));
+    if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+
+    if (cached_frames_ > kMaxCachedFrames) forget_stacks();
+    Stack& stack = stacks_[std::string(key)];
+    stack.is_cut = !is_whole;
+    for (const ModuleCode::Place* place : path_) {
+      if (place == nullptr) break;
+      stack.frames.insert(stack.frames.end(), place->frames.begin(), place->frames.end());
+    }
+    cached_frames_ += stack.frames.size();
+    return stack;
+  }
+
+  std::unordered_map<Pid, AddressSpace> spaces;
+
+ private:
+  struct KeyHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  void forget_stacks() {
+    stacks_.clear();
+    cached_frames_ = 0;
+  }
+
+  const CodeRange* locate(Pid pid, AddressSpace& space, RuntimeAddr address) {
+    if (const CodeRange* range = space.find(address)) return range;
+    const std::uint64_t page = raw(address) >> 12;
+    if (space.unknown_pages.size() >= kMaxFruitlessLooks || space.unknown_pages.contains(page)) {
+      return nullptr;
+    }
+    // Hits from a library that has since been closed may still be on their way.
+    AddressSpace fresh = make_space(modules_if_alive(pid));
+    for (CodeRange& range : space.ranges) {
+      if (fresh.find(range.start) == nullptr) fresh.ranges.push_back(std::move(range));
+    }
+    space.ranges = std::move(fresh.ranges);
+    const CodeRange* range = space.find(address);
+    if (range == nullptr) space.unknown_pages.insert(page);
+    return range;
+  }
+
+  // Fills path_. True if it reached the outermost frame.
+  bool walk(Pid pid, const StackSnapshot& snapshot) {
+    AddressSpace& space = space_of(pid);
+    const CodeRange* range = locate(pid, space, RuntimeAddr{snapshot.registers.back()});
+    FrameState frame(snapshot, range != nullptr ? range->code->file().machine().word_size : 8);
+    bool is_return_address = false;
+    while (range != nullptr && path_.size() < kMaxFrames) {
+      const auto& place = range->code->place(frame.pc() - range->bias, is_return_address);
+      path_.push_back(&place);
+      if (!place.rules) return false;
+      if (place.rules->is_outermost) return true;
+      const std::uint64_t sp = frame.sp();
+      if (!place.rules->step(frame) || frame.sp() < sp) return false;
+      if (frame.pc() == RuntimeAddr{}) return true;
+      is_return_address = !place.rules->is_signal_frame;
+      range = locate(pid, space, frame.pc() + (is_return_address ? -1 : 0));
+    }
+    if (range == nullptr) path_.push_back(&unknown_place_);
+    return false;
+  }
+
+  std::map<FileId, std::shared_ptr<ModuleCode>> files_;
+  const ModuleCode::Place unknown_place_{.frames = {StackFrame{}}};
+  std::vector<const ModuleCode::Place*> path_;
+  std::unordered_map<std::string, Stack, KeyHash, std::equal_to<>> stacks_;  // by their paths
+  std::size_t cached_frames_ = 0;
+};
+
+Unwinder::Unwinder() : state_(std::make_unique<State>()) {}
+
+Unwinder::~Unwinder() = default;
+
+void Unwinder::learn(Pid pid) { learn(pid, modules_if_alive(pid)); }
+
+void Unwinder::learn(Pid pid, const std::vector<Module>& modules) {
+  if (modules.empty()) return;
+  state_->space_of(pid) = state_->make_space(modules);
+  state_->close_idle_files();
+}
+
+void Unwinder::inherit(Pid child, Pid parent) {
+  AddressSpace copy = state_->space_of(parent);
+  state_->space_of(child) = std::move(copy);
+}
+
+void Unwinder::forget(Pid pid) { state_->spaces.erase(pid); }
+
+const Stack& Unwinder::unwind(Pid pid, const StackSnapshot& snapshot) {
+  return state_->unwind(pid, snapshot);
+}
+
+}  // namespace sdt

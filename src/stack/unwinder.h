@@ -1,0 +1,36 @@
+// Captured registers and stack bytes -> named frames. It reads only files, never the process, so
+// it works after the process has ended, provided that it learnt its modules before.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "process/modules.h"
+#include "stack/snapshot.h"
+#include "trace/event.h"
+
+namespace sdt {
+
+class Unwinder {
+ public:
+  Unwinder();
+  Unwinder(const Unwinder&) = delete;
+  Unwinder& operator=(const Unwinder&) = delete;
+  ~Unwinder();
+
+  // Replaces what it knows of the process. The first does nothing if the process is gone; the
+  // second takes modules that have a bias.
+  void learn(Pid pid);
+  void learn(Pid pid, const std::vector<Module>& modules);
+  void inherit(Pid child, Pid parent);
+  void forget(Pid pid);
+
+  // Valid until the next call. At an address that it does not know, it looks at the process again.
+  const Stack& unwind(Pid pid, const StackSnapshot& snapshot);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sdt

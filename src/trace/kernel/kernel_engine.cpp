@@ -1,0 +1,363 @@
+#include "trace/kernel/kernel_engine.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "base/messages.h"
+#include "base/text.h"
+#include "process/command.h"
+#include "process/command_modules.h"
+#include "process/family.h"
+#include "trace/kernel/coverage.h"
+#include "trace/kernel/event_reader.h"
+#include "trace/kernel/gates.h"
+#include "trace/kernel/supervisor.h"
+#include "trace/kernel/totals_reader.h"
+
+namespace sdt {
+namespace kernel {
+namespace {
+
+using std::chrono::milliseconds;
+
+// The BPF program wakes us only when much is waiting, so this is how late an event can be.
+constexpr milliseconds kStreamingLook(10);
+constexpr milliseconds kIdleLook(100);
+// A process that we did not start has its own work to do.
+constexpr std::chrono::nanoseconds kHoldOfOurOwn = std::chrono::seconds(10);
+constexpr std::chrono::nanoseconds kHoldOfOthers = std::chrono::seconds(2);
+constexpr ino_t kInitialPidNamespace = 0xeffffffc;
+
+std::uint32_t own_pid_namespace() {
+  struct stat status {};
+  const bool is_nested =
+      ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != kInitialPidNamespace;
+  return is_nested ? status.st_ino : 0;
+}
+
+// Through perf events, each site takes a descriptor.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void require_x86(const ElfFile& file) {
+  if (runs_on_this_host(file.machine())) return;
+  throw Error({.subject = file.path(),
+               .cause = fmt::format("it is built for {}, which this kernel does not run",
+                                    machine_name(file.machine())),
+               .remedy = "sdt-list can still show its markers"});
+}
+
+UniqueFd watch_process(Pid pid) {
+  if (raw(pid) == ::getpid()) throw Error({.cause = "sdt-trace cannot trace itself"});
+  UniqueFd pidfd = open_pidfd(pid);
+  if (pidfd) return pidfd;
+  const int code = errno;
+  const auto owner = process_of_thread(pid);
+  if (!owner || owner == pid) throw process_error(pid, "watch it", code);
+  throw Error({.subject = fmt::format("pid {}", raw(pid)),
+               .cause = fmt::format("it is a thread of process {}", raw(*owner)),
+               .remedy = fmt::format("use -p {} --where 'tid == {}'", raw(*owner), raw(pid))});
+}
+
+// None for a process that is laid out as one before it was, as a server's workers are.
+std::vector<Module> novel_modules(Pid pid, std::set<std::string>& seen_mappings) {
+  try {
+    if (seen_mappings.insert(code_mappings_of(pid)).second) return read_modules(pid).modules;
+  } catch (const Error&) {
+    // It has ended. Any other cause is reported when its turn comes to be attached.
+  }
+  return {};
+}
+
+// All that exists from the loading of the BPF program on.
+struct Session {
+  Session(const Layout& layout, const Features& features, const EngineSetup& setup)
+      : program(layout, features),
+        events(program, setup, unwinder),
+        totals(program, events),
+        notices(program.map("notices"), kNoticeRingSize),
+        coverage(program, setup, unwinder) {}
+
+  Unwinder unwinder;
+  Program program;
+  EventReader events;
+  TotalsReader totals;
+  Ring notices;
+  Coverage coverage;
+};
+
+class KernelEngine final : public Engine {
+ public:
+  explicit KernelEngine(const EngineSetup& setup) : setup_(setup) {}
+  ~KernelEngine() override { switch_off(); }
+
+  void start() override {
+    std::visit([this](const auto& target) { start_on(target); }, setup_.target);
+  }
+  bool poll(milliseconds timeout) override;
+  void finish() override;
+
+  std::vector<Row> take_totals() override {
+    return session_->totals.take(setup_.planner.site_count());
+  }
+  Losses losses() override { return session_->totals.losses(is_finished_); }
+  [[nodiscard]] std::optional<int> exit_status() const override { return exit_status_; }
+
+ private:
+  void start_on(const FileTarget& target);
+  void start_on(const ProcessTarget& target);
+  void start_on(const CommandTarget& target);
+  void plan_all(const std::vector<Module>& modules);
+  void load(const Features& features);
+  void require_probes() const;
+  void watch(int fd, std::uint32_t flags) const;
+
+  void read_notices();
+  void act_on(const bpf::notice& notice);
+  Supervisor::Next act_on(const Supervisor::Stop& stop);
+  void unwind_pending_stacks();
+  void switch_off();
+  void report_gaps() const;
+
+  EngineSetup setup_;
+  std::optional<Command> command_;
+  UniqueFd process_end_;
+  int end_fd_ = -1;
+  std::unique_ptr<Session> session_;
+  std::unique_ptr<Supervisor> supervisor_;
+  UniqueFd epoll_;
+  bool is_finished_ = false;
+  std::optional<int> exit_status_;
+};
+
+void KernelEngine::start_on(const FileTarget& target) {
+  const Module module = open_module(target.path);
+  require_x86(*module.file);
+  const ModulePlan* plan = setup_.planner.plan(module);
+  setup_.planner.confirm(target.path);
+  if (plan == nullptr) {
+    throw Error({.subject = target.path,
+                 .cause = "nothing in it is selected, and a file gains nothing by waiting",
+                 .remedy = "use --wait with -p or a command"});
+  }
+  load(detect_features());
+  session_->coverage.cover_file(*plan);
+  require_probes();
+}
+
+void KernelEngine::start_on(const ProcessTarget& target) {
+  allow_all_descriptors();
+  process_end_ = watch_process(target.pid);
+  end_fd_ = process_end_.get();
+  const ProcessModules loaded = read_modules(target.pid);
+  plan_all(loaded.modules);
+  std::set<std::string> seen_mappings;
+  for (const Pid child : descendants_of(target.pid)) plan_all(novel_modules(child, seen_mappings));
+  setup_.planner.confirm(fmt::format("process {}", raw(target.pid)));
+  load(detect_features());
+  session_->coverage.cover_process(target.pid, loaded.modules);
+  require_probes();
+}
+
+void KernelEngine::start_on(const CommandTarget& target) {
+  const CommandModules expected = find_command_modules(target.words);
+  require_x86(*expected.modules.front().file);
+  plan_all(expected.modules);
+  setup_.planner.confirm(expected.program);
+  const Features features = detect_features();
+
+  // The child comes first: it would hold copies of our descriptors, and inherit our limits.
+  Command& command = command_.emplace(target.words);
+  end_fd_ = command.end_fd();
+  if (!needs_ptrace_itself(expected.modules.front())) {
+    supervisor_ = std::make_unique<Supervisor>(command.pid());
+    if (!supervisor_->has_seized()) supervisor_.reset();
+  }
+  load(features);
+  session_->coverage.cover_command(command.pid(), expected.modules);
+  require_probes();
+  command.release();
+}
+
+void KernelEngine::plan_all(const std::vector<Module>& modules) {
+  for (const Module& module : modules) setup_.planner.plan(module);
+}
+
+void KernelEngine::load(const Features& features) {
+  allow_all_descriptors();
+  Layout layout = make_layout(setup_.question, setup_.planner, ::get_nprocs_conf());
+  bpf::config& config = layout.config;
+  ::getentropy(&config.hash_seed, sizeof config.hash_seed);
+  config.hold_limit = (command_ ? kHoldOfOurOwn : kHoldOfOthers).count();
+  config.pid_namespace = own_pid_namespace();
+  config.tracer_pid = ::getpid();
+  config.follows_members = !std::holds_alternative<FileTarget>(setup_.target);
+  config.is_supervised = supervisor_ != nullptr;
+  session_ = std::make_unique<Session>(layout, features, setup_);
+
+  epoll_ = UniqueFd(::epoll_create1(EPOLL_CLOEXEC));
+  // Edge-triggered, or one waiting event would wake us, and we would never gather a batch.
+  watch(session_->events.ring().fd(), EPOLLET);
+  watch(session_->notices.fd(), 0);
+  if (end_fd_ >= 0) watch(end_fd_, 0);
+  if (supervisor_) {
+    supervisor_->set_signalled_map(session_->program.map("signalled"));
+    watch(supervisor_->fd(), 0);
+  }
+}
+
+void KernelEngine::require_probes() const {
+  if (session_->coverage.has_probes() || setup_.planner.selection().wait) return;
+  throw Error({.cause = "the kernel accepted none of the selected sites"});
+}
+
+void KernelEngine::watch(int fd, std::uint32_t flags) const {
+  epoll_event interest{.events = EPOLLIN | flags, .data = {.fd = fd}};
+  if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
+    throw system_error("", "wait for events", errno);
+  }
+}
+
+bool KernelEngine::poll(milliseconds timeout) {
+  const Layout& layout = session_->program.layout();
+  const bool is_behind = session_->events.ring().waiting_bytes() >= layout.config.wake_level / 4;
+  const milliseconds look = layout.streams ? kStreamingLook : kIdleLook;
+  const auto wait = is_behind ? 0 : std::clamp(timeout, milliseconds(0), look).count();
+  epoll_event ready[4];
+  const int count = ::epoll_wait(epoll_.get(), ready, std::size(ready), static_cast<int>(wait));
+
+  bool has_ended = false;
+  read_notices();
+  for (const epoll_event& event : std::span(ready, std::max(count, 0))) {
+    has_ended |= event.data.fd == end_fd_;
+    if (supervisor_ && event.data.fd == supervisor_->fd()) {
+      supervisor_->serve([this](const Supervisor::Stop& stop) { return act_on(stop); });
+    }
+  }
+  session_->events.read_batch();
+  return !has_ended;
+}
+
+void KernelEngine::read_notices() {
+  bpf::state& state = session_->program.state();
+  if (load_shared(state.is_stalled) != 0) store_shared(state.is_stalled, 0);
+  session_->notices.drain([&](Bytes message) {
+    bpf::notice notice{};
+    std::memcpy(&notice, message.data(), sizeof notice);
+    act_on(notice);
+    if (notice.kind >= bpf::NOTICE_LOADED) {
+      store_shared(state.released[notice.ticket % bpf::MAX_TICKETS], notice.ticket);
+    }
+  });
+}
+
+// They belong to the mappings that a process had, so they come before news of it.
+void KernelEngine::unwind_pending_stacks() {
+  if (setup_.question.stack) session_->events.drain();
+}
+
+void KernelEngine::act_on(const bpf::notice& notice) {
+  const auto pid = static_cast<Pid>(notice.pid);
+  Coverage& coverage = session_->coverage;
+  unwind_pending_stacks();
+  switch (static_cast<bpf::notice_kind>(notice.kind)) {
+    case bpf::NOTICE_FORKED:
+      return coverage.on_running_child(pid);
+    case bpf::NOTICE_EXECED:
+      coverage.on_exec(pid);
+      return;
+    case bpf::NOTICE_EXITED:
+      session_->unwinder.forget(pid);
+      return coverage.on_exit(pid);
+    case bpf::NOTICE_LEADER_LEFT:
+      return coverage.on_leader_exit(pid);
+    case bpf::NOTICE_LOADED:
+      return coverage.on_load(pid);
+    case bpf::NOTICE_FORKING:
+      return coverage.widen();
+    case bpf::NOTICE_UNMAPPED:
+      return session_->unwinder.learn(pid);
+  }
+}
+
+Supervisor::Next KernelEngine::act_on(const Supervisor::Stop& stop) {
+  Coverage& coverage = session_->coverage;
+  read_notices();
+  unwind_pending_stacks();
+  if (stop.reason == Supervisor::Stop::Reason::born) {
+    coverage.on_held_child(stop.pid);
+  } else if (stop.reason == Supervisor::Stop::Reason::at_gate) {
+    coverage.on_load(stop.pid);
+  } else if (const auto modules = coverage.on_exec(stop.pid);
+             !modules.empty() && needs_ptrace_itself(modules.front())) {
+    coverage.let_go(stop.pid);
+    return Supervisor::Next::let_go;
+  }
+  return Supervisor::Next::go_on;
+}
+
+// Ends every hold, and makes the probes that are still attached do nothing.
+void KernelEngine::switch_off() {
+  if (session_) store_shared(session_->program.state().is_off, 1);
+  supervisor_.reset();
+}
+
+void KernelEngine::finish() {
+  switch_off();
+  if (command_ && command_->has_ended()) exit_status_ = command_->finish();
+  if (session_ && !is_finished_) {
+    session_->program.wait_for_running_hits();
+    session_->coverage.begin_detaching();
+    session_->events.drain();
+    session_->coverage.finish_detaching();
+    session_->events.drain();
+    report_gaps();
+  }
+  is_finished_ = true;
+  if (command_) exit_status_ = command_->finish();
+}
+
+void KernelEngine::report_gaps() const {
+  const bpf::losses& losses = session_->program.state().losses;
+  if (losses.members != 0) {
+    warn(fmt::format("the kernel's table of processes was full: {} not traced",
+                     losses.members == 1 ? "1 was" : fmt::format("{} were", losses.members)));
+  }
+  if (losses.holds != 0) {
+    warn(
+        fmt::format("sdt-trace was too slow for the target {}: the first events of a new library "
+                    "or process, or the names in a stack, may be missing",
+                    counted(losses.holds, "time")));
+  }
+}
+
+}  // namespace
+}  // namespace kernel
+
+std::optional<Error> kernel_engine_obstacle() {
+  try {
+    kernel::detect_features();
+    return {};
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& setup) {
+  return std::make_unique<kernel::KernelEngine>(setup);
+}
+
+}  // namespace sdt

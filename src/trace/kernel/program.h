@@ -1,0 +1,50 @@
+// The BPF program, loaded for one question, and its maps.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/shared.h"
+#include "trace/kernel/features.h"
+#include "trace/kernel/layout.h"
+#include "trace/kernel/links.h"
+#include "trace/kernel/shared_memory.h"
+
+struct bpf_object;
+
+namespace sdt::kernel {
+
+constexpr std::uint32_t kNoticeRingSize = 256 * 1024;
+
+class Program {
+ public:
+  Program(const Layout& layout, const Features& features);
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Features& features() const { return features_; }
+  [[nodiscard]] bpf::state& state() const { return *state_.get(); }
+  // Descriptors, by the names in kernel-scripts/engine.
+  [[nodiscard]] int map(const char* name) const;
+  [[nodiscard]] int entry_point(const char* name) const;
+
+  // Starts to follow forks, execs and exits, as far as the question needs it.
+  [[nodiscard]] Links attach_tracepoints() const;
+  // Returns once the hits that are being worked on now are done, or asleep in a page fault.
+  void wait_for_running_hits() const;
+
+ private:
+  struct ObjectCloser {
+    void operator()(bpf_object* object) const;
+  };
+
+  void size_maps();
+  void choose_entry_points();
+
+  Layout layout_;
+  Features features_;
+  std::unique_ptr<bpf_object, ObjectCloser> object_;
+  SharedMemory<bpf::state> state_;
+};
+
+}  // namespace sdt::kernel

@@ -21,6 +21,7 @@ struct GeneratedProbe {
   std::string macro;
   std::string semaphore;
   bool is_overloaded = false;
+  bool may_have_no_arguments = false;
 
   [[nodiscard]] std::string label() const { return provider + ":" + declaration->name; }
 };
@@ -68,6 +69,7 @@ std::vector<GeneratedProbe> distinct_probes(const std::vector<ProviderDeclaratio
       if (!is_new) {
         auto& first = probes[known->second];
         if (!same_parameters(*first.declaration, declaration)) first.is_overloaded = true;
+        if (declaration.parameters.empty()) first.may_have_no_arguments = true;
         continue;
       }
       for (const auto& name : {probe.macro, probe.macro + "_ENABLED", probe.semaphore}) {
@@ -107,31 +109,19 @@ std::string converted(const ProbeParameter& parameter, const std::string& argume
                      argument);
 }
 
-// As in `const char *key, int keylen`, where the key need not end in a NUL.
-bool is_length_of(const ProbeParameter& length, const ProbeParameter& text) {
-  if (text.name.empty() || !text.type || text.type->kind != Kind::string) return false;
-  if (length.type && length.type->kind != Kind::integer) return false;
-  std::string_view suffix = length.name;
-  if (!consume(suffix, text.name)) return false;
-  consume(suffix, "_");
-  return suffix == "len" || suffix == "length" || suffix == "Len" || suffix == "Length";
-}
-
 // What the note records: "key", or "key@2" where argument 2 is its length.
-std::string note_name(const std::vector<ProbeParameter>& parameters, std::size_t index) {
-  const auto& parameter = parameters[index];
-  std::string link;
-  for (std::size_t other = 0; other < parameters.size() && link.empty(); ++other) {
-    if (is_length_of(parameters[other], parameter)) link = fmt::format("@{}", other);
-  }
+std::string note_name(const ProbeParameter& parameter) {
+  const auto link = parameter.length_index ? "@" + std::to_string(*parameter.length_index) : "";
   return parameter.name.substr(0, kLongestNoteName - link.size()) + link;
 }
 
 std::string probe_macro(const GeneratedProbe& probe) {
   const auto labels = probe.provider + ", " + probe.declaration->name;
   if (probe.is_overloaded) {
-    return fmt::format("#define {}(...) SDT_GENERATED1_UNDECLARED({}, ##__VA_ARGS__)\n",
-                       probe.macro, labels);
+    // Only where it is needed, as -Wpedantic objects to it.
+    const bool may_be_empty = probe.may_have_no_arguments || probe.declaration->parameters.empty();
+    return fmt::format("#define {}(...) SDT_GENERATED1_UNDECLARED({}, {}__VA_ARGS__)\n",
+                       probe.macro, labels, may_be_empty ? "##" : "");
   }
   const auto& parameters = probe.declaration->parameters;
   std::vector<std::string> formals;
@@ -139,7 +129,7 @@ std::string probe_macro(const GeneratedProbe& probe) {
   std::string values;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     formals.push_back(fmt::format("sdt_arg{}", i + 1));
-    names += fmt::format(", \"{}\"", note_name(parameters, i));
+    names += fmt::format(", \"{}\"", note_name(parameters[i]));
     values += ", \\\n    " + converted(parameters[i], formals.back());
   }
   return fmt::format("#define {}({}) \\\n  SDT_GENERATED1_PROBE((~, ~{}), {}{})\n", probe.macro,

@@ -4,16 +4,24 @@
 
 #include "notes.h"
 
+/* clang-format off */
+#define SDT_PRIVATE_BEGIN __extension__({
+#define SDT_PRIVATE_END });
+/* clang-format on */
+
 /* In strict C99, glibc makes _Static_assert(...) a macro that drops the message. */
 #define SDT_PRIVATE_ASSERT(condition, message) \
   _Static_assert SDT_PRIVATE_NOTHING(condition, message)
 
-/* Results of __builtin_classify_type: 1 to 4 are integers, characters, enums and bools. */
-#define SDT_PRIVATE_IS_INTEGER(v) \
-  (__builtin_classify_type(v) >= 1 && __builtin_classify_type(v) <= 4)
-#define SDT_PRIVATE_IS_POINTER(v) (__builtin_classify_type(v) == 5)
-#define SDT_PRIVATE_IS_FLOAT(v) (__builtin_classify_type(v) == 8 && sizeof(v) >= 4)
 #define SDT_PRIVATE_HAS_TYPE(v, type) __builtin_types_compatible_p(__typeof__(v), type)
+/* Classes 1 to 4 are integers, characters, enums and bools. A float itself would upset
+ * -Wdouble-promotion.
+ */
+#define SDT_PRIVATE_CLASS(v) \
+  __builtin_classify_type(__builtin_choose_expr(SDT_PRIVATE_HAS_TYPE(v, float), 0.0, v))
+#define SDT_PRIVATE_IS_INTEGER(v) ((unsigned)SDT_PRIVATE_CLASS(v) - 1 < 4)
+#define SDT_PRIVATE_IS_POINTER(v) (SDT_PRIVATE_CLASS(v) == 5)
+#define SDT_PRIVATE_IS_FLOAT(v) (SDT_PRIVATE_CLASS(v) == 8 && sizeof(v) >= 4)
 #define SDT_PRIVATE_IS_STRING(v) \
   (SDT_PRIVATE_HAS_TYPE(v, char*) || SDT_PRIVATE_HAS_TYPE(v, const char*))
 
@@ -53,10 +61,10 @@
                                 (__UINT64_TYPE__)SDT_PRIVATE_AS_INTEGER(v))))
 #define SDT_PRIVATE_PUN(from, to, v) \
   ((union {                          \
-    from value;                      \
-    to bits;                         \
+    from sdt_value;                  \
+    to sdt_bits;                     \
   }){(from)SDT_PRIVATE_AS_FLOAT(v)}) \
-      .bits
+      .sdt_bits
 
 /* The comma turns an array into a pointer, and a bit-field into a value. */
 #define SDT_PRIVATE_DECLARE(c, i, x) SDT_PRIVATE_DECLARE_(sdt_private_argument##i, i, x)

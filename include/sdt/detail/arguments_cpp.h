@@ -4,7 +4,9 @@
 
 #include "notes.h"
 
-#define SDT_PRIVATE_INLINE __attribute__((__always_inline__, __no_instrument_function__)) inline
+/* Not always_inline, which is an error in a function with another `target` attribute. */
+#define SDT_PRIVATE_INLINE \
+  __attribute__((__visibility__("hidden"), __no_instrument_function__)) inline
 
 /* C headers with markers get included inside extern "C". */
 extern "C++" {
@@ -35,12 +37,15 @@ struct Blank {
 
 template <class T>
 struct Unsupported {
-  static_assert(sizeof(T) == 0,
-                "a marker's argument must be an integer of up to 64 bits, a bool, an enum, a "
-                "float, a double, a pointer, an array, a std::string or a std::string_view; pass a "
-                "member or an address, or cast it");
   typedef Argument<4> Result;
-  SDT_PRIVATE_INLINE static Result capture(const T&) { return {0, 0}; }
+  SDT_PRIVATE_INLINE static Result capture(const T&) {
+    static_assert(
+        sizeof(T) == 0,
+        "a marker's argument must be an integer of up to 64 bits, a bool, an enum, a "
+        "float, a double, a pointer, an array, a std::string or a std::string_view; pass a "
+        "member or an address, or cast it");
+    return {0, 0};
+  }
 };
 
 template <class T, bool = std::is_enum<T>::value>
@@ -163,6 +168,10 @@ SDT_PRIVATE_INLINE Word length(Argument<Code> first, Rest... rest) {
 
 }  // namespace sdt_private
 }
+
+/* Plain statements: Clang refuses a parameter pack inside a statement expression. */
+#define SDT_PRIVATE_BEGIN
+#define SDT_PRIVATE_END
 
 #define SDT_PRIVATE_ASSERT(condition, message) static_assert(condition, message)
 

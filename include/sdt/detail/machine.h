@@ -51,6 +51,13 @@
 #else
 #define SDT_PRIVATE_PC_AHEAD "8"
 #endif
+/* GCC calls these four by other names, which gdb does not read. */
+#define SDT_PRIVATE_WRITE_REGISTER(operand)                     \
+  ".ifc %[" operand "],sl\n.ascii \"r10\"\n.else\n"             \
+  ".ifc %[" operand "],fp\n.ascii \"r11\"\n.else\n"             \
+  ".ifc %[" operand "],ip\n.ascii \"r12\"\n.else\n"             \
+  ".ifc %[" operand "],lr\n.ascii \"r14\"\n.else\n"             \
+  ".ascii \"%[" operand "]\"\n.endif\n.endif\n.endif\n.endif\n"
 #define SDT_PRIVATE_SLOT_BEFORE(operand) "[%[" operand "], #"
 #define SDT_PRIVATE_SLOT_AFTER(operand) "]"
 #define SDT_PRIVATE_LOAD(symbol)                              \
@@ -98,6 +105,9 @@
 #endif
 #ifndef SDT_PRIVATE_REGISTER
 #define SDT_PRIVATE_REGISTER(operand) "%[" operand "]"
+#endif
+#ifndef SDT_PRIVATE_WRITE_REGISTER
+#define SDT_PRIVATE_WRITE_REGISTER(operand) ".ascii \"" SDT_PRIVATE_REGISTER(operand) "\"\n"
 #endif
 #ifndef SDT_PRIVATE_LOAD_OUTPUT
 #define SDT_PRIVATE_LOAD_OUTPUT "=r"

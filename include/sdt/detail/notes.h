@@ -79,6 +79,15 @@
 
 #define SDT_PRIVATE_LABELS(provider, name) ".asciz \"" #provider "\"\n.asciz \"" #name "\"\n"
 
+/* gold refuses to link a note whose function --gc-sections has dropped. A section of this name is a
+ * root for gold alone, so it keeps the function as GNU ld does, and other linkers still drop it.
+ */
+#define SDT_PRIVATE_KEEP_SITE_FOR_GOLD                         \
+  ".pushsection .gcc_except_table.sdt, \"a?\", \"progbits\"\n" \
+  ".balign 4\n"                                                \
+  ".4byte 990b - .\n"                                          \
+  ".popsection\n"
+
 /* The standard note, for the instruction at label 990. */
 #define SDT_PRIVATE_STAPSDT_NOTE(semaphore, labels, operands)             \
   SDT_PRIVATE_NOTE(".note.stapsdt", "stapsdt", "8", "3",                  \
@@ -86,6 +95,7 @@
                    labels                                                 \
                    operands                                               \
                    ".byte 0\n")                                           \
+  SDT_PRIVATE_KEEP_SITE_FOR_GOLD                                          \
   SDT_PRIVATE_BASE
 
 /* " -4@": what comes before an operand's place. `code` is an assembler expression. */

@@ -1,6 +1,7 @@
 /* Private to <sdt/probe.h>: the statements that make a site and that test a semaphore.
  *
  * Each language's half provides:
+ *   SDT_PRIVATE_BEGIN, _END          around the statements, to allow the extensions that they use
  *   SDT_PRIVATE_DECLARE, _EVALUATE   which between them evaluate argument i once
  *   SDT_PRIVATE_CODE(i), _BITS(i)    its constant code, and its value as an unsigned integer
  *   SDT_PRIVATE_EACH_LENGTH(f, ...)  f(k, ...) for each operand that may hold a view's length
@@ -56,7 +57,7 @@
 /* The NOP is inside the expression that evaluates the arguments, so C++ temporaries outlive it. */
 #define SDT_PRIVATE_SITE_(semaphore, names, serial, labels, ...)                              \
   do {                                                                                        \
-    __extension__({                                                                           \
+    SDT_PRIVATE_BEGIN                                                                         \
       SDT_PRIVATE_EACH(SDT_PRIVATE_DECLARE, ~, __VA_ARGS__)                                   \
       enum {                                                                                  \
         sdt_private_views = 0 SDT_PRIVATE_EACH(SDT_PRIVATE_ADD_VIEW, ~, __VA_ARGS__),         \
@@ -65,13 +66,13 @@
       };                                                                                      \
       SDT_PRIVATE_ASSERT(sdt_private_operands <= 12,                                          \
           "a marker takes at most 12 arguments, and a string_view counts as two");            \
-      SDT_PRIVATE_EACH(SDT_PRIVATE_EVALUATE, ~, __VA_ARGS__) ({                               \
+      SDT_PRIVATE_EACH(SDT_PRIVATE_EVALUATE, ~, __VA_ARGS__) __extension__({                  \
         SDT_PRIVATE_NAMES(SDT_PRIVATE_KEY(serial, labels), SDT_PRIVATE_UNWRAP names)          \
         SDT_PRIVATE_EXPOSE_MEMORY                                                             \
         SDT_PRIVATE_FIRE(semaphore, labels, SDT_PRIVATE_KEY(serial, labels), __VA_ARGS__)     \
         SDT_PRIVATE_EXPOSE_MEMORY                                                             \
       });                                                                                     \
-    });                                                                                       \
+    SDT_PRIVATE_END                                                                           \
   } while (0)
 #define SDT_PRIVATE_ADD_VIEW(c, i, x) + SDT_PRIVATE_IS_VIEW(SDT_PRIVATE_CODE(i))
 #define SDT_PRIVATE_OR_CODE(c, i, x) | SDT_PRIVATE_CODE(i)
@@ -126,7 +127,7 @@
 #define SDT_PRIVATE_OPERAND(place, i, x) \
   SDT_PRIVATE_OPERAND_SIZE(#i, SDT_PRIVATE_CODE_TEXT(i)) place("bits" #i, #i)
 #define SDT_PRIVATE_LENGTH_OPERAND(place, k, count)                      \
-  ".if %n[views] > " #k "\n"                                             \
+  ".if %n[sdt_views] > " #k "\n"                                             \
   SDT_PRIVATE_OPERAND_SIZE("1", SDT_PRIVATE_TEXT(__SIZEOF_POINTER__))    \
   place("length" #k, SDT_PRIVATE_TEXT(count) " + " #k)                   \
   ".endif\n"
@@ -139,13 +140,13 @@
                   SDT_PRIVATE_KINDS_NOTE(key,                                                 \
                       SDT_PRIVATE_EACH(SDT_PRIVATE_CODE_FIELD, ~, __VA_ARGS__))               \
                   :                                                                           \
-                  : [views] "n"(-sdt_private_views)                                           \
+                  : [sdt_views] "n"(-sdt_private_views)                                           \
                     SDT_PRIVATE_EACH(SDT_PRIVATE_CODE_INPUT, ~, __VA_ARGS__)                  \
                     SDT_PRIVATE_UNWRAP inputs                                                 \
                   : "cc");
 
 /* A register is the one form that perf, bpftrace, gdb and SystemTap all read rightly. */
-#define SDT_PRIVATE_IN_REGISTER(operand, index) ".ascii \"" SDT_PRIVATE_REGISTER(operand) "\"\n"
+#define SDT_PRIVATE_IN_REGISTER(operand, index) SDT_PRIVATE_WRITE_REGISTER(operand)
 #define SDT_PRIVATE_IN_REGISTER_LENGTH(k, ...) \
   SDT_PRIVATE_LENGTH_OPERAND(SDT_PRIVATE_IN_REGISTER, k, ~)
 #define SDT_PRIVATE_BITS_INPUT(c, i, x) , [bits##i] "r"(SDT_PRIVATE_BITS(i))
@@ -173,15 +174,15 @@
         SDT_PRIVATE_EACH(SDT_PRIVATE_BITS_SLOT, ~, __VA_ARGS__)                               \
         SDT_PRIVATE_EACH_LENGTH(SDT_PRIVATE_LENGTH_SLOT, __VA_ARGS__) 0};                     \
     SDT_PRIVATE_EMIT(semaphore, labels, key, SDT_PRIVATE_IN_SLOT,                             \
-                     (, [slots] "r"(&sdt_private_slots), "m"(sdt_private_slots)),             \
+                     (, [sdt_slots] "r"(&sdt_private_slots), "m"(sdt_private_slots)),             \
                      __VA_ARGS__)                                                             \
   }
 #define SDT_PRIVATE_BITS_SLOT(c, i, x) SDT_PRIVATE_BITS(i),
 #define SDT_PRIVATE_LENGTH_SLOT(k, ...) SDT_PRIVATE_LENGTH(k, __VA_ARGS__),
 #define SDT_PRIVATE_IN_SLOT(operand, index)                  \
-  ".ascii \"" SDT_PRIVATE_SLOT_BEFORE("slots") "\"\n"        \
+  ".ascii \"" SDT_PRIVATE_SLOT_BEFORE("sdt_slots") "\"\n"        \
   SDT_PRIVATE_TWO_DIGITS("(8 * (" index "))")                \
-  ".ascii \"" SDT_PRIVATE_SLOT_AFTER("slots") "\"\n"
+  ".ascii \"" SDT_PRIVATE_SLOT_AFTER("sdt_slots") "\"\n"
 #define SDT_PRIVATE_IN_SLOT_LENGTH(k, ...) \
   SDT_PRIVATE_LENGTH_OPERAND(SDT_PRIVATE_IN_SLOT, k, SDT_PRIVATE_COUNT(__VA_ARGS__))
 #define SDT_PRIVATE_TWO_DIGITS(number)                            \

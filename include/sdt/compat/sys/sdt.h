@@ -15,6 +15,7 @@
 #ifdef __ASSEMBLER__
 #include "../../detail/compat_assembler.h"
 #else
+#pragma GCC system_header
 #include "../../detail/compat_macros.h"
 #endif
 

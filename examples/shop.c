@@ -94,7 +94,8 @@ static void serve(long id) {
   const unsigned customer = draw(user_count);
   const int user = first_user + (int)customer;
   const unsigned choice = draw(10);
-  const char* path = choice < 3 ? "/search" : choice < 7 ? "/cart/add" : "/checkout";
+  char path[16];
+  snprintf(path, sizeof path, "/%s", choice < 3 ? "search" : choice < 7 ? "cart/add" : "checkout");
 
   SDT_PROBE(shop, request__start, id, user, path);
   const int status = choice < 3   ? search()

@@ -13,8 +13,10 @@ function(sdt_fuzzer name)
 endfunction()
 
 sdt_fuzzer(descriptions sdt_site)
+sdt_fuzzer(filters sdt_trace)
 sdt_fuzzer(notes sdt_tracefs)
 sdt_fuzzer(operands sdt_site)
+sdt_fuzzer(provider_files sdt_signatures)
 sdt_fuzzer(registry sdt_tracefs)
 
 # A whole ELF file with markers and switches is built, since no binary is kept in the tree.

@@ -151,13 +151,6 @@ struct Planner::State {
     }
   }
 
-  [[nodiscard]] Error too_many(const std::string& subject, std::uint64_t count) const {
-    return Error({.subject = subject,
-                  .cause = fmt::format("{} probes matched, more than the limit of {}", count,
-                                       selection.max_probes),
-                  .remedy = fmt::format("narrow -e, or allow them with --max-probes {}", count)});
-  }
-
   [[nodiscard]] bool all_have_matched() const {
     try {
       starts.require_matches("");
@@ -217,7 +210,7 @@ const ModulePlan* Planner::plan(const Module& module) {
   try {
     draft = state.gather(module);
     const std::uint64_t total = state.planned + draft.usable;
-    if (state.is_confirmed && total > state.selection.max_probes) throw state.too_many("", total);
+    if (state.is_confirmed) require_within_limit(total, state.selection.max_probes, "");
   } catch (const Error& error) {
     if (!state.is_confirmed) throw;
     warn(fmt::format("{} is not traced: {}", module.file->path(), error.what()));
@@ -244,7 +237,7 @@ const ModulePlan* Planner::plan(const Module& module) {
 
 void Planner::confirm(const std::string& target_name) {
   State& state = *state_;
-  if (state.planned > state.selection.max_probes) throw state.too_many(target_name, state.planned);
+  require_within_limit(state.planned, state.selection.max_probes, target_name);
   if (!state.selection.wait || state.all_have_matched()) state.require_an_answer(target_name);
   state.is_confirmed = true;
   if (state.selection.on_confirmed) state.selection.on_confirmed(*this);

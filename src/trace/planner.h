@@ -7,13 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "catalog/attachable.h"
 #include "site/description.h"
 #include "trace/plan.h"
 #include "trace/question.h"
 
 namespace sdt {
-
-constexpr std::uint64_t kDefaultMaxProbes = 10000;
 
 class Planner;
 

@@ -15,11 +15,33 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+// Uses the header that `dtrace -h` makes of store.d. It is both C and C++.
+constexpr std::string_view kStoreProgram = R"(
+#include <stdio.h>
+
+#include "store.h"
+
+typedef short level_t;
+
+int main(void) {
+  const unsigned char request[] = "get colour\r\n";
+  const level_t level = -2;
+  STORE_OPEN_START();
+  STORE_GET(3, request + 4, 6);
+  STORE_UNNAMED(9, "text");
+  STORE_CONVERTED(200, -1, 2, 5, 0x10);
+  STORE_OWN_TYPE(level);
+  if (STORE_EITHER_ENABLED()) STORE_EITHER(level);
+  printf("enabled %d %d\n", STORE_EITHER_ENABLED() != 0, store_either_semaphore != 0);
+  return 0;
+}
+)";
+
 class Dtrace : public testing::Test {
  protected:
   void SetUp() override {
     scratch_.copy(source_path("fixtures/compat/store.d"));
-    scratch_.copy(source_path("fixtures/compat/store.c"));
+    scratch_.write("store.c", kStoreProgram);
   }
 
   Result dtrace(const Command& arguments, const Lines& env = {}) {

@@ -28,7 +28,7 @@ __noinline int judge(__u32 slot, __u32 spec_index) {
 
   work->met_unreadable = 0;
   if (!config.test_count || (spec->is_unfiltered | start_spec->is_unfiltered) ||
-      passes_filter(slot, spec->binding, start_spec->binding)) {
+      passes_filter(work, slot, spec->binding, start_spec->binding)) {
     const int is_forwarded = spec->is_forwarded | start_spec->is_forwarded;
     if (config.answer == ANSWER_EVENTS || is_forwarded) {
       const __u64 size = work->size + (config.pairs ? start_record(work)->size : 0);
@@ -104,37 +104,36 @@ static long take_step(__u32 turn, struct chain* chain) {
   return LOOP_ON;
 }
 
-__noinline int run_chain(__u32 slot, __u64 step, __u64 flags, __u64 stack_pointer) {
-  struct chain chain = {step, flags, stack_pointer, slot};
-  bpf_loop(MAX_LOOP_TURNS, take_step, &chain, 0);
-  return 0;
-}
-
-SEC("uprobe.s")
-int on_hit(struct pt_regs* regs) {
-  const __u64 cookie = bpf_get_attach_cookie(regs);
-  const __u32 pid = current_pid();
-  if (!listens_to(pid, cookie)) return 0;
-  if (config.counts_only) {
-    run_chain(NO_SLOT, cookie, regs->all[REG_FLAGS], regs->all[REG_SP]);
-    return 0;
-  }
-
+// Gives NO_SLOT if all are in use.
+static __always_inline __u32 prepare_workspace(struct pt_regs* regs, __u32 pid) {
   if (config.stack_size) introduce_mappings(pid, regs->all[REG_IP]);
   const __u32 slot = take_slot();
   struct workspace* work = workspace_at(slot);
-  if (!work) {
-    COUNT_LOSS(events);
-    forget_starts(current_thread());  // or they might meet the wrong ends
-    return 0;
-  }
+  if (!work) return NO_SLOT;
 #pragma unroll
   for (int i = 0; i < REG_COUNT; ++i) work->registers[i] = ((volatile __u64*)regs->all)[i];
   work->pid = pid;
   work->tid = current_tid();
   if (config.answer == ANSWER_EVENTS || config.pairs) work->time = bpf_ktime_get_ns();
-  run_chain(slot, cookie, work->registers[REG_FLAGS], work->registers[REG_SP]);
-  release_slot(slot);
+  return slot;
+}
+
+// The verifier allows calls 8 deep, callbacks included, and the longest way from here is 7.
+SEC("uprobe.s")
+int on_hit(struct pt_regs* regs) {
+  struct chain chain = {bpf_get_attach_cookie(regs), regs->all[REG_FLAGS], regs->all[REG_SP]};
+  const __u32 pid = current_pid();
+  if (!listens_to(pid, chain.step)) return 0;
+  if (!config.counts_only) {
+    chain.slot = prepare_workspace(regs, pid);
+    if (chain.slot == NO_SLOT) {
+      COUNT_LOSS(events);
+      forget_starts(current_thread());  // or they might meet the wrong ends
+      return 0;
+    }
+  }
+  bpf_loop(MAX_LOOP_TURNS, take_step, &chain, 0);
+  if (!config.counts_only) release_slot(chain.slot);
   return 0;
 }
 

@@ -132,9 +132,8 @@ static long take_branch(__u32 turn, const struct walk* walk) {
   return work->next_test >= BRANCH_ACCEPT ? LOOP_DONE : LOOP_ON;
 }
 
-__noinline int passes_filter(__u32 slot, __u32 binding, __u32 start_binding) {
-  struct workspace* work = workspace_at(slot);
-  if (!config.test_count || !work) return 1;
+static __always_inline int passes_filter(struct workspace* work, __u32 slot, __u32 binding,
+                                         __u32 start_binding) {
   work->next_test = 0;
   const struct walk walk = {work, slot, binding, start_binding};
   bpf_loop(config.test_count, take_branch, (void*)&walk, 0);

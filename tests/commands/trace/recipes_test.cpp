@@ -1,0 +1,106 @@
+// The commands of docs/recipes.md, on copies of Debian's binaries.
+#include <csignal>
+
+#include "commands/trace/traced_shop.h"
+
+namespace sdt::test {
+namespace {
+
+constexpr const char* kPython = "/usr/bin/python3.11";
+constexpr const char* kCxxRuntime = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6";
+const std::string kPostgresHome = "/usr/lib/postgresql/15";
+
+TEST_P(Questions, TheMostCalledPythonFunctions) {
+  REQUIRE_FILE(kPython);
+  const std::string script = scratch_.write(
+      "fib.py", "def fib(n):\n  return n if n < 2 else fib(n-1) + fib(n-2)\nfib(10)");
+  const Result result = run(tracer({"-e", "python:function__return", "--count", "--by", "func",
+                                    "--", scratch_.copy(kPython), "-S", script}),
+                            {.env = {"PYTHONHOME=/usr"}});
+  EXPECT_THAT(result.out, testing::ContainsRegex(" 177  python:function__return  fib\n")) << result;
+}
+
+TEST_P(Questions, WhoThrowsWhichException) {
+  REQUIRE_FILE(kCxxRuntime);
+  scratch_.copy(kCxxRuntime, "lib/libstdc++.so.6");
+  const std::string thrower = scratch_.copy(fixture("questions/thrower"));
+  const auto trace = [&](const Command& flags) {
+    return run(tracer(Command{"-e", "libstdcxx:throw"} + flags + Command{"--", thrower}));
+  };
+  const auto thrown = records(trace({"--stack", "--json"}), "event");
+  ASSERT_EQ(column(thrown, "/args/type"), R"(["shop::SoldOut<long>","std::out_of_range","int"])");
+  for (const Json& event : thrown) {
+    EXPECT_THAT(column(event.at("stack"), "/function"),
+                testing::ContainsRegex("__cxa_throw.*shop::reserve.*shop::checkout.*main"));
+  }
+  EXPECT_THAT(trace({"--by", "type", "--where", "type ~ 'std::*'"}).out,
+              testing::EndsWith("TYPE\n    1  libstdcxx:throw  std::out_of_range\n"));
+}
+
+// A server of our own, which listens only on a socket in its directory.
+class Postgres {
+ public:
+  explicit Postgres(const Scratch& scratch) : scratch_(scratch) {
+    // The server finds its other files by their paths from its own.
+    const std::string server =
+        scratch.copy(kPostgresHome + "/bin/postgres", kPostgresHome.substr(1) + "/bin/postgres");
+    output_of({"ln", "-s", kPostgresHome + "/lib", scratch.path() + kPostgresHome + "/lib"});
+    output_of({"ln", "-s", "/usr/share", scratch / "usr/share"});
+    const RunOptions as_user{.directory = scratch.path(), .unprivileged = true};
+    output_of({kPostgresHome + "/bin/initdb", "-D", "data", "-U", "test", "-A", "trust",
+               "--no-sync", "--no-locale"},
+              as_user);
+    server_.emplace(Command{server, "-D", "data", "-k", scratch.path(), "-c",
+                            "listen_addresses=", "-c", "shared_buffers=16MB", "-c", "fsync=off"},
+                    as_user);
+    server_->await_err("ready to accept connections");
+  }
+
+  ~Postgres() {
+    if (!server_) return;
+    server_->signal(SIGQUIT);  // it takes its children and its shared memory with it
+    server_->finish();
+  }
+
+  [[nodiscard]] std::string pid() const { return server_ ? server_->pid_text() : ""; }
+
+  void execute(const std::string& query) const {
+    output_of({kPostgresHome + "/bin/psql", "-X", "-h", scratch_.path(), "-U", "test", "postgres",
+               "-c", query});
+  }
+
+ private:
+  const Scratch& scratch_;
+  std::optional<Child> server_;
+};
+
+TEST(Recipes, SlowPostgresQueriesAndCheckpoints) {
+  REQUIRE_ROOT();
+  REQUIRE_FILE(kPostgresHome + "/bin/postgres");
+  const Scratch scratch;
+  const Postgres server(scratch);
+  const Command trace = {tool("sdt-trace"), "--json", "-p", server.pid()};
+  Child queries(trace + Command{"-e", "postgresql:query__start", "--latency", "query__done",
+                                "--where", "duration > 10ms"});
+  Child checkpoints(trace + Command{"-e", "postgresql:checkpoint__done"});
+  queries.await_err("tracing");
+  checkpoints.await_err("tracing");
+
+  // The backends are forked after the attach, and the checkpointer before it.
+  const std::string slow = "select pg_sleep(0.02), '" + std::string(3000, 'x') + "'";
+  server.execute(slow);
+  server.execute("select 1");
+  server.execute("checkpoint");
+  checkpoints.await_out("checkpoint__done");
+  queries.signal(SIGINT);
+  checkpoints.signal(SIGINT);
+
+  const auto found = records(queries.finish(), "event");
+  ASSERT_FALSE(found.empty());
+  EXPECT_EQ(found[0]["args"]["query"], slow);
+  for (const Json& query : found) EXPECT_GT(query["duration"], 10'000'000);
+  EXPECT_EQ(column(records(checkpoints.finish(), "event"), "/args/buffers"), "[2048]");
+}
+
+}  // namespace
+}  // namespace sdt::test

@@ -1,7 +1,4 @@
 sdt_module(trace_command
   SOURCES answers.cpp engines.cpp request.cpp status.cpp stop_signals.cpp trace.cpp
   USES sdt_base
-  PRIVATE sdt_signatures sdt_trace sdt_trace_report)
-if(TARGET sdt_trace_kernel)
-  target_link_libraries(sdt_trace_command PRIVATE sdt_trace_kernel)
-endif()
+  PRIVATE sdt_signatures sdt_trace sdt_trace_inprocess sdt_trace_kernel sdt_trace_report)

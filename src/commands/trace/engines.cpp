@@ -1,18 +1,18 @@
 #include "commands/trace/engines.h"
 
-#include "base/error.h"
-#if __has_include("trace/kernel/kernel_engine.h")
+#include "trace/inprocess/inprocess_engine.h"
 #include "trace/kernel/kernel_engine.h"
-#endif
 
 namespace sdt {
 
-ChosenEngine make_engine([[maybe_unused]] EngineChoice choice,
-                         [[maybe_unused]] const EngineSetup& setup) {
-#if __has_include("trace/kernel/kernel_engine.h")
-  if (choice != EngineChoice::inprocess) return {make_kernel_engine(setup), "kernel engine"};
-#endif
-  throw Error({.subject = "--engine", .cause = "this build has no such engine"});
+ChosenEngine make_engine(EngineChoice choice, const EngineSetup& setup) {
+  // Where neither engine will do, the kernel's refusal names what is missing.
+  const bool falls_back = choice == EngineChoice::automatic && !inprocess_engine_obstacle(setup) &&
+                          kernel_engine_obstacle();
+  if (choice == EngineChoice::inprocess || falls_back) {
+    return {make_inprocess_engine(setup), "in-process engine"};
+  }
+  return {make_kernel_engine(setup), "kernel engine"};
 }
 
 }  // namespace sdt

@@ -1,0 +1,16 @@
+# The library that sdt-trace preloads. It links nothing, not even libc, and whatever flags the
+# build has: a sanitizer, a stack protector or a vector register would each break a hit.
+foreach(flags C_FLAGS ASM_FLAGS MODULE_LINKER_FLAGS)
+  set(CMAKE_${flags} "")
+endforeach()
+
+add_library(sdt_agent MODULE conversation.c entry.S fetch.c hit.c modules.c orders.c rings.c start.c)
+set_target_properties(sdt_agent PROPERTIES
+  OUTPUT_NAME sdt-agent C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
+target_compile_definitions(sdt_agent PRIVATE _GNU_SOURCE)
+target_compile_options(sdt_agent PRIVATE ${SDT_WARNINGS} -O2 -ffreestanding -mgeneral-regs-only
+  -fno-stack-protector -fno-sanitize=all -fno-strict-aliasing -fno-asynchronous-unwind-tables
+  $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=unrolled_loop>)
+target_link_options(sdt_agent PRIVATE -nostdlib -fno-sanitize=all
+  LINKER:-z,initfirst LINKER:-z,now LINKER:-z,defs)
+install(TARGETS sdt_agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/sdt)

@@ -1,0 +1,45 @@
+// Called by a stub, with the site's recipe in %rax. Above the return address the stub has put a
+// word for the flags and the program's %rax, and above those lies the program's red zone.
+// Lays the registers out by DWARF number for handle_hit, and keeps all but %rax and the flags.
+
+        .text
+        .globl  on_hit
+        .hidden on_hit
+        .type   on_hit, @function
+        .balign 64
+on_hit:
+        endbr64
+        push    %r15
+        push    %r14
+        push    %r13
+        push    %r12
+        push    %r11
+        push    %r10
+        push    %r9
+        push    %r8
+        lea     8*8 + 3*8 + 128(%rsp), %r8
+        push    %r8
+        push    %rbp
+        push    %rdi
+        push    %rsi
+        push    %rbx
+        push    %rcx
+        push    %rdx
+        mov     15*8 + 2*8(%rsp), %rdx
+        push    %rdx
+        mov     %rax, %rdi
+        mov     %rsp, %rsi
+        call    handle_hit
+        mov     1*8(%rsp), %rdx
+        mov     2*8(%rsp), %rcx
+        mov     4*8(%rsp), %rsi
+        mov     5*8(%rsp), %rdi
+        mov     8*8(%rsp), %r8
+        mov     9*8(%rsp), %r9
+        mov     10*8(%rsp), %r10
+        mov     11*8(%rsp), %r11
+        add     $16*8, %rsp
+        ret
+        .size   on_hit, . - on_hit
+
+        .section .note.GNU-stack, "", @progbits

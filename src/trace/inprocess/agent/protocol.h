@@ -1,0 +1,65 @@
+// What an agent and the tracer say to each other when a program starts or opens a library. The
+// agent connects anew each time, so the program is left with no descriptor of ours.
+//
+//   agent: hello                    tracer: welcome, with the shared memory and the lease
+//   agent: report, and its modules  tracer: a batch of orders
+//   agent: a result for each order  tracer: another batch, ... and at last an empty one
+#pragma once
+
+#include <stdint.h>
+
+#include "shared.h"
+
+// Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
+// anyone can see and reach, and a password for each side.
+#define SDT_AGENT_VARIABLE "SDT_AGENT"
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 1, SDT_MAX_NEW_MODULES = 65536 };
+
+struct sdt_hello {
+  char password[SDT_WORD_SIZE];
+  uint32_t version;
+};
+
+struct sdt_welcome {
+  char password[SDT_WORD_SIZE];
+  struct sdt_geometry geometry;
+};
+
+// Where stubs find the agent in one process.
+struct sdt_agent_addresses {
+  uint64_t on_hit;           // takes a recipe in %rax; keeps all but %rax and the flags
+  uint64_t on_loader_event;  // an ordinary function
+  uint64_t lease;
+  uint64_t generation;  // equal to the thread's own while the thread's slot is its own
+  int64_t thread;       // from the thread pointer to its generation; its counters' address follows
+};
+
+struct sdt_report {
+  struct sdt_agent_addresses agent;
+  uint64_t loader_event;  // the loader's r_brk while it still needs a hook, else 0
+  uint64_t new_modules;   // the load bias of each follows
+};
+
+struct sdt_batch {
+  uint64_t size;   // of the orders that follow, in bytes
+  uint64_t image;  // names the process's set of modules in its records
+};
+
+enum sdt_order_kind {
+  SDT_ORDER_MAP,    // `size` bytes for code, which live as long as the new module `module`
+  SDT_ORDER_WRITE,  // if the bytes there start with the expected ones; the first byte last
+  SDT_ORDER_RAISE,  // a semaphore
+};
+#define SDT_NO_MODULE 0xffffffffU
+
+// A write is followed by the expected bytes, the new bytes, and padding to a multiple of 8.
+struct sdt_order {
+  uint64_t address;
+  uint32_t kind;
+  uint32_t size;
+  uint32_t expected_size;
+  uint32_t module;
+};
+
+// One byte for each order.
+enum sdt_result { SDT_DONE, SDT_REFUSED, SDT_OTHER_BYTES };

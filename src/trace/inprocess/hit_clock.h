@@ -1,0 +1,36 @@
+// The clock that agents stamp hits with, and its translation to CLOCK_MONOTONIC.
+#pragma once
+
+#include <cstdint>
+
+namespace sdt::inprocess {
+
+// Whether the kernel trusts the time-stamp counter to run at one rate on all processors.
+bool tsc_is_reliable();
+
+class HitClock {
+ public:
+  explicit HitClock(bool use_tsc);
+
+  [[nodiscard]] std::uint64_t ticks_now() const;
+  // Reads both clocks, and returns the ticks. Times between the last two calls are interpolated,
+  // so the result follows the kernel's adjustments and never drifts.
+  std::uint64_t advance();
+  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t ticks) const;
+
+ private:
+  struct Reading {
+    std::uint64_t ticks = 0;
+    std::uint64_t nanoseconds = 0;
+  };
+  [[nodiscard]] Reading read_both() const;
+
+  bool use_tsc_;
+  Reading first_;
+  Reading previous_;
+  Reading latest_;
+  double recent_rate_ = 1;  // nanoseconds a tick
+  double overall_rate_ = 1;
+};
+
+}  // namespace sdt::inprocess

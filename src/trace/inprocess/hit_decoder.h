@@ -1,0 +1,42 @@
+// Records and counters -> the Evaluator.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "trace/evaluator.h"
+#include "trace/inprocess/recipe.h"
+#include "trace/inprocess/ring_reader.h"
+
+namespace sdt::inprocess {
+
+class HitDecoder : public RingSink {
+ public:
+  // What needs the live system.
+  struct Helpers {
+    std::function<RingOwner(const RingOwner&)> translate;
+    std::function<const Stack&(const RecordedStack&)> unwind;
+  };
+
+  HitDecoder(Evaluator& evaluator, Helpers helpers);
+
+  // The recipe must outlive this object.
+  void add(const Recipe& recipe);
+  // Passes on what the counters have gained since the last call.
+  void collect_counts(const RingMemory& memory);
+
+  void on_owner(std::uint32_t queue, const RingOwner& owner) override;
+  void on_gap(std::uint32_t queue) override;
+  bool on_hit(const RawHit& hit) override;
+
+ private:
+  Evaluator& evaluator_;
+  Helpers helpers_;
+  std::vector<const Recipe*> recipes_;  // by site id; null for a site that no process has loaded
+  std::vector<std::uint64_t> counted_;
+  std::vector<RingOwner> owners_;  // by queue
+  std::vector<Value> values_;
+};
+
+}  // namespace sdt::inprocess

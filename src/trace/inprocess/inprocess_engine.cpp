@@ -1,0 +1,265 @@
+#include "trace/inprocess/inprocess_engine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "base/messages.h"
+#include "base/text.h"
+#include "process/command.h"
+#include "process/command_modules.h"
+#include "trace/evaluator.h"
+#include "trace/inprocess/agent_link.h"
+#include "trace/inprocess/hit_decoder.h"
+#include "trace/inprocess/images.h"
+#include "trace/inprocess/patcher.h"
+#include "trace/inprocess/pid_translator.h"
+#include "trace/inprocess/preload.h"
+
+namespace sdt {
+namespace inprocess {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A hit wakes nobody, so we look: often while hits come, less often while they do not.
+constexpr milliseconds kShortestNap{1};
+constexpr milliseconds kLongestNap{16};
+constexpr std::size_t kBytesPerPoll = 512 << 10;
+constexpr std::chrono::seconds kLongestWaitForAgent{10};
+constexpr std::size_t kMostProcessWarnings = 10;
+
+class InprocessEngine final : public Engine {
+ public:
+  InprocessEngine(const EngineSetup& setup, const CommandTarget& target)
+      : words_(target.words),
+        question_(setup.question),
+        planner_(setup.planner),
+        rings_(choose_geometry(max_record_size(question_), tsc_is_reliable())),
+        listener_(rings_, lease_),
+        evaluator_(question_, setup.sink),
+        decoder_(evaluator_,
+                 {.translate = [this](const RingOwner& owner) { return pids_.translate(owner); },
+                  .unwind = std::bind_front(&Images::unwind, &images_)}),
+        reader_(rings_, decoder_) {}
+
+  ~InprocessEngine() override { detach(); }
+
+  void start() override {
+    const CommandModules found = find_command_modules(words_);
+    require_preloadable(*found.modules.front().file);
+    for (const Module& module : found.modules) planner_.plan(module);
+    planner_.confirm(found.program);
+    command_ = std::make_unique<Command>(
+        words_, CommandOptions{.environment = {agent_.variable(), listener_.variable()}});
+    command_->release();
+    await_first_agent(found.program);
+  }
+
+  bool poll(milliseconds timeout) override {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    for (;;) {
+      const std::size_t delivered = reader_.read(kBytesPerPoll);
+      if (delivered > 0) nap_ = kShortestNap;
+      const auto left =
+          std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
+      // With a backlog we go straight on; after a trickle we let the next batch gather.
+      const bool has_backlog = delivered >= kBytesPerPoll / 8;
+      const Wake wake = wait(has_backlog ? milliseconds{} : std::min(nap_, left));
+      if (wake == Wake::command_ended) return false;
+      if (wake != Wake::timeout || delivered > 0 || left <= nap_) return true;
+      nap_ = std::min(2 * nap_, kLongestNap);
+    }
+  }
+
+  void finish() override {
+    detach();
+    // The round under way began before the end; one more has all the rest.
+    if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
+    reader_.read(SIZE_MAX);
+    evaluator_.finish();
+    report_troubles();
+  }
+
+  std::vector<Row> take_totals() override {
+    decoder_.collect_counts(rings_);
+    return evaluator_.take_totals();
+  }
+
+  Losses losses() override {
+    Losses losses = evaluator_.losses();
+    losses.events = reader_.lost();
+    return losses;
+  }
+
+  [[nodiscard]] std::optional<int> exit_status() const override { return exit_status_; }
+
+ private:
+  enum class Wake : std::uint8_t { timeout, signal, agent, command_ended };
+
+  Wake wait(milliseconds timeout) {
+    std::vector<pollfd> watches = listener_.watches();
+    watches.push_back({.fd = command_->end_fd(), .events = POLLIN});
+    const int ready =
+        ::poll(watches.data(), watches.size(), std::max<int>(0, static_cast<int>(timeout.count())));
+    if (ready <= 0) return ready == 0 ? Wake::timeout : Wake::signal;
+    if (watches.back().revents != 0) return Wake::command_ended;
+    if (UniqueFd socket = listener_.welcome_next()) serve(std::move(socket));
+    return Wake::agent;
+  }
+
+  // So that the sites that cannot be reached are known before the run is announced.
+  void await_first_agent(const std::string& program) {
+    const auto deadline = std::chrono::steady_clock::now() + kLongestWaitForAgent;
+    while (!has_met_agent_) {
+      const Wake wake = wait(milliseconds{100});
+      if (wake == Wake::signal) return;
+      if (wake == Wake::command_ended && !has_met_agent_) {
+        throw Error({.subject = program,
+                     .cause = fmt::format("it ended with status {}, and the agent never started",
+                                          command_->finish().value_or(0)),
+                     .remedy = "check that it runs by itself, with no limit on address space"});
+      }
+      if (std::chrono::steady_clock::now() < deadline) continue;
+      warn(program + ": the agent has not started in it yet; a security policy may forbid it");
+      return;
+    }
+  }
+
+  void serve(UniqueFd socket) {
+    std::optional<AgentLink> agent;
+    try {
+      agent.emplace(std::move(socket));
+      const std::uint64_t image = patch_process(*agent);
+      if (!std::exchange(has_met_agent_, true)) require_reachable_site();
+      agent->dismiss(image);
+    } catch (const AgentGone&) {
+      // If it still lives, it counts the failure in missed_loads.
+    }
+  }
+
+  // The command has run none of its own code yet, and must not.
+  void require_reachable_site() {
+    for (std::uint32_t id = 0; id < planner_.site_count(); ++id) {
+      if (!planner_.is_skipped(SiteId{id})) return;
+    }
+    if (planner_.selection().wait) return;
+    command_->finish();
+    throw Error({.subject = words_.front(),
+                 .cause = "the in-process engine can reach none of the selected sites",
+                 .remedy = "run as root, with --engine kernel"});
+  }
+
+  // Returns the process's image.
+  std::uint64_t patch_process(AgentLink& agent) {
+    try {
+      pids_.remember(agent.pid());
+      const ProcessModules process = read_modules(agent.pid());
+      for (const Error& error : process.unreadable) warn_once(error.what());
+      Patcher patcher(agent);
+      if (agent.report().loader_event != 0 && !patcher.hook_loader(process.modules)) {
+        warn_once(
+            "cannot hook the dynamic loader, which a debugger or another tracer may hold: "
+            "libraries that are opened later are not traced");
+      }
+      for (const Module& module : process.modules) patch_if_new(agent, patcher, module);
+      return question_.stack ? images_.add(process.modules) : 0;
+    } catch (const Error& error) {
+      warn_once(fmt::format("new code in a process is not traced: {}", error.what()));
+      return 0;
+    }
+  }
+
+  void patch_if_new(const AgentLink& agent, Patcher& patcher, const Module& module) {
+    const auto& biases = agent.new_modules();
+    const auto found = std::find(biases.begin(), biases.end(), module.bias);
+    const ModulePlan* plan = found != biases.end() ? planner_.plan(module) : nullptr;
+    if (plan == nullptr) return;
+    const auto [survey, is_new] = surveys_.try_emplace(
+        plan, *plan, question_, rings_.geometry().chunk_size - sizeof(sdt_record));
+    if (is_new) {
+      for (const Recipe& recipe : survey->second.recipes()) decoder_.add(recipe);
+    }
+    patcher.patch(survey->second, found - biases.begin(),
+                  std::bind_front(&Planner::skip, &planner_));
+  }
+
+  void warn_once(const std::string& text) {
+    if (warnings_.size() < kMostProcessWarnings && warnings_.insert(text).second) warn(text);
+  }
+
+  void report_troubles() {
+    if (const std::uint64_t missed = load_shared(rings_.shared().missed_loads)) {
+      warn(
+          fmt::format("the agent could not report new libraries {}, so they were not traced; a "
+                      "sandbox may keep it from its socket",
+                      counted(missed, "time")));
+    }
+    if (reader_.damaged() > 0) {
+      warn(
+          fmt::format("the command overwrote its trace buffers in {}; more hits may be lost than "
+                      "are counted",
+                      counted(reader_.damaged(), "place")));
+    }
+  }
+
+  // Processes that live on take their patches out as they meet them.
+  void detach() {
+    lease_.release();
+    listener_.close();
+    if (command_) exit_status_ = command_->finish();
+  }
+
+  const std::vector<std::string>& words_;
+  const Question& question_;
+  Planner& planner_;
+  AgentLibrary agent_;
+  RingMemory rings_;
+  Lease lease_;
+  AgentListener listener_;
+  std::map<const ModulePlan*, ModuleSurvey> surveys_;
+  PidTranslator pids_;
+  Images images_;
+  Evaluator evaluator_;
+  HitDecoder decoder_;
+  RingReader reader_;
+  std::unique_ptr<Command> command_;
+  std::optional<int> exit_status_;
+  std::set<std::string> warnings_;
+  milliseconds nap_ = kShortestNap;
+  bool has_met_agent_ = false;
+};
+
+}  // namespace
+}  // namespace inprocess
+
+std::optional<Error> inprocess_engine_obstacle(const EngineSetup& setup) {
+  if (!runs_on_this_host({.arch = Arch::x86_64})) {
+    return Error({.subject = "--engine inprocess", .cause = "it needs an x86-64 host"});
+  }
+  if (!std::holds_alternative<CommandTarget>(setup.target)) {
+    return Error({.subject = "--engine inprocess",
+                  .cause = "it traces only a command that it starts",
+                  .remedy = "give the command after --, or run as root with --engine kernel"});
+  }
+  const Selection& selection = setup.planner.selection();
+  for (const auto* descriptions : {&selection.probes, &selection.ends}) {
+    for (const Description& description : *descriptions) {
+      if (description.is_marker) continue;
+      return Error({.subject = description.text,
+                    .cause = "the in-process engine traces markers, not functions",
+                    .remedy = "run as root, with --engine kernel"});
+    }
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Engine> make_inprocess_engine(const EngineSetup& setup) {
+  if (auto obstacle = inprocess_engine_obstacle(setup)) throw std::move(*obstacle);
+  return std::make_unique<inprocess::InprocessEngine>(setup, std::get<CommandTarget>(setup.target));
+}
+
+}  // namespace sdt

@@ -1,0 +1,79 @@
+#include "trace/inprocess/module_survey.h"
+
+#include <elf.h>
+
+#include "elf/markers.h"
+#include "elf/switches.h"
+
+namespace sdt::inprocess {
+namespace {
+
+bool has_text_relocations(const ElfFile& file) {
+  const Segment* dynamic = file.find_segment(PT_DYNAMIC);
+  ByteReader reader(dynamic ? file.bytes(dynamic->offset, dynamic->file_size) : Bytes{});
+  for (std::uint64_t tag = reader.number(8); tag != DT_NULL; tag = reader.number(8)) {
+    const std::uint64_t value = reader.number(8);
+    if (tag == DT_TEXTREL || (tag == DT_FLAGS && (value & DF_TEXTREL) != 0)) return true;
+  }
+  return false;
+}
+
+const Segment* segment_of_constants(const ElfFile& file) {
+  const Section* section = file.find_section(".rodata");
+  const Segment* segment = section ? file.load_segment_at(section->address) : nullptr;
+  return segment && (segment->flags & (PF_R | PF_W)) == PF_R ? segment : nullptr;
+}
+
+// The loader makes part of the writable segment read-only again.
+bool stays_writable(const ElfFile& file, LinkAddr address) {
+  const Segment* segment = file.load_segment_at(address);
+  const Segment* relro = file.find_segment(PT_GNU_RELRO);
+  return segment && (segment->flags & PF_W) != 0 &&
+         !(relro && address - relro->start < relro->memory_size);
+}
+
+}  // namespace
+
+ModuleSurvey::ModuleSurvey(const ModulePlan& plan, const Question& question,
+                           std::size_t max_record_size)
+    : file_(*plan.module.file),
+      constants_(segment_of_constants(file_)),
+      relocates_text_(has_text_relocations(file_)) {
+  // Only our own note vouches for a wide NOP. Otherwise it may be a switch, or padding across
+  // which the flags must be kept.
+  std::set<LinkAddr> ours;
+  for (const Site& site : read_markers(file_).sites) {
+    markers_.insert(site.address);
+    if (site.has_wide_nop && site.has_declared_types) ours.insert(site.address);
+  }
+  for (const Site& site : read_switches(file_).sites) switches_.insert(site.address);
+
+  recipes_.reserve(plan.sites.size());
+  for (const SitePlan& each : plan.sites) {
+    const LinkAddr address = each.site.address;
+    if (spots_.empty() || spots_.back().address != address) {
+      spots_.push_back({.address = address, .has_wide_nop = ours.contains(address)});
+    }
+    spots_.back().recipes.push_back(&recipes_.emplace_back(each, question, &file_));
+  }
+  for (Spot& spot : spots_) spot.obstacle = obstacle_to(spot, max_record_size);
+}
+
+std::string ModuleSurvey::obstacle_to(const Spot& spot, std::size_t max_record_size) const {
+  for (const Recipe* recipe : spot.recipes) {
+    const auto& semaphore = recipe->plan().site.semaphore;
+    if (semaphore && !stays_writable(file_, semaphore->address + 1)) {
+      return "its semaphore is not in writable data";
+    }
+    if (recipe->header().max_size > max_record_size) return "it has too many strings";
+  }
+  const Bytes code = file_.bytes_from(spot.address);
+  if (code.size() < (spot.has_wide_nop ? 11 : 5)) return "it lies at the very end of the code";
+  if (code[0] != 0x90) return "its NOP is not the usual one byte";
+  if (!spot.has_wide_nop && relocates_text_) {
+    return "the loader may rewrite the bytes after its one-byte NOP; build the file with -fPIC";
+  }
+  return {};
+}
+
+}  // namespace sdt::inprocess

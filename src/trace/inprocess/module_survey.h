@@ -1,0 +1,52 @@
+// What patching needs to know of a file, worked out once for all the processes that load it.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trace/inprocess/recipe.h"
+#include "trace/plan.h"
+
+namespace sdt::inprocess {
+
+// The planned sites at one address.
+struct Spot {
+  LinkAddr address{};
+  bool has_wide_nop = false;
+  std::vector<const Recipe*> recipes;  // in firing order
+  std::string obstacle;                // why it can be patched in no process; mostly empty
+};
+
+class ModuleSurvey {
+ public:
+  // `max_record_size` is what a chunk can hold.
+  ModuleSurvey(const ModulePlan& plan, const Question& question, std::size_t max_record_size);
+  ModuleSurvey(const ModuleSurvey&) = delete;
+  ModuleSurvey& operator=(const ModuleSurvey&) = delete;
+
+  [[nodiscard]] const ElfFile& file() const { return file_; }
+  [[nodiscard]] const std::vector<Recipe>& recipes() const { return recipes_; }
+  [[nodiscard]] const std::vector<Spot>& spots() const { return spots_; }  // by address
+
+  // These two know every marker and switch, selected or not.
+  [[nodiscard]] bool is_marker(LinkAddr address) const { return markers_.contains(address); }
+  [[nodiscard]] bool is_switch(LinkAddr address) const { return switches_.contains(address); }
+
+  // The segment with the string literals; null where there is none.
+  [[nodiscard]] const Segment* constants() const { return constants_; }
+
+ private:
+  [[nodiscard]] std::string obstacle_to(const Spot& spot, std::size_t max_record_size) const;
+
+  const ElfFile& file_;
+  std::vector<Recipe> recipes_;
+  std::vector<Spot> spots_;
+  std::set<LinkAddr> markers_;
+  std::set<LinkAddr> switches_;
+  const Segment* constants_ = nullptr;
+  bool relocates_text_ = false;
+};
+
+}  // namespace sdt::inprocess

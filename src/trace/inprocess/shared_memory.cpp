@@ -1,0 +1,85 @@
+#include "trace/inprocess/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+
+#include "base/error.h"
+
+namespace sdt::inprocess {
+namespace {
+
+constexpr std::size_t kSmallestChunk = 64 << 10;
+constexpr std::size_t kPoolBytes = kSmallestChunk * SDT_MAX_POOL;
+constexpr std::size_t kFewestSlots = 1024;
+
+}  // namespace
+
+MemoryFile::MemoryFile(const char* name, std::size_t size)
+    : fd_(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)), size_(size) {
+  if (!fd_ || ::ftruncate(fd(), static_cast<off_t>(size)) != 0 ||
+      ::fcntl(fd(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+    throw system_error("", "create memory to share with the command", errno);
+  }
+  data_ = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd(), 0);
+  if (data_ == MAP_FAILED) {
+    throw system_error("", "map the memory that is shared with the command", errno,
+                       "raise the limit on address space (ulimit -v)");
+  }
+  ::madvise(data_, size, MADV_DONTDUMP);
+}
+
+MemoryFile::~MemoryFile() { ::munmap(data_, size_); }
+
+sdt_geometry choose_geometry(std::size_t max_record_size, bool use_tsc) {
+  const std::size_t chunk =
+      std::max(kSmallestChunk, std::bit_ceil(max_record_size + sizeof(sdt_record)));
+  const std::size_t slots = std::max(kFewestSlots, SDT_MAX_SLOTS * kSmallestChunk / chunk);
+  return {.slot_count = static_cast<std::uint32_t>(slots),
+          .pool_count = static_cast<std::uint32_t>(std::max<std::size_t>(64, kPoolBytes / chunk)),
+          .chunk_size = static_cast<std::uint32_t>(chunk),
+          .use_tsc = use_tsc};
+}
+
+RingMemory::RingMemory(const sdt_geometry& geometry)
+    : geometry_(geometry), file_("sdt-rings", sizeof(sdt_shared) + sdt_chunk_bytes(&geometry)) {
+  for (std::uint32_t chunk = 1; chunk < geometry.pool_count; ++chunk) free_chunk(chunk);
+}
+
+std::uint32_t RingMemory::slots_in_use() const {
+  return std::min(load_shared(shared().slots_used), geometry_.slot_count);
+}
+
+void RingMemory::free_chunk(std::uint64_t chunk) const {
+  if (chunk == 0) return;
+  __atomic_fetch_or(&shared().free_chunks[chunk / 64], std::uint64_t{1} << chunk % 64,
+                    __ATOMIC_RELEASE);
+}
+
+Lease::Lease() : file_("sdt-lease", sizeof(pthread_mutex_t)) {
+  static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0, "agents read the first word");
+  // A robust mutex holds pointers that we follow, so agents may only read it.
+  if (::fcntl(fd(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE) != 0) {
+    throw system_error("", "seal shared memory", errno, "use Linux 5.3 or later");
+  }
+  pthread_mutexattr_t attributes;
+  ::pthread_mutexattr_init(&attributes);
+  ::pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  ::pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  auto* mutex = static_cast<pthread_mutex_t*>(file_.data());
+  if (const int code = ::pthread_mutex_init(mutex, &attributes)) {
+    throw system_error("", "create a robust mutex", code);
+  }
+  ::pthread_mutex_lock(mutex);
+  held_ = mutex;
+}
+
+void Lease::release() {
+  if (held_ != nullptr) ::pthread_mutex_unlock(std::exchange(held_, nullptr));
+}
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,73 @@
+// The tracer's side of the memory that it shares with agents.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstdint>
+
+#include "base/unique_fd.h"
+#include "trace/inprocess/agent/shared.h"
+
+namespace sdt::inprocess {
+
+// A file in memory, mapped for writing. Nobody can change its size, so no access faults.
+class MemoryFile {
+ public:
+  MemoryFile(const char* name, std::size_t size);
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
+
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  UniqueFd fd_;
+  void* data_ = nullptr;
+  std::size_t size_;
+};
+
+// Chunks that are large enough for any record of at most `max_record_size` bytes.
+sdt_geometry choose_geometry(std::size_t max_record_size, bool use_tsc);
+
+class RingMemory {
+ public:
+  explicit RingMemory(const sdt_geometry& geometry);
+
+  [[nodiscard]] int fd() const { return file_.fd(); }
+  [[nodiscard]] const sdt_geometry& geometry() const { return geometry_; }
+  [[nodiscard]] sdt_shared& shared() const { return *static_cast<sdt_shared*>(file_.data()); }
+  [[nodiscard]] std::uint8_t* chunks() const {
+    return reinterpret_cast<std::uint8_t*>(&shared() + 1);
+  }
+  [[nodiscard]] std::uint32_t slots_in_use() const;
+  void free_chunk(std::uint64_t chunk) const;
+
+ private:
+  sdt_geometry geometry_;
+  MemoryFile file_;
+};
+
+// Tells agents that the tracer still listens, until release() or its death, however sudden.
+class Lease {
+ public:
+  Lease();
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { release(); }
+
+  [[nodiscard]] int fd() const { return file_.fd(); }
+  void release();
+
+ private:
+  MemoryFile file_;
+  pthread_mutex_t* held_ = nullptr;
+};
+
+// A word that another process may write at any time.
+template <typename T>
+T load_shared(const T& word) {
+  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+}
+
+}  // namespace sdt::inprocess

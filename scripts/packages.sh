@@ -3,7 +3,7 @@
 
 # clang compiles the BPF program.
 BUILD_PACKAGES=(g++ clang cmake ninja-build pkgconf libboost-program-options-dev libbpf-dev
-  libdw-dev libelf-dev libfmt-dev libzstd-dev libzydis-dev nlohmann-json3-dev)
+  libdw-dev zlib1g-dev libelf-dev libfmt-dev libzstd-dev libzydis-dev nlohmann-json3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file help2man)
 TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
 # Peers, judges and targets. A test skips when it lacks one.

@@ -47,7 +47,8 @@ std::string marker_remedy(const Description& description, const std::set<std::st
 Selector::Selector(std::vector<Description> descriptions, Switches switches)
     : descriptions_(std::move(descriptions)),
       switches_(switches),
-      has_matched_(descriptions_.size()) {}
+      has_matched_(descriptions_.size()),
+ function_searches_(descriptions_.size()) {}
 
 Selector::FileFacts Selector::for_each(const Module& module,
                                        const std::function<void(Site&&)>& sink) {
@@ -58,6 +59,7 @@ Selector::FileFacts Selector::for_each(const Module& module,
     std::move(warnings.begin(), warnings.end(), std::back_inserter(markers.warnings));
   }
   select_named(module, std::move(markers.sites), sink);
+  select_functions(module, sink);
   return {markers.prelinked, std::move(markers.warnings)};
 }
 
@@ -85,6 +87,19 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
   }
 }
 
+void Selector::select_functions(const Module& module, const std::function<void(Site&&)>& sink) {
+  std::vector<FunctionQuery> queries;
+  for (std::size_t i = 0; i < descriptions_.size(); ++i) {
+    if (descriptions_[i].is_marker) continue;
+    if (covers_module(descriptions_[i], module)) {
+      queries.push_back({&descriptions_[i], &function_searches_[i]});
+    } else {
+      function_searches_[i].modules.emplace_back(module_name(module.file->path()));
+    }
+  }
+  select_function_probes(module, queries, sink);
+}
+
 std::vector<Site> Selector::select(const Module& module) {
   std::vector<Site> sites;
   const FileFacts facts = for_each(module, [&](Site&& site) { sites.push_back(std::move(site)); });
@@ -94,7 +109,8 @@ std::vector<Site> Selector::select(const Module& module) {
 
 void Selector::require_matches(const std::string& target) const {
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
-    if (has_matched_[i]) continue;
+    if (has_matched_[i] || function_searches_[i].has_matched) continue;
+    if (!descriptions_[i].is_marker) throw function_searches_[i].failure(descriptions_[i], target);
     throw Error({.subject = target,
                  .cause = fmt::format("nothing matches '{}'", descriptions_[i].text),
                  .remedy = marker_remedy(descriptions_[i], names_seen_)});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/function_probes.h"
 #include "process/modules.h"
 #include "site/description.h"
 #include "site/site.h"
@@ -45,11 +46,13 @@ class Selector {
  private:
   void select_named(const Module& module, std::vector<Site> sites,
                     const std::function<void(Site&&)>& sink);
+  void select_functions(const Module& module, const std::function<void(Site&&)>& sink);
 
   std::vector<Description> descriptions_;
   Switches switches_;
   std::vector<bool> has_matched_;     // of each description
   std::set<std::string> names_seen_;  // to offer when one has not
+  std::vector<FunctionSearch> function_searches_;  // of each description
 };
 
 // What `-p PID` means to a tool that attaches: all modules with descriptions, and the executable

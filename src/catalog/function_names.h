@@ -1,0 +1,31 @@
+// The function field of a description -> the function bodies that it means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "code/program.h"
+
+namespace sdt {
+
+struct NamedFunction {
+  const Function* function = nullptr;
+  std::string name;  // demangled: the one of its names that matched
+  std::string body;  // tells it from others of that name
+  std::vector<std::string> warnings;
+  // An IFUNC whose implementations are not known; `function` is then its resolver.
+  bool is_unresolved = false;
+};
+
+// By address, each function once. A cold part is not a function.
+std::vector<NamedFunction> find_functions(const Program& program, std::string_view pattern);
+
+// Each name as a user would write it, to offer when nothing matches.
+std::vector<std::string> plain_function_names(const Program& program);
+
+// "ns::f" for "void ns::f<int>[abi:cxx11](int) const", with or without its "<int>".
+std::string bare_function_name(std::string_view demangled, bool with_template_arguments);
+
+}  // namespace sdt

@@ -1,0 +1,97 @@
+#include "code/implementations.h"
+
+#include <algorithm>
+#include <set>
+
+#include "code/body.h"
+#include "code/operands.h"
+
+namespace sdt {
+namespace {
+
+class ResolverReader {
+ public:
+  explicit ResolverReader(const Program& program) : program_(program) {}
+
+  Implementations read(const Function& resolver) {
+    read_code(resolver, 0);
+    if (chosen_.empty()) {
+      for (const LinkAddr table : data_) read_table(table);
+    }
+    chosen_.erase(&resolver);
+    return {{chosen_.begin(), chosen_.end()}, may_be_elsewhere_};
+  }
+
+ private:
+  void read_code(const Function& function, int depth) {
+    if (depth > 2 || !read_.insert(&function).second) return;
+    const Body body(program_, function);
+    std::vector<const Function*> helpers;
+    for (const Instruction& instruction : body.graph().instructions()) {
+      if (instruction.flow == Flow::next) {
+        read_operands(instruction);
+      } else if (instruction.is_call() || instruction.is_direct_jump()) {
+        if (body.graph().contains(instruction.target)) continue;
+        const std::string_view import = program_.imported_name(instruction);
+        may_be_elsewhere_ |= import == "dlsym" || import == "dlvsym" ||
+                             (instruction.flow == Flow::indirect_call && import.empty());
+        helpers.push_back(program_.functions().starting_at(instruction.target));
+      }
+    }
+    // Unoptimised, a resolver may leave the choice to a helper.
+    if (!chosen_.empty()) return;
+    for (const Function* helper : helpers) {
+      if (helper != nullptr) read_code(*helper, depth + 1);
+    }
+  }
+
+  void read_operands(const Instruction& instruction) {
+    if (instruction.reference == Reference::address) return take_address(instruction.target);
+    if (instruction.reference == Reference::memory) {
+      take_pointer(instruction.target);
+      return;
+    }
+    const auto operation = decode_operation(program_.file().bytes_from(instruction.address));
+    if (!operation || (operation->mnemonic() != ZYDIS_MNEMONIC_MOV &&
+                       operation->mnemonic() != ZYDIS_MNEMONIC_LEA)) {
+      return;
+    }
+    const auto& fields = operation->instruction.raw;
+    for (const auto number : {fields.imm[0].value.u, static_cast<ZyanU64>(fields.disp.value)}) {
+      if (program_.is_fixed_address(number)) take_address(LinkAddr{number});
+    }
+  }
+
+  void take_address(LinkAddr address) {
+    if (const Function* function = program_.functions().starting_at(address)) {
+      chosen_.insert(function);
+    } else if (program_.functions().containing(address) == nullptr) {
+      data_.push_back(address);
+    }
+  }
+
+  bool take_pointer(LinkAddr slot) {
+    const auto target = program_.pointers().target(slot);
+    const Function* function = target ? program_.functions().starting_at(*target) : nullptr;
+    if (function != nullptr) chosen_.insert(function);
+    return function != nullptr;
+  }
+
+  void read_table(LinkAddr slot) {
+    while (take_pointer(slot)) slot = slot + 8;
+  }
+
+  const Program& program_;
+  std::set<const Function*> chosen_;
+  std::set<const Function*> read_;
+  std::vector<LinkAddr> data_;
+  bool may_be_elsewhere_ = false;
+};
+
+}  // namespace
+
+Implementations find_implementations(const Program& program, const Function& resolver) {
+  return ResolverReader(program).read(resolver);
+}
+
+}  // namespace sdt

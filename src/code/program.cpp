@@ -1,0 +1,209 @@
+#include "code/program.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "elf/debug_file.h"
+
+namespace sdt {
+namespace {
+
+// Looks at every byte, not only at instructions: it may see a branch too many, never one too few.
+template <typename Visit>
+void for_each_far_branch(Bytes code, LinkAddr address, const Visit& visit) {
+  for (std::size_t i = 0; i + 5 <= code.size(); ++i) {
+    const std::uint8_t opcode = code[i];
+    if ((opcode & 0xfe) != 0xe8 && (opcode >> 4 != 8 || i == 0 || code[i - 1] != 0x0f)) continue;
+    visit(address + (i + 5) + ByteReader(code.subspan(i + 1)).signed_number(4), opcode == 0xe8);
+  }
+}
+
+// "f" for "f.cold" and "f.cold.2"; otherwise nothing.
+std::string_view cold_part_owner(std::string_view name) {
+  const auto at = name.rfind(".cold");
+  if (at == std::string_view::npos) return {};
+  std::string_view rest = name.substr(at + 5);
+  return rest.empty() || (consume(rest, ".") && parse_unsigned(rest)) ? name.substr(0, at) : "";
+}
+
+bool never_returns(std::string_view name) {
+  static constexpr std::string_view known[] = {
+      "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "thrd_exit", "errx", "verrx",
+      "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__assert_fail", "__stack_chk_fail",
+      "__chk_fail", "__fortify_fail", "__libc_start_main", "_Unwind_Resume", "__cxa_throw",
+      "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid", "__cxa_call_unexpected",
+      "__cxa_throw_bad_array_new_length", "_ZSt9terminatev"};
+  return std::find(std::begin(known), std::end(known), name) != std::end(known) ||
+         (name.starts_with("_ZSt") && name.find("__throw_") == 6);
+}
+
+}  // namespace
+
+Program::Program(const ElfFile& file)
+    : file_(file),
+      debug_file_(find_debug_file(file)),
+      functions_(file, debug_file_.get()),
+      frames_(file) {
+  read_restartable_sections();
+}
+
+void Program::read_restartable_sections() {
+  const Section* section = file_.find_section("__rseq_cs");
+  if (section == nullptr) return;
+  constexpr std::uint64_t record_size = 32;  // version and flags, start, length, abort handler
+  const Bytes records = file_.bytes(*section);
+  for (std::uint64_t at = 0; at + record_size <= records.size(); at += record_size) {
+    if (const auto start = pointers().target(section->address + (at + 8))) {
+      restartable_.emplace_back(*start, ByteReader(records.subspan(at + 16)).number(8));
+    }
+  }
+}
+
+bool Program::is_restartable(LinkAddr address) const {
+  return std::any_of(restartable_.begin(), restartable_.end(),
+                     [&](const auto& section) { return address - section.first < section.second; });
+}
+
+const StoredPointers& Program::pointers() const {
+  return pointers_ ? *pointers_ : pointers_.emplace(file_);
+}
+
+const DebugInfo& Program::debug_info() const {
+  return debug_info_ ? *debug_info_ : debug_info_.emplace(file_, debug_file_.get());
+}
+
+Bytes Program::code(const Function& function) const {
+  return file_.bytes_from(function.start).first(function.size);
+}
+
+std::optional<Instruction> Program::decode(LinkAddr address) const {
+  return decode_instruction(file_.bytes_from(address), address);
+}
+
+bool Program::is_fixed_address(std::uint64_t number) const {
+  return file_.type() == ET_EXEC && file_.load_segment_at(LinkAddr{number}) != nullptr;
+}
+
+const Program::FarTargets& Program::far_targets() const {
+  if (far_targets_) return *far_targets_;
+  FarTargets& targets = far_targets_.emplace();
+  for (const Segment& segment : file_.segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    const Bytes code = file_.bytes(segment.offset, segment.file_size);
+    if (code.empty()) continue;
+    const std::size_t size = std::max(targets.called.size(), raw(segment.offset) + code.size());
+    targets.called.resize(size);
+    targets.jumped_to.resize(size);
+    for_each_far_branch(code, segment.start, [&](LinkAddr target, bool is_call) {
+      if (target - segment.start >= code.size()) return;
+      (is_call ? targets.called : targets.jumped_to)[raw(segment.offset) + (target - segment.start)] =
+          true;
+    });
+  }
+  return targets;
+}
+
+bool Program::is_called(LinkAddr address) const {
+  const std::uint64_t offset = raw(file_.to_file_offset(address).value_or(FileOffset{}));
+  return offset < far_targets().called.size() && far_targets().called[offset];
+}
+
+// By a plain sweep through the function around it; true if that cannot tell.
+bool Program::starts_instruction(LinkAddr address) const {
+  const Function* function = functions_.containing(address);
+  LinkAddr at = function != nullptr ? function->start : address;
+  while (at < address) {
+    const auto instruction = decode(at);
+    if (!instruction) return true;
+    at = instruction->end();
+  }
+  return at == address;
+}
+
+bool Program::is_branch_target(LinkAddr address, const Function& function) const {
+  const std::uint64_t offset = raw(file_.to_file_offset(address).value_or(FileOffset{}));
+  const std::vector<bool>& jumped_to = far_targets().jumped_to;
+  if (offset >= jumped_to.size() || jumped_to[offset] || is_called(address)) return true;
+  const Bytes bytes = file_.bytes();
+  for (std::int64_t distance = -128; distance < 128; ++distance) {
+    const std::uint64_t at = offset - distance - 2;
+    if (at >= bytes.size() - 1 || static_cast<std::int8_t>(bytes[at + 1]) != distance) continue;
+    const LinkAddr source = address + (-distance - 2);
+    if ((bytes[at] == 0xeb || bytes[at] >> 4 == 7) && !function.contains(source) &&
+        starts_instruction(source)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Program::is_split_from(const Function& part, const Function& function) const {
+  const auto entries = functions_.unwind_entries(part);
+  if (!entries.empty() && entries.front().previous == function.start) return true;
+  if (part.names.empty()) return false;
+  const std::string_view owner = cold_part_owner(part.names.front().name);
+  return std::any_of(function.names.begin(), function.names.end(),
+                     [&](const FunctionName& name) { return name.name == owner; });
+}
+
+bool Program::is_cold_part(const Function& code) const {
+  // Clang's `f.cold.1` is a function of its own, which f calls.
+  if (!code.names.empty()) {
+    return !cold_part_owner(code.names.front().name).empty() && !is_called(code.start);
+  }
+  const auto [known, is_new] = cold_.try_emplace(code.start);
+  bool& is_cold = known->second;
+  if (!is_new) return is_cold;
+  if (frames_.at(code.start).is_open()) return is_cold = true;
+  // A jump from a function with no frame looks like a tail call. But GCC writes the unwind entry
+  // of a cold part right after its function's, although their code is in different sections.
+  const auto entries = functions_.unwind_entries(code);
+  const Function* owner = entries.empty() ? nullptr : functions_.starting_at(entries[0].previous);
+  if (owner == nullptr || owner + 1 == &code) return false;
+  for_each_far_branch(this->code(*owner), owner->start,
+                      [&](LinkAddr target, bool) { is_cold |= code.contains(target); });
+  return is_cold = is_cold && !is_called(code.start);
+}
+
+std::string_view Program::imported_name(const Instruction& call) const {
+  std::optional<Instruction> step = call;
+  if (call.flow == Flow::call || call.is_direct_jump()) {
+    if (functions_.containing(call.target) != nullptr) return {};
+    // A stub jumps through the GOT, at most after an endbr64 and a move.
+    step = decode(call.target);
+    for (int i = 0; i < 2 && step && step->flow == Flow::next; ++i) step = decode(step->end());
+    if (!step || step->flow != Flow::indirect_jump) return {};
+  }
+  return step->reference == Reference::memory ? pointers().symbol(step->target) : "";
+}
+
+bool Program::may_return(const Instruction& call) const {
+  if (call.flow != Flow::call && call.reference != Reference::memory) return true;
+  const auto [known, is_new] = returns_.try_emplace(call.target);
+  if (!is_new) return known->second;
+  const Function* callee = call.flow == Flow::call ? functions_.starting_at(call.target) : nullptr;
+  return known->second =
+             callee != nullptr ? has_way_out(*callee) : !never_returns(imported_name(call));
+}
+
+bool Program::has_way_out(const Function& function) const {
+  const Bytes bytes = code(function);
+  bool runs_off_the_end = true;
+  for (LinkAddr at = function.start; at < function.end();) {
+    const auto step = decode_instruction(bytes.subspan(at - function.start), at);
+    if (!step || step->flow == Flow::ret) return true;
+    const bool leaves = step->flow == Flow::indirect_jump ||
+                        (step->is_direct_jump() && !function.contains(step->target));
+    if (leaves && !never_returns(imported_name(*step))) return true;
+    if (!step->is_padding) {
+      runs_off_the_end = step->may_go_on() && !step->is_call() && !step->is_system_call;
+    }
+    at = step->end();
+  }
+  return runs_off_the_end;
+}
+
+}  // namespace sdt

@@ -1,0 +1,72 @@
+// The code of one x86-64 file, and what can only be known from all of it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "code/instruction.h"
+#include "elf/call_frames.h"
+#include "elf/debug_info.h"
+#include "elf/functions.h"
+#include "elf/stored_pointers.h"
+
+namespace sdt {
+
+// What is costly is worked out on first use, so one thread at a time may use a Program.
+class Program {
+ public:
+  // `file` must outlive it.
+  explicit Program(const ElfFile& file);
+
+  [[nodiscard]] const ElfFile& file() const { return file_; }
+  [[nodiscard]] const FunctionTable& functions() const { return functions_; }
+  [[nodiscard]] const CallFrames& frames() const { return frames_; }
+  [[nodiscard]] const StoredPointers& pointers() const;
+  [[nodiscard]] const DebugInfo& debug_info() const;
+
+  [[nodiscard]] Bytes code(const Function& function) const;
+  [[nodiscard]] std::optional<Instruction> decode(LinkAddr address) const;
+  // Whether a number in an instruction may be an address: never in position-independent code.
+  [[nodiscard]] bool is_fixed_address(std::uint64_t number) const;
+
+  // Whether `code` is no function but the rarely run part of one, as in `f.cold`.
+  [[nodiscard]] bool is_cold_part(const Function& code) const;
+  // Whether the symbols or the order of the unwind table say that `part` was split off `function`.
+  [[nodiscard]] bool is_split_from(const Function& part, const Function& function) const;
+  // Whether a direct jump or call may lead to `address`, other than a short jump in `function`.
+  [[nodiscard]] bool is_branch_target(LinkAddr address, const Function& function) const;
+  // The symbol that a call or jump reaches through the GOT, or nothing.
+  [[nodiscard]] std::string_view imported_name(const Instruction& call) const;
+  // False only where the callee is known never to come back.
+  [[nodiscard]] bool may_return(const Instruction& call) const;
+  // Whether `address` lies in a critical section of rseq(2).
+  [[nodiscard]] bool is_restartable(LinkAddr address) const;
+
+ private:
+  // Where bytes that look like a call or a jump with a 32-bit distance lead, by file offset.
+  struct FarTargets {
+    std::vector<bool> called;
+    std::vector<bool> jumped_to;
+  };
+
+  [[nodiscard]] const FarTargets& far_targets() const;
+  [[nodiscard]] bool is_called(LinkAddr address) const;
+  [[nodiscard]] bool starts_instruction(LinkAddr address) const;
+  [[nodiscard]] bool has_way_out(const Function& function) const;
+  void read_restartable_sections();
+
+  const ElfFile& file_;
+  std::unique_ptr<ElfFile> debug_file_;
+  FunctionTable functions_;
+  CallFrames frames_;
+  std::vector<std::pair<LinkAddr, std::uint64_t>> restartable_;
+  mutable std::optional<StoredPointers> pointers_;
+  mutable std::optional<DebugInfo> debug_info_;
+  mutable std::optional<FarTargets> far_targets_;
+  mutable std::unordered_map<LinkAddr, bool> returns_;
+  mutable std::unordered_map<LinkAddr, bool> cold_;
+};
+
+}  // namespace sdt

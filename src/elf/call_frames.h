@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/address.h"
+
+struct Dwarf_CFI_s;
+
+namespace sdt {
+
+class ElfFile;
+
+// How much of the stack a function holds at one of its x86-64 instructions.
+struct FrameState {
+  bool is_known = false;
+  // From the stack pointer up to the return address; none where another register tells.
+  std::optional<std::int64_t> depth;
+
+  // Whether the function holds stack, so that no call starts or ends here.
+  [[nodiscard]] bool is_open() const { return is_known && depth != 0; }
+};
+
+class CallFrames {
+ public:
+  explicit CallFrames(const ElfFile& file);
+
+  // Before the instruction at `address` runs.
+  [[nodiscard]] FrameState at(LinkAddr address) const;
+
+ private:
+  std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> table_;
+};
+
+}  // namespace sdt

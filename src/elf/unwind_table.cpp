@@ -1,0 +1,189 @@
+#include "elf/unwind_table.h"
+
+#include <dwarf.h>
+#include <elf.h>
+
+#include <unordered_map>
+
+#include "elf/elf_file.h"
+
+namespace sdt {
+namespace {
+
+// A ByteReader that knows its address, and DWARF's ways of writing numbers.
+class EncodedReader {
+ public:
+  EncodedReader(Bytes bytes, LinkAddr address) : reader_(bytes), address_(address) {}
+
+  std::uint8_t byte() { return static_cast<std::uint8_t>(reader_.number(1)); }
+  std::uint64_t number(std::size_t size) { return reader_.number(size); }
+  std::string_view text() { return reader_.c_string(); }
+
+  std::uint64_t leb128(bool is_signed = false) {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const std::uint8_t part = byte();
+      value |= std::uint64_t{part & 0x7fU} << shift;
+      if ((part & 0x80) != 0) continue;
+      if (is_signed && (part & 0x40) != 0 && shift < 57) value |= ~std::uint64_t{0} << (shift + 7);
+      return value;
+    }
+    return fail();
+  }
+
+  std::uint64_t value(std::uint8_t encoding) {
+    const bool is_signed = (encoding & DW_EH_PE_signed) != 0;
+    switch (encoding & 7) {
+      case DW_EH_PE_uleb128:
+        return leb128(is_signed);
+      case DW_EH_PE_udata2:
+        return extend(number(2), 2, is_signed);
+      case DW_EH_PE_udata4:
+        return extend(number(4), 4, is_signed);
+      case DW_EH_PE_absptr:
+      case DW_EH_PE_udata8:
+        return number(8);
+      default:
+        return fail();
+    }
+  }
+
+  // Zero stays zero in every encoding: it means that there is none.
+  LinkAddr pointer(std::uint8_t encoding) {
+    const LinkAddr field = here();
+    const std::uint64_t stored = value(encoding);
+    if (stored == 0 || (encoding & 0xf0) == DW_EH_PE_absptr) return LinkAddr{stored};
+    return (encoding & 0xf0) == DW_EH_PE_pcrel ? field + stored : LinkAddr{fail()};
+  }
+
+  EncodedReader take(std::uint64_t size) {
+    const LinkAddr start = here();
+    return {reader_.take(size), start};
+  }
+
+  [[nodiscard]] LinkAddr here() const { return address_ + reader_.position(); }
+  [[nodiscard]] bool at_end() const { return reader_.at_end(); }
+  [[nodiscard]] bool ok() const { return ok_ && reader_.ok(); }
+
+ private:
+  std::uint64_t fail() {
+    ok_ = false;
+    return 0;
+  }
+
+  ByteReader reader_;
+  LinkAddr address_;
+  bool ok_ = true;
+};
+
+// A CIE: how the entries that refer to it are written.
+struct EntryFormat {
+  std::uint8_t code_encoding = DW_EH_PE_absptr;
+  std::uint8_t handlers_encoding = DW_EH_PE_omit;
+};
+
+std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
+  const std::uint8_t version = record.byte();
+  const std::string_view augmentation = record.text();
+  EntryFormat format;
+  if (!record.ok() || (version != 1 && version != 3)) return std::nullopt;
+  if (augmentation.empty()) return format;
+  if (augmentation.front() != 'z') return std::nullopt;
+  record.leb128();                                 // code alignment
+  record.leb128(true);                             // data alignment
+  version == 1 ? record.byte() : record.leb128();  // the return address's column
+  EncodedReader data = record.take(record.leb128());
+  for (const char letter : augmentation.substr(1)) {
+    if (letter == 'R') {
+      format.code_encoding = data.byte();
+    } else if (letter == 'L') {
+      format.handlers_encoding = data.byte();
+    } else if (letter == 'P') {
+      data.value(data.byte());
+    } else {
+      return std::nullopt;
+    }
+  }
+  return record.ok() && data.ok() ? std::optional(format) : std::nullopt;
+}
+
+std::optional<UnwindEntry> parse_unwind_entry(EncodedReader record, EntryFormat format) {
+  UnwindEntry entry;
+  entry.start = record.pointer(format.code_encoding);
+  entry.size = record.value(format.code_encoding);
+  if (!record.ok() || raw(entry.start) == 0 || entry.start + entry.size <= entry.start) {
+    return std::nullopt;
+  }
+  if (format.handlers_encoding != DW_EH_PE_omit && record.leb128() != 0) {
+    const LinkAddr handlers = record.pointer(format.handlers_encoding);
+    if (record.ok() && raw(handlers) != 0) entry.handlers = handlers;
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::vector<UnwindEntry> parse_unwind_entries(Bytes table, LinkAddr address) {
+  std::vector<UnwindEntry> entries;
+  std::unordered_map<std::uint64_t, EntryFormat> formats;
+  EncodedReader reader(table, address);
+  while (!reader.at_end()) {
+    const LinkAddr record_start = reader.here();
+    const std::uint64_t length = reader.number(4);
+    EncodedReader record = reader.take(length);
+    if (length == 0 || !reader.ok()) break;
+    const LinkAddr link_field = record.here();
+    const std::uint64_t distance_to_format = record.number(4);
+    if (distance_to_format == 0) {
+      if (const auto format = parse_entry_format(record)) formats[raw(record_start)] = *format;
+      continue;
+    }
+    const auto format = formats.find(raw(link_field) - distance_to_format);
+    if (format == formats.end()) continue;
+    if (auto entry = parse_unwind_entry(record, format->second)) {
+      if (!entries.empty()) entry->previous = entries.back().start;
+      entries.push_back(*entry);
+    }
+  }
+  return entries;
+}
+
+std::vector<UnwindEntry> read_unwind_entries(const ElfFile& file) {
+  if (const Section* section = file.find_section(".eh_frame")) {
+    return parse_unwind_entries(file.bytes(*section), section->address);
+  }
+  const Segment* segment = file.find_segment(PT_GNU_EH_FRAME);
+  if (segment == nullptr) return {};
+  EncodedReader header(file.bytes_from(segment->start), segment->start);
+  const std::uint8_t version = header.byte();
+  const std::uint8_t encoding = header.byte();
+  header.number(2);  // the encodings of its search table
+  const LinkAddr table = header.pointer(encoding);
+  if (version != 1 || !header.ok()) return {};
+  return parse_unwind_entries(file.bytes_from(table), table);
+}
+
+std::vector<LinkAddr> parse_landing_pads(Bytes table, const UnwindEntry& entry) {
+  EncodedReader reader(table, entry.handlers.value_or(LinkAddr{}));
+  const std::uint8_t base_encoding = reader.byte();
+  const LinkAddr base =
+      base_encoding == DW_EH_PE_omit ? entry.start : reader.pointer(base_encoding);
+  if (reader.byte() != DW_EH_PE_omit) reader.leb128();  // where the table of types ends
+  const std::uint8_t encoding = reader.byte();
+  EncodedReader calls = reader.take(reader.leb128());
+  if (!reader.ok()) return {};
+
+  std::vector<LinkAddr> pads;
+  while (!calls.at_end()) {
+    const std::uint64_t start = calls.value(encoding);
+    const std::uint64_t size = calls.value(encoding);
+    const std::uint64_t pad = calls.value(encoding);
+    calls.leb128();  // the action
+    // Another language's runtime may keep a table of another shape here: then believe none of it.
+    if (!calls.ok() || start > entry.size || size > entry.size - start) return {};
+    if (pad != 0) pads.push_back(base + pad);
+  }
+  return pads;
+}
+
+}  // namespace sdt

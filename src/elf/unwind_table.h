@@ -1,0 +1,31 @@
+// What the tables for exceptions say about code: where functions lie, and where handlers start.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/address.h"
+#include "base/byte_reader.h"
+
+namespace sdt {
+
+class ElfFile;
+
+// One FDE of .eh_frame.
+struct UnwindEntry {
+  LinkAddr start{};
+  std::uint64_t size = 0;
+  std::optional<LinkAddr> handlers;  // its table in .gcc_except_table
+  LinkAddr previous{};               // the start of the entry written just before it
+};
+
+// The entries of a little-endian, 64-bit .eh_frame at `address`, in its order. Damaged ones are
+// left out, and so are signal frames, which start a byte before their code.
+std::vector<UnwindEntry> parse_unwind_entries(Bytes table, LinkAddr address);
+std::vector<UnwindEntry> read_unwind_entries(const ElfFile& file);
+
+// Where the unwinder may resume `entry`'s code. `table` starts at `entry.handlers`.
+std::vector<LinkAddr> parse_landing_pads(Bytes table, const UnwindEntry& entry);
+
+}  // namespace sdt

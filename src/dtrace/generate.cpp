@@ -137,7 +137,7 @@ std::string probe_macro(const GeneratedProbe& probe) {
 }
 
 std::string include_lines(const std::string& directory) {
-  const std::string on_path = "#include <sdt/detail/generated.h>\n";
+  std::string on_path = "#include <sdt/detail/generated.h>\n";
   // An #include has no escapes.
   if (directory.empty() || directory.find_first_of("\"\n\\") != std::string::npos) return on_path;
   return fmt::format(

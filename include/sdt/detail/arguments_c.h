@@ -4,6 +4,7 @@
 
 #include "notes.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros make declarations and fragments. */
 /* clang-format off */
 #define SDT_PRIVATE_BEGIN __extension__({
 #define SDT_PRIVATE_END });
@@ -83,4 +84,5 @@
 #define SDT_PRIVATE_BITS(i) sdt_private_bits##i
 #define SDT_PRIVATE_EACH_LENGTH(f, ...)
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif

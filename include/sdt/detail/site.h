@@ -24,6 +24,7 @@
 #define SDT_PRIVATE_ASM __asm__ __volatile__
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros make declarations and fragments. */
 /* clang-format off */
 
 #define SDT_PRIVATE_IS_RAISED(provider, name) \
@@ -193,4 +194,5 @@
 
 /* clang-format on */
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif

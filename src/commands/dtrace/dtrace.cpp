@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/messages.h"
 #include "dtrace/generate.h"
 #include "dtrace/toolchain.h"
 
@@ -75,7 +74,6 @@ std::vector<ProviderDeclaration> read_providers(const DtraceOptions& options) {
     const auto file = options.use_cpp
                           ? parse_provider_file(preprocess(path, preprocessor_flags(options)), path)
                           : read_provider_file(path);
-    if (file.providers.empty()) warn(path + " declares no provider");
     providers.insert(providers.end(), file.providers.begin(), file.providers.end());
   }
   return providers;

@@ -14,6 +14,7 @@
 #include "base/messages.h"
 #include "base/text.h"
 #include "catalog/selector.h"
+#include "elf/semaphore_layout.h"
 #include "trace/binder.h"
 
 namespace sdt {
@@ -84,8 +85,10 @@ struct Planner::State {
   }
 
   void warn_of_limits(const Site& site, const Binding& binding) {
+    // The engines raise such semaphores by hand, and warn by themselves where they cannot.
+    const auto needless = site.semaphore ? semaphore_warning(*site.semaphore) : std::nullopt;
     for (const std::string& warning : site.warnings) {
-      warn_of_site(fmt::format("{}: {}", probe_name(site), warning));
+      if (warning != needless) warn_of_site(fmt::format("{}: {}", probe_name(site), warning));
     }
     // A function's missing values, such as the result at a tail call, are nothing unusual.
     if (is_function_probe(site.kind)) return;

@@ -6,7 +6,7 @@
 // Leaves the value in work->field. `record_at` is 0 for the hit, work->size for its start.
 __noinline int fetch_field(__u32 slot, __u32 record_at, __u32 source, __u32 operand) {
   struct workspace* work = workspace_at(slot);
-  if (config.counts_only || !work) return 0;
+  if (!work) return 0;
   struct value value = {.state = VALUE_OK};
   if (source == FIELD_OPERAND) {
     value = *value_at(work, record_at, operand);

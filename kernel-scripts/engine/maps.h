@@ -1,7 +1,10 @@
 // The program's maps. Where a size is 1 here, the tracer sets it to suit the question.
 #pragma once
 
-#include "kernel_types.h"
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
 #include "shared.h"
 
 const volatile struct config config SEC(".rodata.config");

@@ -1,6 +1,7 @@
 // Reading a site's arguments, and the stack, into the hit's record.
 #pragma once
 
+#include "tasks.h"
 #include "workspace.h"
 
 static __always_inline __u64 extend(__u64 bits, __u64 size, int is_signed) {
@@ -15,10 +16,8 @@ static __always_inline __u64 register_value(struct workspace* work, __u64 number
 
 // On i386, %gs selects the thread's first TLS descriptor, which holds its base in pieces.
 __noinline __u64 thread_pointer(__u32 word_size) {
-  struct task_struct* task = current_task();
-  if (word_size == 8) return BPF_CORE_READ(task, thread.fsbase);
-  __u64 descriptor = 0;
-  bpf_core_read(&descriptor, sizeof descriptor, &task->thread.tls_array);
+  if (word_size == 8) return word_at(CURRENT(task_fsbase));
+  const __u64 descriptor = word_at(CURRENT(task_tls_array));
   return (descriptor >> 16 & 0xffffff) | (descriptor >> 56 << 24);
 }
 
@@ -72,7 +71,7 @@ static long copy_after_touching(__u32 page, struct string_copy* copy) {
 // `room`, or -1.
 __noinline int copy_until_nul(__u32 slot, __u64 address, __u32 room) {
   struct workspace* work = workspace_at(slot);
-  if (config.counts_only || !work) return -1;
+  if (!work) return -1;
   struct string_copy copy = {
       .into = area_at(work, work->size),
       .from = address,
@@ -152,19 +151,19 @@ __noinline int capture_stack(__u32 slot, __u32 word_size) {
   work->size += REG_COUNT * 8;
 
   const __u64 top = work->registers[REG_SP];
-  const __u64 to_arguments = BPF_CORE_READ(current_task(), mm, start_stack) - top;
+  const __u64 to_arguments = word_at(MEMBER(word_at(CURRENT(task_mm)), mm_start_stack)) - top;
   const __u64 to_thread = thread_pointer(word_size) - top;
   const __u64 depth = to_arguments < to_thread ? to_arguments : to_thread;
   const struct stack_copy copy = {.work = work, .end = top + at_most(depth, config.stack_size)};
   bpf_loop(config.stack_size / PAGE_BYTES + 1, copy_stack_page, (void*)&copy, 0);
-  work->size &= ~7;
+  hit_record(work)->size = work->size &= ~7;
   return 0;
 }
 
 __noinline int fill_record(__u32 slot, __u32 site, __u32 spec_index) {
   struct workspace* work = workspace_at(slot);
   const struct spec* spec = spec_at(spec_index);
-  if (config.counts_only || !work || !spec) return 0;
+  if (!work || !spec) return 0;
   *hit_record(work) = (struct record){
       .site = site,
       .pid = work->pid,
@@ -178,7 +177,6 @@ __noinline int fill_record(__u32 slot, __u32 site, __u32 spec_index) {
   bpf_loop(spec->operand_count, read_number, (void*)&reading, 0);
   if (spec->has_text) bpf_loop(spec->operand_count, read_string, (void*)&reading, 0);
   work->size = (work->size + 7) & ~7;
-  if (config.stack_size && !spec->is_end) capture_stack(slot, spec->word_size);
   hit_record(work)->size = work->size;
   return 0;
 }

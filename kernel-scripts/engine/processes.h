@@ -1,38 +1,37 @@
 // Who is a target, and making a thread wait for the tracer.
 #pragma once
 
-#include "maps.h"
+#include "tasks.h"
 
 struct numbering {
-  struct pid* pid;
+  kernel_pointer pid;
   __u32 number;
 };
 
 static long try_namespace(__u32 level, struct numbering* numbering) {
-  struct pid* pid = numbering->pid;
-  const struct upid* entry =
-      (void*)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
-  if (BPF_CORE_READ(entry, ns, ns.inum) != config.pid_namespace) return LOOP_ON;
-  numbering->number = BPF_CORE_READ(entry, nr);
+  const kernel_pointer entry =
+      MEMBER(numbering->pid, pid_numbers) + level * config.offsets.upid_size;
+  const kernel_pointer space = word_at(MEMBER(entry, upid_ns));
+  if (int_at(MEMBER(space, namespace_inum)) != config.pid_namespace) return LOOP_ON;
+  numbering->number = int_at(MEMBER(entry, upid_nr));
   return LOOP_DONE;
 }
 
 // A thread's id in the tracer's pid namespace; 0 if it has none there.
-__noinline int number_in_our_namespace(__u64 task) {
+__noinline int number_in_our_namespace(kernel_pointer task) {
   if (!config.pid_namespace) return 0;
-  struct numbering numbering = {.pid = BPF_CORE_READ((struct task_struct*)task, thread_pid)};
-  struct pid* pid = numbering.pid;
-  bpf_loop(BPF_CORE_READ(pid, level) + 1, try_namespace, &numbering, 0);
+  struct numbering numbering = {.pid = word_at(MEMBER(task, task_thread_pid))};
+  bpf_loop(int_at(MEMBER(numbering.pid, pid_level)) + 1, try_namespace, &numbering, 0);
   return numbering.number;
 }
 
-static __always_inline __u32 pid_of(struct task_struct* task) {
-  if (!config.pid_namespace) return BPF_CORE_READ(task, tgid);
-  return number_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader));
+static __always_inline __u32 pid_of(kernel_pointer task) {
+  if (!config.pid_namespace) return int_at(MEMBER(task, task_tgid));
+  return number_in_our_namespace(word_at(MEMBER(task, task_group_leader)));
 }
 
 static __always_inline __u32 current_pid(void) {
-  return config.pid_namespace ? pid_of(current_task()) : bpf_get_current_pid_tgid() >> 32;
+  return config.pid_namespace ? pid_of(bpf_get_current_task()) : bpf_get_current_pid_tgid() >> 32;
 }
 
 static __always_inline __u32 current_tid(void) {
@@ -59,7 +58,7 @@ static __always_inline long notify(__u32 kind, __u32 pid, __u32 ticket) {
 
 // The signal stops a ptraced thread without its knowing, and the tracer then discards it.
 static __always_inline int hold_by_signal(void) {
-  if (BPF_CORE_READ(current_task(), blocked.sig[0]) >> (HOLD_SIGNAL - 1) & 1) return 0;
+  if (word_at(CURRENT(task_blocked)) >> (HOLD_SIGNAL - 1) & 1) return 0;
   const __u32 tid = current_tid();
   const __u8 yes = 1;
   if (bpf_map_update_elem(&signalled, &tid, &yes, BPF_ANY) != 0) return 0;
@@ -115,10 +114,9 @@ enum { MAX_HOLDS_FOR_MAPPINGS = 256 };
 
 __noinline int introduce_mappings(__u32 pid, __u64 readable_address) {
   if (!config.stack_size || config.is_supervised || pid == 0) return 0;
-  struct task_struct* task = current_task();
   struct known_mappings now = {
-      .exec_id = BPF_CORE_READ(task, self_exec_id),
-      .code_pages = BPF_CORE_READ(task, mm, exec_vm),
+      .exec_id = word_at(CURRENT(task_self_exec_id)),
+      .code_pages = word_at(MEMBER(word_at(CURRENT(task_mm)), mm_exec_vm)),
   };
   const struct known_mappings* known = bpf_map_lookup_elem(&introduced, &pid);
   if (known && known->exec_id == now.exec_id) {

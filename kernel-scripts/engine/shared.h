@@ -30,6 +30,14 @@ struct branch {
 };
 enum { BRANCH_ACCEPT = 0xfe, BRANCH_REJECT = 0xff };
 
+// Where this kernel has the members that we read, named STRUCTURE_MEMBER.
+struct kernel_offsets {
+  __u32 task_pid, task_tgid, task_group_leader, task_thread_pid, task_signal, task_mm;
+  __u32 task_self_exec_id, task_blocked, task_fsbase, task_tls_array;
+  __u32 signal_live, signal_flags, mm_exec_vm, mm_start_stack;
+  __u32 pid_level, pid_numbers, upid_nr, upid_ns, upid_size, namespace_inum;
+};
+
 struct config {
   __u64 hash_seed;
   __u64 hold_limit;       // nanoseconds that a thread may spin while it waits for the tracer
@@ -54,6 +62,7 @@ struct config {
   __u8 follows_members;  // only the processes in `members` are targets
   __u8 is_supervised;    // the tracer is the ptracer of all targets
   struct branch branches[MAX_TESTS];
+  struct kernel_offsets offsets;
 };
 
 // ---- What both sides write.

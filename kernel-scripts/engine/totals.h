@@ -149,7 +149,7 @@ static __always_inline struct row* find_row(void* table, const struct row_key* k
 // generation, need not wait long for the old table.
 __noinline int add_to_row(__u32 slot, __u64 measure, __u32 is_signed) {
   struct workspace* work = workspace_at(slot);
-  if (config.counts_only || config.answer == ANSWER_EVENTS || !work) return 0;
+  if (config.answer == ANSWER_EVENTS || !work) return 0;
   const __u64 ordered = measure ^ (__u64)is_signed << 63;
   const struct row fresh = {.min = ordered, .max = ordered, .is_signed = is_signed};
   const __u32 generation = *(volatile __u32*)&state.generation;
@@ -177,7 +177,7 @@ __noinline int add_to_row(__u32 slot, __u64 measure, __u32 is_signed) {
 
 __noinline int add_to_totals(__u32 slot, __u32 spec_index, __u32 start_spec_index) {
   struct workspace* work = workspace_at(slot);
-  if (config.counts_only || config.answer == ANSWER_EVENTS || !work) return 0;
+  if (config.answer == ANSWER_EVENTS || !work) return 0;
   const __u32 site = hit_record(work)->site;
   if (config.answer == ANSWER_COUNT && !config.key_count && !config.pairs) {
     count_site(site);

@@ -54,7 +54,7 @@ static long try_slot(__u32 turn, __u32* taken) {
 
 __noinline int take_slot(void) {
   __u32 slot = NO_SLOT;
-  if (!config.counts_only) bpf_loop(config.slot_count, try_slot, &slot, 0);
+  bpf_loop(config.slot_count, try_slot, &slot, 0);
   return slot;
 }
 

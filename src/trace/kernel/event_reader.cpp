@@ -26,7 +26,8 @@ const T* inside(const void* start, std::size_t offset) {
 EventReader::EventReader(const Program& program, const EngineSetup& setup, Unwinder& unwinder)
     : setup_(setup),
       unwinder_(unwinder),
-      ring_(program.map("events"), program.layout().event_ring_size),
+      ring_(program.map("events"), program.layout().event_ring_size,
+            program.layout().config.area_limit),
       evaluator_(setup.question, setup.sink) {}
 
 void EventReader::read_batch() {

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "trace/kernel/kernel_offsets.h"
 #include "trace/kernel/links.h"
 
 namespace sdt::kernel {
@@ -91,7 +92,7 @@ Features detect_features() {
                       .remedy = "use perf or multi, or leave it unset"});
   }
   const UniqueFd program = load_empty_program();
-  if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+  if (::access(kKernelBtfPath, R_OK) != 0) {
     throw Error({.cause = "this kernel does not describe its types in /sys/kernel/btf/vmlinux",
                  .remedy = "mount /sys, and use a kernel with CONFIG_DEBUG_INFO_BTF"});
   }

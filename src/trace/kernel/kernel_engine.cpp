@@ -18,6 +18,7 @@
 #include "trace/kernel/coverage.h"
 #include "trace/kernel/event_reader.h"
 #include "trace/kernel/gates.h"
+#include "trace/kernel/kernel_offsets.h"
 #include "trace/kernel/supervisor.h"
 #include "trace/kernel/totals_reader.h"
 
@@ -86,7 +87,7 @@ struct Session {
       : program(layout, features),
         events(program, setup, unwinder),
         totals(program, events),
-        notices(program.map("notices"), kNoticeRingSize),
+        notices(program.map("notices"), kNoticeRingSize, sizeof(bpf::notice)),
         coverage(program, setup, unwinder) {}
 
   Unwinder unwinder;
@@ -201,6 +202,7 @@ void KernelEngine::load(const Features& features) {
   ::getentropy(&config.hash_seed, sizeof config.hash_seed);
   config.hold_limit = (command_ ? kHoldOfOurOwn : kHoldOfOthers).count();
   config.pid_namespace = own_pid_namespace();
+  config.offsets = read_kernel_offsets();
   config.tracer_pid = ::getpid();
   config.follows_members = !std::holds_alternative<FileTarget>(setup_.target);
   config.is_supervised = supervisor_ != nullptr;

@@ -153,7 +153,7 @@ int ProbeTable::try_attach(const ModuleProbes& module, std::span<const Probe> pr
   std::vector<Probe> scoped(probes.begin(), probes.end());
   for (Probe& probe : scoped) probe.cookie |= pid != 0 ? STEP_IS_NARROW : 0;
   const Features& features = program_.features();
-  const int on_hit = program_.entry_point("on_hit");
+  const int on_hit = program_.hit_entry_point();
   const std::string path = fd_path(module.plan->module.file->fd());
   UniqueFd link = features.uses_multi
                       ? link_all(on_hit, path, scoped, pid)

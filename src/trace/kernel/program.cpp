@@ -33,6 +33,13 @@ Error load_error(int code) {
                       "SDT_BPF_DEBUG=1 in the environment shows what the kernel objects to");
 }
 
+const char* hit_entry_name(const bpf::config& config) {
+  if (config.counts_only != 0) return "on_counted_hit";
+  const bool only_sends = config.answer == bpf::ANSWER_EVENTS && config.test_count == 0 &&
+                          config.pairs == 0 && config.stack_size == 0;
+  return only_sends ? "on_sent_hit" : "on_hit";
+}
+
 }  // namespace
 
 void Program::ObjectCloser::operator()(bpf_object* object) const { bpf_object__close(object); }
@@ -98,8 +105,11 @@ void Program::choose_entry_points() {
   const bool follows_unaided = config.follows_members != 0 && config.is_supervised == 0;
   bpf_program__set_autoload(named("on_fork"), config.follows_members != 0);
   bpf_program__set_autoload(named("on_exec"), follows_unaided || config.pairs != 0);
+  for (const char* name : {"on_counted_hit", "on_sent_hit", "on_hit"}) {
+    bpf_program__set_autoload(named(name), std::string_view(name) == hit_entry_name(config));
+  }
   if (!features_.uses_multi) return;
-  for (const char* name : {"on_hit", "on_gate"}) {
+  for (const char* name : {hit_entry_name(config), "on_gate"}) {
     bpf_program__set_expected_attach_type(named(name),
                                           static_cast<bpf_attach_type>(kUprobeMultiAttachType));
   }
@@ -112,6 +122,8 @@ int Program::map(const char* name) const {
 int Program::entry_point(const char* name) const {
   return bpf_program__fd(bpf_object__find_program_by_name(object_.get(), name));
 }
+
+int Program::hit_entry_point() const { return entry_point(hit_entry_name(layout_.config)); }
 
 Links Program::attach_tracepoints() const {
   const std::pair<const char*, const char*> hooks[] = {{"on_exit", "sched_process_exit"},

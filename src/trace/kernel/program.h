@@ -27,6 +27,7 @@ class Program {
   // Descriptors, by the names in kernel-scripts/engine.
   [[nodiscard]] int map(const char* name) const;
   [[nodiscard]] int entry_point(const char* name) const;
+  [[nodiscard]] int hit_entry_point() const;
 
   // Starts to follow forks, execs and exits, as far as the question needs it.
   [[nodiscard]] Links attach_tracepoints() const;

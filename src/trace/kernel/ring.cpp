@@ -14,11 +14,13 @@ constexpr std::uint64_t kBytesBetweenReleases = 256 * 1024;
 
 }  // namespace
 
-Ring::Ring(int map, std::uint32_t size)
+// Only as much is mapped twice as a message can run past the end: all of it counts as our memory.
+Ring::Ring(int map, std::uint32_t size, std::uint32_t longest_message)
     : map_(map),
       mask_(size - 1),
       consumed_(map, bpf::PAGE_BYTES),
-      produced_(map, bpf::PAGE_BYTES + 2 * std::size_t{size}, PROT_READ, bpf::PAGE_BYTES),
+      produced_(map, bpf::PAGE_BYTES + size + std::min(size, longest_message), PROT_READ,
+                bpf::PAGE_BYTES),
       data_(reinterpret_cast<const std::uint8_t*>(produced_.get()) + bpf::PAGE_BYTES) {}
 
 std::uint64_t Ring::waiting_bytes() const {

@@ -15,7 +15,7 @@ class Ring {
  public:
   using Handler = std::function<void(Bytes message)>;
 
-  Ring(int map, std::uint32_t size);
+  Ring(int map, std::uint32_t size, std::uint32_t longest_message);
 
   [[nodiscard]] int fd() const { return map_; }
   [[nodiscard]] std::uint64_t waiting_bytes() const;
@@ -29,7 +29,7 @@ class Ring {
   int map_;
   std::uint64_t mask_;
   SharedMemory<std::uint64_t> consumed_;
-  SharedMemory<std::uint64_t> produced_;  // followed by the data, which is mapped twice in a row
+  SharedMemory<std::uint64_t> produced_;  // followed by the data, and by its beginning again
   const std::uint8_t* data_;
 };
 

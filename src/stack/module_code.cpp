@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "elf/debug_file.h"
 #include "elf/symbols.h"
 
 namespace sdt {
@@ -92,6 +93,7 @@ ModuleCode::~ModuleCode() {
 }
 
 void ModuleCode::open_debug_information() {
+  debug_file_ = find_debug_file(*file_);
   eh_frame_ = dwarf_getcfi_elf(file_->handle());
   dwarf_ = dwarf_begin_elf((debug_file_ ? *debug_file_ : *file_).handle(), DWARF_C_READ, nullptr);
 }

@@ -5,6 +5,7 @@ namespace sdt::test {
 
 const TestedEngine kEngines[] = {
     {.name = "kernel", .needs_root = true},
+    {.name = "inprocess"},
 };
 
 INSTANTIATE_TEST_SUITE_P(Each, Questions, testing::ValuesIn(kEngines),

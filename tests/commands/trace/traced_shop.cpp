@@ -25,11 +25,17 @@ std::string column(const std::vector<Json>& records, const std::string& pointer)
 void Questions::SetUp() {
   if (GetParam().needs_root) {
     REQUIRE_ROOT();
+  } else {
+    copied_tracer_ = scratch_.copy_tool("sdt-trace");
   }
 }
 
-Command Questions::tracer(const Command& flags) {
-  return Command{tool("sdt-trace"), "--engine", GetParam().name} + flags;
+Command Questions::tracer(const Command& flags) const {
+  Command program{tool("sdt-trace")};
+  if (is_root() && !GetParam().needs_root) {
+    program = {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", copied_tracer_};
+  }
+  return program + Command{"--engine", GetParam().name} + flags;
 }
 
 Command Questions::on_shop(const Command& flags, const std::string& scene) const {

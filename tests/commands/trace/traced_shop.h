@@ -31,8 +31,8 @@ class Questions : public testing::TestWithParam<TestedEngine> {
  protected:
   void SetUp() override;
 
-  // sdt-trace with this engine and these flags.
-  static Command tracer(const Command& flags);
+  // sdt-trace with this engine and these flags; as `nobody` where the engine needs no root.
+  [[nodiscard]] Command tracer(const Command& flags) const;
   [[nodiscard]] Command on_shop(const Command& flags, const std::string& scene) const;
   [[nodiscard]] Result ask(const Command& flags, const std::string& scene) const;
   [[nodiscard]] std::vector<Json> ask_json(const Command& flags, const std::string& scene,
@@ -40,6 +40,7 @@ class Questions : public testing::TestWithParam<TestedEngine> {
 
   Scratch scratch_;
   std::string shop_ = scratch_.copy(fixture("questions/shop"));
+  std::string copied_tracer_;
 };
 
 }  // namespace sdt::test

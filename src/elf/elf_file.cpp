@@ -65,7 +65,9 @@ ElfFile::ElfFile(const std::string& path) : ElfFile(open_regular_file(path), pat
 ElfFile::ElfFile(UniqueFd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {
   if (!has_magic(fd_.get())) throw not_elf(path_, fd_.get());
   elf_version(EV_CURRENT);
-  elf_.reset(elf_begin(fd_.get(), ELF_C_READ_MMAP, nullptr));
+  // This mapping is writable. The kernel writes the breakpoints of a probed file into every
+  // private read-only one, ours too, and they would hide the NOPs.
+  elf_.reset(elf_begin(fd_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr));
   read_header();
   read_segments();
   read_sections();

@@ -31,7 +31,11 @@ void append_arguments(std::string& out, const Event& hit, std::string_view lead)
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (args[i].is_length || repeats_start(hit, i)) continue;
     out.append(std::exchange(lead, " ")).append(args[i].name).append(1, '=');
-    append_text_value(out, hit.args[i], args[i].type);
+    if (is_null_string(hit.args[i], args[i])) {
+      out += "<null>";
+    } else {
+      append_text_value(out, hit.args[i], args[i].type);
+    }
   }
 }
 

@@ -25,7 +25,10 @@ std::string capitals(std::string text) {
 }
 
 std::string entry_probes(const SummaryEntry& entry) {
-  return entry.end_probe.empty() ? entry.probe : entry.probe + " -> " + entry.end_probe;
+  std::string_view end = entry.end_probe;
+  if (end.empty()) return entry.probe;
+  consume(end, std::string_view(entry.probe).substr(0, entry.probe.rfind(':') + 1));
+  return fmt::format("{} -> {}", entry.probe, end);
 }
 
 std::string measure_text(const Question& question, Number value) {

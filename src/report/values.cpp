@@ -108,6 +108,13 @@ void append_json_value(std::string& out, const Value& value, Type type) {
   }
 }
 
+bool is_null_string(const Value& value, const Argument& argument) {
+  return value.state == Value::State::unreadable && value.bits == 0 &&
+         argument.type.kind == Kind::string && !argument.length_index &&
+         (std::holds_alternative<Register>(argument.location) ||
+          std::holds_alternative<Constant>(argument.location));
+}
+
 std::string unavailable_reason(const Value& value, const Argument* argument) {
   if (argument == nullptr || value.state == Value::State::absent) {
     return "the probe has no such argument";
@@ -116,6 +123,7 @@ std::string unavailable_reason(const Value& value, const Argument* argument) {
     return unavailable->reason;
   }
   if (argument->type.kind != Kind::string) return "its memory cannot be read";
+  if (is_null_string(value, *argument)) return "the string's pointer is null";
   if (value.bits == 0) return "the string's pointer is null or cannot be read";
   return fmt::format("no string can be read at {:#x}", value.bits);
 }

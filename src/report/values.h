@@ -16,6 +16,8 @@ std::string bare_value(const Value& value, Type type);
 // Null for what was not read.
 void append_json_value(std::string& out, const Value& value, Type type);
 
+// As opposed to a string whose pointer could not be read, which also leaves zero.
+bool is_null_string(const Value& value, const Argument& argument);
 // Why `value` is unreadable. `argument` is null for what is no argument.
 std::string unavailable_reason(const Value& value, const Argument* argument);
 

@@ -32,23 +32,25 @@ FileVersion file_version(const Module& module) {
   return {module.file->id(), status.st_ctim.tv_sec, status.st_ctim.tv_nsec, module.is_executable};
 }
 
-// Frames pair the entries of functions with the returns of the same functions.
+bool returns_from(const Description& end, const Description& start) {
+  const auto covers = [](const std::string& pattern, const std::string& name) {
+    return pattern.empty() || glob_match(pattern, name);
+  };
+  return !start.is_marker && start.entry && !start.returns && !end.is_marker && end.returns &&
+         !end.entry &&
+         (covers(start.function, end.function) || covers(end.function, start.function));
+}
+
+// Frames pair the entries of functions with the returns of the same functions, and nothing else.
 Pairing choose_pairing(const Selection& selection) {
-  const auto returns_from = [](const Description& start, const Description& end) {
-    const auto covers = [](const std::string& pattern, const std::string& name) {
-      return pattern.empty() || glob_match(pattern, name);
-    };
-    return !start.is_marker && start.entry && !start.returns && !end.is_marker && end.returns &&
-           !end.entry &&
-           (covers(start.function, end.function) || covers(end.function, start.function));
-  };
-  const auto has_end = [&](const Description& start) {
-    return std::any_of(selection.ends.begin(), selection.ends.end(),
-                       [&](const Description& end) { return returns_from(start, end); });
-  };
-  const bool by_frame = !selection.probes.empty() &&
-                        std::all_of(selection.probes.begin(), selection.probes.end(), has_end);
-  return by_frame ? Pairing::by_frame : Pairing::nested;
+  std::set<const Description*> partnered;
+  for (const Description& start : selection.probes) {
+    for (const Description& end : selection.ends) {
+      if (returns_from(end, start)) partnered.insert({&start, &end});
+    }
+  }
+  const std::size_t all = selection.probes.size() + selection.ends.size();
+  return all > 0 && partnered.size() == all ? Pairing::by_frame : Pairing::nested;
 }
 
 // At one address a function is entered before it returns, and a site that is both an end and a

@@ -99,7 +99,14 @@ void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
   if (had_room && metrics_->overflowed_hits() > 0) {
     warn("more keys than --max-series allows: the new ones are counted together as (other)");
   }
-  write_metrics(losses);
+  try {
+    write_metrics(losses);
+    metrics_failure_.reset();
+  } catch (const Error& error) {
+    // A disk that is full for a while must not cost the totals of a run of weeks.
+    if (!metrics_failure_) warn(error.what());
+    metrics_failure_ = error;
+  }
 }
 
 void Answers::print_totals(const Summary& summary) {
@@ -146,6 +153,7 @@ void Answers::flush() {
 void Answers::finish() {
   flush();
   if (timeline_) timeline_->finish();
+  if (metrics_failure_) throw Error(metrics_failure_->diagnosis());
 }
 
 // A pipe's end shows without a write, and totals may write nothing for hours.

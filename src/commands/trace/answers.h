@@ -49,6 +49,7 @@ class Answers : public EventSink {
   std::optional<Timeline> timeline_;
   std::optional<Aggregator> aggregator_;  // for totals beside a timeline
   std::optional<PrometheusMetrics> metrics_;
+  std::optional<Error> metrics_failure_;  // of the latest write
   std::uint32_t sites_in_metrics_ = 0;
   Losses reported_;
   std::uint64_t matches_ = 0;

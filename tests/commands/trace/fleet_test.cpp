@@ -48,6 +48,19 @@ TEST_P(Questions, MetricsGrowInAFileThatIsReplacedWhole) {
   EXPECT_THAT(read_file(fd_path(earlier.get())), HasSubstr("path=\"a\"} 1\n"));
 }
 
+TEST_P(Questions, MetricsOutliveAWriteThatFails) {
+  output_of({"mkdir", "-m", "777", scratch_ / "metrics"});
+  const std::string path = scratch_ / "metrics/shop.prom";
+  Child child(on_shop({"--prometheus", path, "--interval", "0.02"}, "lines"));
+  child.await_err("tracing");
+  output_of({"mv", scratch_ / "metrics", scratch_ / "away"});
+  child.send("a\n");
+  child.await_err("warning: " + path);
+  output_of({"mv", scratch_ / "away", scratch_ / "metrics"});
+  EXPECT_EQ(child.finish().status, 0);
+  EXPECT_THAT(read_file(path), HasSubstr("probe=\"shop:request\"} 1\n"));
+}
+
 // Both servers choose a free port on loopback and log it.
 std::string await_address(Child& server) {
   constexpr std::string_view kListening = "msg=\"Listening on\" address=";

@@ -50,6 +50,7 @@ TEST_P(Questions, StringsStayTextAndShowWhenTheyAreCut) {
   const std::string text = ask({"--string-size", "12"}, "strings").out;
   EXPECT_THAT(text, HasSubstr(R"(path="\x1b[31m\"red\"\n\xff" bytes=0)"));
   EXPECT_THAT(text, HasSubstr(R"(path="aaaaaaaaaaaa"... bytes=1)"));
+  EXPECT_THAT(text, HasSubstr("path=<null> bytes=3"));
   EXPECT_THAT(text, HasSubstr("path=<unavailable> bytes=4"));
 }
 

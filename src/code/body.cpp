@@ -69,7 +69,7 @@ std::optional<std::string> Body::doubt() const {
   for (const auto& [address, kind] : jumps_) {
     if (kind == JumpKind::internal || starting_at(address)->reference != Reference::none) continue;
     if (!graph_.has_gaps()) break;
-    return fmt::format("the targets of the jump at {} are not known", place(address));
+    return fmt::format("the targets of the jump at {} are not all known", place(address));
   }
   return std::nullopt;
 }

@@ -16,7 +16,8 @@ class ExitFinder {
     for (const Function* part : body_.parts()) {
       const auto instructions = body_.instructions(*part);
       for (const Instruction& instruction : instructions) look_at(instruction);
-      if (!instructions.empty() && instructions.back().end() == part->end()) look_at_end(instructions);
+      if (!instructions.empty() && instructions.back().end() == part->end())
+        look_at_end(instructions);
     }
     return std::move(exits_);
   }
@@ -48,7 +49,7 @@ class ExitFinder {
   void look_at_indirect_jump(const Instruction& jump) {
     const JumpKind kind = body_.kind_of(jump);
     // With its frame still there, it stays in the function, or it is a longjmp.
-    if (kind == JumpKind::internal || frame_at(jump).is_open()) return;
+    if (kind >= JumpKind::unchecked || frame_at(jump).is_open()) return;
     if (jump.reference == Reference::memory || (kind == JumpKind::pointer && !has_unknown_code_)) {
       add_tail_call(jump, Condition::always);
     } else {

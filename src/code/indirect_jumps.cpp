@@ -35,7 +35,7 @@ class JumpFollower {
 
  private:
   bool is_open(LinkAddr address, JumpKind kind) const {
-    return kind != JumpKind::internal && graph_.starting_at(address)->reference == Reference::none;
+    return kind < JumpKind::unchecked && graph_.starting_at(address)->reference == Reference::none;
   }
 
   bool has_open_jump() const {
@@ -53,13 +53,13 @@ class JumpFollower {
       const bool is_own = value.base && graph_.contains(*value.base);
       if (!value.has_unknown_term && value.entry_of &&
           follow_table(jump.address, *value.entry_of, value.base, is_exact)) {
-        kind = JumpKind::internal;
+        kind = is_exact && value.entry_of->length ? JumpKind::internal : JumpKind::unchecked;
         if (is_exact && (value.entry_of->length || !value.base)) settled_.insert(jump.address);
       } else if (!value.has_unknown_term && !value.entry_of && is_own &&
                  *value.base != graph_.function().start &&
                  (is_exact || graph_.is_in_step(*value.base))) {
         graph_.follow_jump(jump.address, *value.base);
-        kind = JumpKind::internal;
+        kind = is_exact ? JumpKind::internal : JumpKind::unchecked;
       } else if (is_own || (value.base && value.entry_of)) {
         kind = std::max(kind, JumpKind::computed);
       }
@@ -84,9 +84,9 @@ class JumpFollower {
   }
 
   void adopt_cold_part_at(LinkAddr target) {
-    const Function* part = graph_.contains(target) ? nullptr : program_.functions().containing(target);
-    if (part == nullptr || !program_.is_split_from(*part, graph_.function())) return;
-    if (program_.is_cold_part(*part)) graph_.adopt(*part);
+    const Function* part =
+        graph_.contains(target) ? nullptr : program_.functions().containing(target);
+    if (part != nullptr && program_.is_split_from(*part, graph_.function())) graph_.adopt(*part);
   }
 
   // The entries of a table whose index is checked are believed. Any other table is read only as
@@ -97,13 +97,19 @@ class JumpFollower {
     const bool is_believed = is_exact && table.length && *table.length <= kLongestTable;
     const std::uint64_t length = std::min(table.length.value_or(kLongestTable), kLongestTable);
     bool is_internal = false;
+    std::vector<LinkAddr> other_starts;
     for (std::uint64_t i = 0; i < length && --budget_ > 0; ++i) {
       const LinkAddr slot = table.address + i * table.entry_size;
       if (graph_.is_covered(slot)) break;
       if (!is_believed && base && i > 0 && graph_.takes_address(slot)) break;  // the next table
       const auto target = read_entry(table, slot, base);
       if (!target || *target - table.address < (i + 1) * table.entry_size) break;
-      adopt_cold_part_at(*target);
+      // The start of other code may be a function to call, unless the table is one of labels.
+      if (program_.functions().starting_at(*target) == nullptr || base) {
+        adopt_cold_part_at(*target);
+      } else {
+        other_starts.push_back(*target);
+      }
       // A pointer to the function itself is for calling it.
       if (!graph_.contains(*target) || (!base && *target == graph_.function().start)) {
         const bool is_function_table = !base && !is_internal && i >= 8;
@@ -116,6 +122,9 @@ class JumpFollower {
       if (!is_believed && !follows_table && !graph_.is_in_step(*target)) break;
       jump ? graph_.follow_jump(*jump, *target) : graph_.follow(*target);
       is_internal = true;
+    }
+    if (is_internal) {
+      for (const LinkAddr start : other_starts) adopt_cold_part_at(start);
     }
     return is_internal;
   }

@@ -167,6 +167,8 @@ std::string disassemble(Bytes code, LinkAddr address) {
                              ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
     ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
   }
+  // Zydis shows the unused register field of a long NOP as an operand.
+  if (operation->mnemonic() == ZYDIS_MNEMONIC_NOP) return "nop";
   char text[256] = "";
   ZydisFormatterFormatInstruction(&formatter, &operation->instruction, operation->operands.data(),
                                   operation->instruction.operand_count_visible, text, sizeof text,

@@ -166,6 +166,13 @@ class JumpTracer {
     JumpTable table{.entry_size = static_cast<std::uint8_t>(operand.size / 8),
                     .is_signed = operation.mnemonic() != ZYDIS_MNEMONIC_MOVZX};
     if (operand.mem.scale == table.entry_size) table.length = checked_length(operand.mem.index, at);
+    if (at.reference == Reference::memory && table.entry_size == 4 &&
+        graph_.takes_address(at.target)) {
+      // The compiler knew the index to be 0, but kept the table.
+      table.address = at.target;
+      table.length = 1;
+      return {JumpValue{.entry_of = table}};
+    }
     JumpValues values;
     for (const JumpValue& place : address_of(operand, at, depth)) {
       const bool is_table = place.base && (place.has_unknown_term || place.entry_of);

@@ -30,12 +30,32 @@ std::string_view cold_part_owner(std::string_view name) {
 }
 
 bool never_returns(std::string_view name) {
-  static constexpr std::string_view known[] = {
-      "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "thrd_exit", "errx", "verrx",
-      "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__assert_fail", "__stack_chk_fail",
-      "__chk_fail", "__fortify_fail", "__libc_start_main", "_Unwind_Resume", "__cxa_throw",
-      "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid", "__cxa_call_unexpected",
-      "__cxa_throw_bad_array_new_length", "_ZSt9terminatev"};
+  static constexpr std::string_view known[] = {"abort",
+                                               "exit",
+                                               "_exit",
+                                               "_Exit",
+                                               "quick_exit",
+                                               "pthread_exit",
+                                               "thrd_exit",
+                                               "errx",
+                                               "verrx",
+                                               "longjmp",
+                                               "_longjmp",
+                                               "siglongjmp",
+                                               "__longjmp_chk",
+                                               "__assert_fail",
+                                               "__stack_chk_fail",
+                                               "__chk_fail",
+                                               "__fortify_fail",
+                                               "__libc_start_main",
+                                               "_Unwind_Resume",
+                                               "__cxa_throw",
+                                               "__cxa_rethrow",
+                                               "__cxa_bad_cast",
+                                               "__cxa_bad_typeid",
+                                               "__cxa_call_unexpected",
+                                               "__cxa_throw_bad_array_new_length",
+                                               "_ZSt9terminatev"};
   return std::find(std::begin(known), std::end(known), name) != std::end(known) ||
          (name.starts_with("_ZSt") && name.find("__throw_") == 6);
 }
@@ -99,8 +119,8 @@ const Program::FarTargets& Program::far_targets() const {
     targets.jumped_to.resize(size);
     for_each_far_branch(code, segment.start, [&](LinkAddr target, bool is_call) {
       if (target - segment.start >= code.size()) return;
-      (is_call ? targets.called : targets.jumped_to)[raw(segment.offset) + (target - segment.start)] =
-          true;
+      (is_call ? targets.called
+               : targets.jumped_to)[raw(segment.offset) + (target - segment.start)] = true;
     });
   }
   return targets;
@@ -141,9 +161,12 @@ bool Program::is_branch_target(LinkAddr address, const Function& function) const
 }
 
 bool Program::is_split_from(const Function& part, const Function& function) const {
-  const auto entries = functions_.unwind_entries(part);
-  if (!entries.empty() && entries.front().previous == function.start) return true;
-  if (part.names.empty()) return false;
+  if (is_called(part.start)) return false;
+  if (part.names.empty()) {
+    const auto entries = functions_.unwind_entries(part);
+    return !entries.empty() && entries.front().previous == function.start &&
+           (&function + 1 != &part || frames_.at(part.start).is_open());
+  }
   const std::string_view owner = cold_part_owner(part.names.front().name);
   return std::any_of(function.names.begin(), function.names.end(),
                      [&](const FunctionName& name) { return name.name == owner; });

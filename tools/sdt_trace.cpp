@@ -30,6 +30,8 @@ void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
   line.option("pid,p", "PID", "trace this process, with its threads and children", options.pid);
   line.option("where", "EXPR", "keep only what passes this filter", options.where);
   line.flag("count", "count the events of each probe", options.count);
+  line.flag("annotate", "with --count and -e MODULE:FUNCTION: show counts in its disassembly",
+            options.annotate);
   line.option("by", "A,B", "split counts and histograms by these arguments, pid or tid",
               options.by);
   line.option("hist", "ARG", "a histogram of this argument, with percentiles", options.hist);

@@ -8,6 +8,10 @@ sdt_module(trace_report
           summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_trace)
 
+sdt_module(annotate
+  SOURCES annotate.cpp
+  USES sdt_report sdt_trace)
+
 sdt_module(listing
   SOURCES listing_json.cpp listing_table.cpp
   USES sdt_report sdt_process)

@@ -4,11 +4,14 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/files.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "report/annotate.h"
 #include "report/event_json.h"
 #include "report/event_text.h"
 #include "report/losses.h"
@@ -86,6 +89,15 @@ void Answers::on_event(const Event& event) {
 void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
   if (!request_.wants_totals) return;
   if (aggregator_) rows = aggregator_->take();
+  std::vector<Row> instruction_rows;
+  if (options_.annotate) {
+    const auto is_instruction = [&](const Row& row) {
+      return planner_->site(row.site).site.kind == SiteKind::instruction;
+    };
+    std::copy_if(rows.begin(), rows.end(), std::back_inserter(instruction_rows), is_instruction);
+    // JSON keeps every count record, so that the flag only adds to what a reader finds.
+    if (!options_.json) matches_ += std::erase_if(rows, is_instruction);
+  }
   Summary summary = summarize(std::move(rows), *planner_);
   matches_ += summary.entries.size();
   if (request_.interval) {
@@ -93,6 +105,7 @@ void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
     summary.since = std::exchange(last_totals_, summary.until);
   }
   print_totals(summary);
+  print_annotations(instruction_rows);
   if (!metrics_) return;
   const bool had_room = metrics_->overflowed_hits() == 0;
   metrics_->add(summary);
@@ -121,6 +134,13 @@ void Answers::print_totals(const Summary& summary) {
                                seconds(summary.until), summary.entries.empty() ? ": nothing" : ""));
   }
   write_text_summary(*output_, question, summary);
+}
+
+void Answers::print_annotations(const std::vector<Row>& rows) {
+  if (!output_ || rows.empty()) return;
+  if (!options_.json) output_->write("\n");
+  write_annotations(*output_, options_.json ? AnnotationFormat::json : AnnotationFormat::text,
+                    *planner_, rows);
 }
 
 void Answers::write_metrics(const Losses& losses) {

@@ -39,6 +39,7 @@ class Answers : public EventSink {
  private:
   void refuse_overwriting_inputs() const;
   void print_totals(const Summary& summary);
+  void print_annotations(const std::vector<Row>& rows);
   void write_metrics(const Losses& losses);
 
   const TraceOptions& options_;

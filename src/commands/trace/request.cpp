@@ -173,6 +173,21 @@ void check_metrics_flags(const TraceOptions& options) {
   }
 }
 
+void check_annotate_flags(const TraceOptions& options, const Selection& selection) {
+  if (!options.annotate) return;
+  if (!options.count) throw wrong_flag("--annotate", "it shows counts", "add --count");
+  if (options.hist || options.stack || !options.by.empty() || !options.latency.empty() ||
+      options.prometheus) {
+    throw wrong_flag("--annotate", "it shows one count for each instruction",
+                     "drop --by, --hist, --latency, --stack and --prometheus");
+  }
+  if (std::none_of(selection.probes.begin(), selection.probes.end(),
+                   [](const Description& each) { return each.all_instructions || each.offset; })) {
+    throw wrong_flag("--annotate", "no instructions are selected",
+                     "select all of a function's with a blank last field, as in -e libc:malloc:");
+  }
+}
+
 }  // namespace
 
 Request make_request(const TraceOptions& options) {
@@ -186,6 +201,7 @@ Request make_request(const TraceOptions& options) {
   if (options.interval) request.interval = parse_seconds("--interval", *options.interval);
   if (options.duration) request.duration = parse_seconds("--duration", *options.duration);
   request.selection = make_selection(options);
+  check_annotate_flags(options, request.selection);
   return request;
 }
 

@@ -21,6 +21,7 @@ struct TraceOptions {
 
   std::optional<std::string> where;
   bool count = false;
+  bool annotate = false;
   std::vector<std::string> by;
   std::optional<std::string> hist;
   std::vector<std::string> latency;

@@ -1,0 +1,78 @@
+"""sdt-list and sdt-attach, on generated programs with many markers."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness import Command, Ratio, best_of, output_of, require, seconds_of, tool, usage_of
+
+MARKERS_PER_FUNCTION = 10
+NOTE = """1: nop
+.pushsection .note.stapsdt, "", "note"
+.balign 4
+.long 8, 3f - 2f, 3
+.string "stapsdt"
+2: .quad 1b, base, 0
+.string "bench", "{name}", "-4@%edi 8@{slot}(%rsp)"
+3: .balign 4
+.popsection
+"""
+
+
+def build_program(path: Path, sites: int, name_of: Callable[[int], str]) -> Path:
+    """A program that waits for its input to close, with ten sites to a function."""
+    parts = ['.section .note.GNU-stack\n.section .stapsdt.base, "a"\nbase: .byte 0\n.text\n']
+    parts.append(".globl main\nmain: jmp getchar@plt\n")
+    for first in range(0, sites, MARKERS_PER_FUNCTION):
+        parts.append(f".type f{first}, @function\nf{first}:\n")
+        for site in range(first, min(first + MARKERS_PER_FUNCTION, sites)):
+            parts.append(NOTE.format(name=name_of(site), slot=site % 64 * 8))
+        parts.append(f"ret\n.size f{first}, . - f{first}\n")
+    path.with_suffix(".s").write_text("".join(parts))
+    output_of(["gcc", path.with_suffix(".s"), "-o", path])
+    return path
+
+
+def distinct_markers(scratch: Path, count: int) -> Path:
+    return build_program(scratch / f"markers{count}", count, lambda site: f"marker_{site}")
+
+
+def listing(scratch: Path) -> Iterator[Ratio]:
+    """Whole commands, output discarded, best of 15; then ten times the markers, best of 5."""
+    small, large = distinct_markers(scratch, 20_000), distinct_markers(scratch, 200_000)
+    ours, readelf = best_of(
+        15,
+        lambda: seconds_of([tool("sdt-list"), small]),
+        lambda: seconds_of(["readelf", "-n", small]),
+    )
+    yield Ratio("sdt-list, 20,000 markers / readelf -n", ours * 1e3, readelf * 1e3, "ms", "<=", 1)
+
+    # Linear is 10; the bound leaves room for caches, and quadratic would be 100.
+    [slower] = best_of(5, lambda: seconds_of([tool("sdt-list"), large]))
+    yield Ratio("sdt-list time, 200,000 markers / 20,000", slower * 1e3, ours * 1e3, "ms", "<=", 12)
+    more, less = (usage_of([tool("sdt-list"), file]).peak_megabytes for file in (large, small))
+    yield Ratio("sdt-list memory, 200,000 markers / 20,000", more, less, "MB", "<=", 12)
+
+    require("bpftrace", root=True)
+    bpftrace = seconds_of(["unshare", "-m", "bpftrace", "-l", f"usdt:{small}:*"])
+    yield Ratio("sdt-list, 20,000 markers / bpftrace -l", ours * 1e3, bpftrace * 1e3, "ms", "<=", 0.01)
+
+
+def attaching(scratch: Path) -> Iterator[Ratio]:
+    """`sdt-attach --enable`, then `--remove`, while the program runs; best of 7."""
+    require(root=True)
+    attach: Command = [tool("sdt-attach"), "--group", f"sdt_bench_{os.getpid()}"]
+
+    def cycle(program: Path) -> float:
+        with subprocess.Popen([program], stdin=subprocess.PIPE):
+            adding = seconds_of([*attach, "--enable", program])
+            return adding + seconds_of([*attach, "--remove", program])
+
+    many = build_program(scratch / "many", 1000, lambda site: "tick")
+    one = build_program(scratch / "one", 1, lambda site: "tick")
+    ours, single = best_of(7, lambda: cycle(many), lambda: cycle(one))
+    yield Ratio("attach, enable and remove 1,000 sites / one", ours * 1e3, single * 1e3, "ms", "<=", 3)
+
+
+BENCHMARKS = [listing, attaching]

@@ -1,0 +1,1 @@
+sdt_tests(packaging SOURCES packaging_test.cpp NEEDS products)

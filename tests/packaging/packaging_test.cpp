@@ -45,8 +45,8 @@ class Packaging : public testing::Test {
     trace.set_enabled(group, true);
     output_of({scratch_ / "consumer/markers"});
     trace.set_enabled(group, false);
-    output_of(attach + Command{"--remove"});
     EXPECT_THAT(trace.take(), ElementsAre("arrival guests=3 room=\"attic\""));
+    output_of(attach + Command{"--remove"});
   }
 
   const Scratch scratch_;

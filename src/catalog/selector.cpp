@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "base/messages.h"
 #include "base/text.h"
-#include "elf/markers.h"
 #include "elf/switches.h"
 
 namespace sdt {
@@ -48,19 +46,22 @@ Selector::Selector(std::vector<Description> descriptions, Switches switches)
     : descriptions_(std::move(descriptions)),
       switches_(switches),
       has_matched_(descriptions_.size()),
- function_searches_(descriptions_.size()) {}
+      function_searches_(descriptions_.size()) {}
 
-Selector::FileFacts Selector::for_each(const Module& module,
-                                       const std::function<void(Site&&)>& sink) {
-  Markers markers = read_markers(*module.file);
+NoteFacts Selector::for_each(const Module& module, const std::function<void(Site&&)>& sink) {
+  // Descriptions are matched against all names at once; without any, nothing need be held.
+  std::vector<Site> named;
+  const std::function<void(Site &&)> hold = [&](Site&& site) { named.push_back(std::move(site)); };
+  const auto& take = descriptions_.empty() ? sink : hold;
+  NoteFacts facts = for_each_marker(*module.file, take);
   if (switches_ == Switches::include) {
     auto [sites, warnings] = read_switches(*module.file);
-    std::move(sites.begin(), sites.end(), std::back_inserter(markers.sites));
-    std::move(warnings.begin(), warnings.end(), std::back_inserter(markers.warnings));
+    for (Site& site : sites) take(std::move(site));
+    facts.warnings.insert(facts.warnings.end(), warnings.begin(), warnings.end());
   }
-  select_named(module, std::move(markers.sites), sink);
+  select_named(module, std::move(named), sink);
   select_functions(module, sink);
-  return {markers.prelinked, std::move(markers.warnings)};
+  return facts;
 }
 
 void Selector::select_named(const Module& module, std::vector<Site> sites,
@@ -72,7 +73,7 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
     }
   }
   for (Site& site : sites) {
-    bool is_selected = descriptions_.empty();
+    bool is_selected = false;
     for (const auto& [i, needed] : applicable) {
       const Description& description = descriptions_[i];
       if (match_marker(description, site.provider, site.name) < needed) continue;
@@ -82,7 +83,7 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
         apply_signature(*description.signature, module.file->machine().word_size, site);
       }
     }
-    if (!descriptions_.empty()) names_seen_.insert(probe_name(site));
+    names_seen_.insert(probe_name(site));
     if (is_selected) sink(std::move(site));
   }
 }
@@ -102,7 +103,7 @@ void Selector::select_functions(const Module& module, const std::function<void(S
 
 std::vector<Site> Selector::select(const Module& module) {
   std::vector<Site> sites;
-  const FileFacts facts = for_each(module, [&](Site&& site) { sites.push_back(std::move(site)); });
+  const NoteFacts facts = for_each(module, [&](Site&& site) { sites.push_back(std::move(site)); });
   for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
   return sites;
 }

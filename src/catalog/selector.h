@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/function_probes.h"
+#include "elf/markers.h"
 #include "process/modules.h"
 #include "site/description.h"
 #include "site/site.h"
@@ -23,18 +24,13 @@ struct ModuleSites {
 class Selector {
  public:
   enum class Switches : bool { pass_over, include };
-  // What the notes say of the file as a whole.
-  struct FileFacts {
-    bool prelinked = false;
-    std::vector<std::string> warnings;
-  };
 
   // With no descriptions it takes every marker of each module that it is given.
   explicit Selector(std::vector<Description> descriptions, Switches switches = Switches::pass_over);
 
   // Gives `sink` each selected site once, with its signature applied: markers, then switches, then
   // function probes. Sites with a problem are among them.
-  FileFacts for_each(const Module& module, const std::function<void(Site&&)>& sink);
+  NoteFacts for_each(const Module& module, const std::function<void(Site&&)>& sink);
   // The same as a list. The file's warnings go to standard error.
   std::vector<Site> select(const Module& module);
 
@@ -50,8 +46,8 @@ class Selector {
 
   std::vector<Description> descriptions_;
   Switches switches_;
-  std::vector<bool> has_matched_;     // of each description
-  std::set<std::string> names_seen_;  // to offer when one has not
+  std::vector<bool> has_matched_;                  // of each description
+  std::set<std::string> names_seen_;               // to offer when one has not
   std::vector<FunctionSearch> function_searches_;  // of each description
 };
 

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <unordered_map>
 #include <utility>
 
 #include "base/text.h"
@@ -89,6 +91,10 @@ class Resolver {
 
   [[nodiscard]] bool is_prelinked() const { return file_shift_ != 0; }
 
+  [[nodiscard]] LinkAddr address_of(const StapNote& note) const {
+    return moved(note.site, shift_of(note));
+  }
+
   Site resolve(const StapNote& note) {
     Site site{.provider = std::string(note.provider), .name = std::string(note.name)};
     const std::uint64_t shift = shift_of(note);
@@ -98,9 +104,7 @@ class Resolver {
         is_marker_nop(moved(note.site, file_shift_))) {
       site.problem = "the file was moved after linking, and this note does not say from where";
     }
-    site.args = parse_operands(file_.machine(), note.operands, [&](auto name, auto modifier) {
-      return resolve_operand_symbol(file_, site.address, name, modifier);
-    });
+    site.args = arguments_of(note, site.address);
     if (site.args.size() > kMostArguments) {
       site.args.resize(kMostArguments);
       site.warnings.push_back(fmt::format("only the first {} arguments are read", kMostArguments));
@@ -156,6 +160,21 @@ class Resolver {
            "rewritten";
   }
 
+  // Compilers write the same few operand strings again and again. One that names a symbol is not
+  // kept, since the symbol depends on the site.
+  std::vector<Argument> arguments_of(const StapNote& note, LinkAddr address) {
+    constexpr std::size_t kMostKept = 4096;
+    if (const auto known = parsed_.find(note.operands); known != parsed_.end())
+      return known->second;
+    bool names_symbol = false;
+    auto args = parse_operands(file_.machine(), note.operands, [&](auto name, auto modifier) {
+      names_symbol = true;
+      return resolve_operand_symbol(file_, address, name, modifier);
+    });
+    if (!names_symbol && parsed_.size() < kMostKept) parsed_.emplace(note.operands, args);
+    return args;
+  }
+
   void place(Site& site) const {
     site.offset = file_.to_file_offset(site.address);
     const Bytes code = file_.bytes_from(site.address);
@@ -192,28 +211,67 @@ class Resolver {
   std::vector<const Section*> code_sections_;
   std::optional<std::string> file_problem_;
   std::uint64_t file_shift_ = 0;
+  std::unordered_map<std::string_view, std::vector<Argument>> parsed_;
   const Symbol* last_function_ = nullptr;
   std::string last_function_name_;
 };
 
+// The notes that share an address with another, in groups, each in the order of its notes.
+std::vector<std::vector<std::size_t>> shared_addresses(const Resolver& resolver,
+                                                       const std::vector<StapNote>& notes) {
+  std::vector<std::pair<LinkAddr, std::size_t>> places;
+  places.reserve(notes.size());
+  for (const StapNote& note : notes) places.emplace_back(resolver.address_of(note), places.size());
+  if (!std::is_sorted(places.begin(), places.end())) std::sort(places.begin(), places.end());
+  std::vector<std::vector<std::size_t>> groups;
+  for (std::size_t i = 1; i < places.size(); ++i) {
+    if (places[i].first != places[i - 1].first) continue;
+    const std::size_t previous = places[i - 1].second;
+    if (groups.empty() || groups.back().back() != previous) groups.push_back({previous});
+    groups.back().push_back(places[i].second);
+  }
+  return groups;
+}
+
 }  // namespace
 
-Markers read_markers(const ElfFile& file) {
-  Markers markers;
-  const std::vector<StapNote> notes = read_stap_notes(file, markers.warnings);
-  if (notes.empty()) return markers;
+NoteFacts for_each_marker(const ElfFile& file, const std::function<void(Site&&)>& sink) {
+  NoteFacts facts;
+  const std::vector<StapNote> notes = read_stap_notes(file, facts.warnings);
+  if (notes.empty()) return facts;
   Resolver resolver(file, notes);
-  markers.prelinked = resolver.is_prelinked();
+  facts.prelinked = resolver.is_prelinked();
   const ArgumentNotes declared(read_notes(file, kArgumentNotesSection), file.machine());
-  for (const auto& warning : declared.warnings()) markers.warnings.push_back(warning);
-  markers.sites.reserve(notes.size());
-  for (const StapNote& note : notes) {
-    Site& site = markers.sites.emplace_back(resolver.resolve(note));
+  for (const auto& warning : declared.warnings()) facts.warnings.push_back(warning);
+  const auto site_of = [&](const StapNote& note) {
+    Site site = resolver.resolve(note);
     declared.apply(note.site, site);
     complete_names(site.args);
+    return site;
+  };
+
+  // None for a note that was merged into another.
+  std::map<std::size_t, std::optional<Site>> folded;
+  for (const auto& group : shared_addresses(resolver, notes)) {
+    std::vector<std::optional<Site>*> members;
+    members.reserve(group.size());
+    for (const std::size_t i : group) members.push_back(&(folded[i] = site_of(notes[i])));
+    merge_folded_sites(members);
   }
-  merge_folded_sites(markers.sites);
-  return markers;
+  for (std::size_t i = 0; i < notes.size(); ++i) {
+    if (const auto found = folded.find(i); found == folded.end()) {
+      sink(site_of(notes[i]));
+    } else if (found->second) {
+      sink(std::move(*found->second));
+    }
+  }
+  return facts;
+}
+
+Markers read_markers(const ElfFile& file) {
+  std::vector<Site> sites;
+  NoteFacts facts = for_each_marker(file, [&](Site&& site) { sites.push_back(std::move(site)); });
+  return {std::move(facts), std::move(sites)};
 }
 
 }  // namespace sdt

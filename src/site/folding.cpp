@@ -1,7 +1,6 @@
 #include "site/folding.h"
 
 #include <algorithm>
-#include <span>
 #include <tuple>
 
 namespace sdt {
@@ -17,48 +16,32 @@ void keep_common_arguments(Site& kept, const Site& twin) {
   }
 }
 
-bool is_same_marker(const Site& a, const Site& b) {
-  return a.provider == b.provider && a.name == b.name;
-}
-
-// `group` is the sites at one address, by name. Those merged into another lose their offset.
-void merge_group(std::span<Site*> group) {
-  Site* kept = nullptr;
-  for (Site* site : group) {
-    if (kept != nullptr && is_same_marker(*kept, *site)) {
-      keep_common_arguments(*kept, *site);
-      site->offset.reset();
-      continue;
-    }
-    kept = site;
-    const Site& other = *(is_same_marker(*site, *group.front()) ? group.back() : group.front());
-    if (is_same_marker(*site, other)) continue;
-    site->warnings.push_back("shares its address with " + probe_name(other) +
-                             ", so each also fires for the other; link without --icf to part them");
-  }
+auto marker_of(const std::optional<Site>* site) {
+  return std::tie((*site)->provider, (*site)->name);
 }
 
 }  // namespace
 
-void merge_folded_sites(std::vector<Site>& sites) {
-  std::vector<Site*> live;
-  live.reserve(sites.size());
-  for (Site& site : sites) {
-    if (!site.problem) live.push_back(&site);
+void merge_folded_sites(std::vector<std::optional<Site>*> sites) {
+  std::erase_if(sites, [](const auto* site) { return (*site)->problem.has_value(); });
+  std::stable_sort(sites.begin(), sites.end(),
+                   [](const auto* a, const auto* b) { return marker_of(a) < marker_of(b); });
+  std::vector<std::optional<Site>*> kept;
+  for (auto* site : sites) {
+    if (kept.empty() || marker_of(kept.back()) != marker_of(site)) {
+      kept.push_back(site);
+    } else {
+      keep_common_arguments(**kept.back(), **site);
+      site->reset();
+    }
   }
-  const auto precedes = [](const Site* a, const Site* b) {
-    return std::tie(a->address, a->provider, a->name) < std::tie(b->address, b->provider, b->name);
-  };
-  if (!std::is_sorted(live.begin(), live.end(), precedes)) {
-    std::stable_sort(live.begin(), live.end(), precedes);
+  if (kept.size() < 2) return;
+  for (auto* site : kept) {
+    const Site& other = **(site == kept.front() ? kept.back() : kept.front());
+    (*site)->warnings.push_back(
+        "shares its address with " + probe_name(other) +
+        ", so each also fires for the other; link without --icf to part them");
   }
-  for (auto first = live.begin(); first != live.end();) {
-    const auto end = std::find_if(
-        first, live.end(), [&](const Site* site) { return site->address != (*first)->address; });
-    if (end - first > 1) merge_group({first, end});
-    first = end;
-  }
-  std::erase_if(sites, [](const Site& site) { return !site.problem && !site.offset; });
 }
 
 }  // namespace sdt

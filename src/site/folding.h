@@ -1,14 +1,15 @@
 // Markers that share an address, because the compiler or linker merged identical code.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "site/site.h"
 
 namespace sdt {
 
-// Notes of one marker at one address become one site, without the arguments on which they differ.
-// Different markers at one address stay, each with a warning.
-void merge_folded_sites(std::vector<Site>& sites);
+// Takes the sites at one address. Those of one marker become one, without the arguments on which
+// they differ, and the others are emptied. Different markers stay, each with a warning.
+void merge_folded_sites(std::vector<std::optional<Site>*> sites);
 
 }  // namespace sdt

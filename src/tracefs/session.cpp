@@ -129,7 +129,7 @@ void EventSession::add(const EventPlan& plan, bool enable) {
     registry_.save(records_ = records_before);
     throw;
   }
-  in_kernel_ = tracefs_.uprobe_events();
+  for (const UprobeEvent* event : missing) in_kernel_[event->name] = event->lines;
 }
 
 void EventSession::undo(const std::vector<EventName>& defined,

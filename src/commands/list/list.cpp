@@ -66,7 +66,7 @@ class Lister {
       Progress::clear();
       listing_->begin_file(module);
     };
-    Selector::FileFacts facts;
+    NoteFacts facts;
     try {
       facts = selector_.for_each(module, [&](Site&& site) {
         begin();

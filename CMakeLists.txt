@@ -27,6 +27,7 @@ if(SDT_BUILD_TOOLS)
                   src/tracefs src/trace src/stack src/report src/edition src/dtrace src/cli
                   src/commands)
   sdt_add_present(tools examples)
+  include(cmake/SdtEditions.cmake OPTIONAL)
 endif()
 
 include(cmake/Install.cmake)

@@ -5,16 +5,19 @@
 #include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sdt {
 namespace {
@@ -42,6 +45,27 @@ std::string temporary_beside(const std::string& path) {
 // chown clears the set-user-ID bit, so the mode comes second.
 bool copy_owner_and_mode(int fd, const struct stat& from) {
   return ::fchown(fd, from.st_uid, from.st_gid) == 0 && ::fchmod(fd, from.st_mode & 07777) == 0;
+}
+
+// File capabilities, ACLs and security labels. Those that sign the old content stay behind.
+bool copy_extended_attributes(int fd, const std::string& from) {
+  std::string names(XATTR_LIST_MAX, '\0');
+  names.resize(std::max<ssize_t>(::listxattr(from.c_str(), names.data(), names.size()), 0));
+  std::string value(XATTR_SIZE_MAX, '\0');
+  for (const std::string_view name : split(names, '\0')) {
+    if (name.empty() || name == "security.ima" || name == "security.evm") continue;
+    const ssize_t size = ::getxattr(from.c_str(), name.data(), value.data(), value.size());
+    if (size < 0 || ::fsetxattr(fd, name.data(), value.data(), size, 0) != 0) return false;
+  }
+  return true;
+}
+
+// Past `ulimit -f`, the signal would end the process before it could clean up.
+bool write_within_limit(int fd, std::string_view content) {
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  const bool is_written = write_all(fd, content);
+  std::signal(SIGXFSZ, handler);
+  return is_written;
 }
 
 }  // namespace
@@ -119,8 +143,9 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
     ::unlink(temporary.c_str());
     throw system_error(path, action, code);
   };
-  require(write_all(fd.get(), content) && ::fsync(fd.get()) == 0, "write it");
+  require(write_within_limit(fd.get(), content) && ::fsync(fd.get()) == 0, "write it");
   require(!exists || copy_owner_and_mode(fd.get(), old), "keep its owner and mode");
+  require(!exists || copy_extended_attributes(fd.get(), target), "keep its extended attributes");
   require(::rename(temporary.c_str(), target.c_str()) == 0, "replace it");
 }
 

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <csignal>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -107,7 +106,6 @@ TEST(ReplaceFile, LeavesTheOldFileAndNothingElseWhenWritingFails) {
   rlimit before{};
   ::getrlimit(RLIMIT_FSIZE, &before);
   const rlimit tiny{2, before.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
   ::setrlimit(RLIMIT_FSIZE, &tiny);
   EXPECT_THROW(replace_file(file, "too long"), Error);
   ::setrlimit(RLIMIT_FSIZE, &before);

@@ -18,6 +18,7 @@ sdt_fuzzer(notes sdt_tracefs)
 sdt_fuzzer(operands sdt_site)
 sdt_fuzzer(provider_files sdt_signatures)
 sdt_fuzzer(registry sdt_tracefs)
+sdt_fuzzer(rings sdt_trace_inprocess)
 
 # A whole ELF file with markers and switches is built, since no binary is kept in the tree.
 add_library(notes_seed MODULE notes_seed.c)

@@ -1,4 +1,4 @@
-add_library(sdt_provider_test_support STATIC compile.cpp observe.cpp)
+add_library(sdt_provider_test_support STATIC compile.cpp observe.cpp toolchains.cpp)
 target_compile_options(sdt_provider_test_support PRIVATE ${SDT_WARNINGS})
 target_link_libraries(sdt_provider_test_support PUBLIC sdt_test_support sdt_elf)
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "provider/observe.h"
+#include "provider/toolchains.h"
 #include "support/environment.h"
 
 namespace sdt::test {
@@ -9,26 +10,6 @@ namespace {
 
 using testing::ElementsAreArray;
 using testing::IsSupersetOf;
-
-struct Target {
-  std::string name;
-  std::string triple;  // empty for this machine
-  std::string qemu;
-  bool has_cpp = false;  // of the cross compilers, only some have their C++ library installed
-  std::string flag = "-g0";
-};
-
-const std::vector<Target> kTargets = {
-    {"x86_64", "", "", true},
-    {"i386", "i686-linux-gnu", "qemu-i386", true},
-    {"aarch64", "aarch64-linux-gnu", "qemu-aarch64", true},
-    {"thumb", "arm-linux-gnueabihf", "qemu-arm", false, "-mthumb"},
-    {"arm", "arm-linux-gnueabihf", "qemu-arm", false, "-marm"},
-    {"riscv64", "riscv64-linux-gnu", "qemu-riscv64"},
-    {"ppc64", "powerpc64-linux-gnu", "qemu-ppc64"},
-    {"ppc64le", "powerpc64le-linux-gnu", "qemu-ppc64le"},
-    {"s390x", "s390x-linux-gnu", "qemu-s390x"},
-};
 
 struct Build {
   Target target;
@@ -40,7 +21,7 @@ struct Build {
 std::vector<Build> builds(bool is_cpp) {
   std::vector<Build> all;
   bool flip = is_cpp;
-  for (const auto& target : kTargets) {
+  for (const auto& target : tested_targets()) {
     if (is_cpp && !target.has_cpp) continue;
     flip = !flip;
     for (const bool is_clang : {false, true}) {

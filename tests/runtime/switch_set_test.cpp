@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "runtime/ask.h"
 #include "support/environment.h"
 #include "support/run.h"
 #include "support/scratch.h"
@@ -10,11 +11,6 @@ namespace sdt::test {
 namespace {
 
 std::string plugin_path() { return fixture("switches/libswitch_plugin.so"); }
-
-std::string ask(Child& host, const std::string& command) {
-  host.send(command + "\n");
-  return host.read_line();
-}
 
 class SwitchSet : public testing::TestWithParam<const char*> {
  protected:

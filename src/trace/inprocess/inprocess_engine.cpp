@@ -27,7 +27,7 @@ using std::chrono::milliseconds;
 
 // A hit wakes nobody, so we look: often while hits come, less often while they do not.
 constexpr milliseconds kShortestNap{1};
-constexpr milliseconds kLongestNap{16};
+constexpr milliseconds kLongestNap{8};
 constexpr std::size_t kBytesPerPoll = 512 << 10;
 constexpr std::chrono::seconds kLongestWaitForAgent{10};
 constexpr std::size_t kMostProcessWarnings = 10;
@@ -62,15 +62,17 @@ class InprocessEngine final : public Engine {
   bool poll(milliseconds timeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
-      const std::size_t delivered = reader_.read(kBytesPerPoll);
+      // Ready pages save the program time; reading can wait for as long as there are more.
+      const bool is_preparing = !question_.only_counts_sites() && rings_.prepare_pages();
+      const std::size_t delivered = reader_.read(is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll);
       if (delivered > 0) nap_ = kShortestNap;
       const auto left =
           std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
       // With a backlog we go straight on; after a trickle we let the next batch gather.
-      const bool has_backlog = delivered >= kBytesPerPoll / 8;
-      const Wake wake = wait(has_backlog ? milliseconds{} : std::min(nap_, left));
+      const bool is_busy = is_preparing || delivered >= kBytesPerPoll / 8;
+      const Wake wake = wait(is_busy ? milliseconds{} : std::min(nap_, left));
       if (wake == Wake::command_ended) return false;
-      if (wake != Wake::timeout || delivered > 0 || left <= nap_) return true;
+      if (wake != Wake::timeout || is_busy || delivered > 0 || left <= nap_) return true;
       nap_ = std::min(2 * nap_, kLongestNap);
     }
   }

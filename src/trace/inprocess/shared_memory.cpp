@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstddef>
+#include <vector>
 
 #include "base/error.h"
 
@@ -16,6 +17,9 @@ namespace {
 constexpr std::size_t kSmallestChunk = 64 << 10;
 constexpr std::size_t kPoolBytes = kSmallestChunk * SDT_MAX_POOL;
 constexpr std::size_t kFewestSlots = 1024;
+// What one thread can write while the tracer naps.
+constexpr std::size_t kBytesPreparedAhead = 16 << 20;
+constexpr std::size_t kBytesPreparedAtOnce = 1 << 20;
 
 }  // namespace
 
@@ -58,6 +62,37 @@ void RingMemory::free_chunk(std::uint64_t chunk) const {
   if (chunk == 0) return;
   __atomic_fetch_or(&shared().free_chunks[chunk / 64], std::uint64_t{1} << chunk % 64,
                     __ATOMIC_RELEASE);
+}
+
+std::uint32_t RingMemory::end_of_taken_pool() const {
+  for (std::uint32_t word = geometry_.pool_count / 64; word-- > 0;) {
+    const std::uint64_t taken = ~load_shared(shared().free_chunks[word]);
+    if (taken != 0) return 64 * word + std::bit_width(taken);
+  }
+  return 0;
+}
+
+bool RingMemory::prepare_pages() {
+  const std::uint32_t size = geometry_.chunk_size;
+  const std::uint32_t taken = end_of_taken_pool();
+  const auto goal = std::min<std::size_t>(geometry_.pool_count, taken + kBytesPreparedAhead / size);
+  prepared_chunks_ = std::max(prepared_chunks_, taken);
+  if (prepared_chunks_ >= goal) return false;
+  const std::vector<std::uint8_t> zeros(size);
+  for (std::size_t done = 0; done < kBytesPreparedAtOnce && prepared_chunks_ < goal; done += size) {
+    // Taken as a writer would, so that the zeros overwrite no record.
+    const std::uint64_t chunk = prepared_chunks_++;
+    const std::uint64_t bit = std::uint64_t{1} << chunk % 64;
+    if ((__atomic_fetch_and(&shared().free_chunks[chunk / 64], ~bit, __ATOMIC_ACQUIRE) & bit) ==
+        0) {
+      continue;
+    }
+    const bool is_written =
+        ::pwrite(fd(), zeros.data(), size, sizeof(sdt_shared) + chunk * size) > 0;
+    free_chunk(chunk);
+    if (!is_written) return false;
+  }
+  return true;
 }
 
 Lease::Lease() : file_("sdt-lease", sizeof(pthread_mutex_t)) {

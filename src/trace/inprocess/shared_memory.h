@@ -43,9 +43,16 @@ class RingMemory {
   [[nodiscard]] std::uint32_t slots_in_use() const;
   void free_chunk(std::uint64_t chunk) const;
 
+  // A writer that is the first to touch a page pays more for it than for all the hits on it. This
+  // touches a few of the pool's, ahead of the writers. False once it is far enough ahead.
+  bool prepare_pages();
+
  private:
+  [[nodiscard]] std::uint32_t end_of_taken_pool() const;
+
   sdt_geometry geometry_;
   MemoryFile file_;
+  std::uint32_t prepared_chunks_ = 0;
 };
 
 // Tells agents that the tracer still listens, until release() or its death, however sudden.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 enum {
+  FAULT_AROUND_BYTES = 65536,
   SUSPECTS_PER_CLAIM = 8,
   HITS_BETWEEN_SEARCHES = 16384,
   OWNER_RECORD_SIZE = sizeof(struct sdt_record) + 3 * sizeof(uint64_t),
@@ -135,6 +136,14 @@ static bool claim_chunk_in(uint64_t word, uint64_t wanted, uint64_t* chunk) {
   return false;
 }
 
+// A write fault maps one page, but a read fault also maps its neighbours if the tracer has made
+// them ready.
+static void map_pages_of(const volatile uint8_t* chunk) {
+  const uint32_t size = session.geometry.chunk_size;
+  for (uint32_t offset = 0; offset < size; offset += FAULT_AROUND_BYTES) (void)chunk[offset];
+  (void)chunk[size - 1];
+}
+
 bool take_chunk(struct writer* writer) {
   const uint64_t home = home_chunk(writer);
   uint64_t chunk = 0;
@@ -154,6 +163,7 @@ bool take_chunk(struct writer* writer) {
   writer->has_gap = false;
   point_at(writer, chunk * session.geometry.chunk_size);
   publish(writer, writer->cursor);
+  map_pages_of(writer->cursor);
   return true;
 }
 

@@ -138,7 +138,7 @@ struct Planner::State {
       ends.for_each(module, [&](Site&& site) { add(std::move(site), Role::end, draft); });
     }
     const std::string& path = module.file->path();
-    for (const auto& warning : facts.warnings) warn_of_site(path + ": " + warning);
+    for (const auto& warning : facts.warnings) warn_of_site(fmt::format("{}: {}", path, warning));
     if (draft.unusable > 0) {
       warn(fmt::format("{}: skipped {} that cannot be probed{} {}", path,
                        counted(draft.unusable, "site"), draft.unusable > 1 ? ", such as" : ":",

@@ -80,15 +80,16 @@ TEST(ProviderFile, ReadsUntidyFilesLikeCleanOnes) {
       "\xef\xbb\xbfprovider p {\r\n\tprobe a(int n);\r\n\tprobe b(void);\r\n};\r\n",
       "// old Mac\rprovider p {\rprobe a(int n); // x\rprobe b();\r}",
       "/* probe c(); */ provider/**/p{probe a(int/* it's */n);;probe b();};",
-      "#!/usr/sbin/dtrace -s\n#pragma D option quiet\nprovider p { probe a(int n);\n"
-      " # pragma D attributes Stable/Evolving/Common provider p name\n probe b(); };",
+      ("#!/usr/sbin/dtrace -s\n#pragma D option quiet\nprovider p { probe a(int n);\n"
+       " # pragma D attributes Stable/Evolving/Common provider p name\n probe b(); };"),
       "#define T \\\r\n int\r\n#define N N\nprovider p { probe a(T n) : (info_t *i); probe b(); };",
-      "# 1 \"x.d\"\nextern int f(int);\nstatic inline int g(void) { return 1; }\nstruct s { int x; "
-      "};"
-      "provider p { probe a(int n); probe b(); };",
-      "#include <stdint.h>\n#define V 3\nprovider p {\n#if V * 2 > 6 || defined(W)\nprobe x();\n"
-      "#elif !defined V\n#error no\n#else\nprobe a(int n);\n#endif\n#ifndef V\n#if ?\n#else\n"
-      "probe y();\n#endif\n#endif\nprobe b(); };",
+      ("# 1 \"x.d\"\nextern int f(int);\nstatic inline int g(void) { return 1; }\nstruct s { int "
+       "x; "
+       "};"
+       "provider p { probe a(int n); probe b(); };"),
+      ("#include <stdint.h>\n#define V 3\nprovider p {\n#if V * 2 > 6 || defined(W)\nprobe x();\n"
+       "#elif !defined V\n#error no\n#else\nprobe a(int n);\n#endif\n#ifndef V\n#if ?\n#else\n"
+       "probe y();\n#endif\n#endif\nprobe b(); };"),
       utf16,
   };
   for (const std::string& text : untidy) {

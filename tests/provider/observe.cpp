@@ -1,18 +1,14 @@
 #include "provider/observe.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <set>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "elf/elf_file.h"
 #include "support/environment.h"
-#include "support/tracefs.h"
 
 namespace sdt::test {
 namespace {
@@ -49,11 +45,6 @@ std::string gdb_breakpoints(const std::string& program) {
   return script;
 }
 
-void write_control(const std::string& path, std::string_view text) {
-  const UniqueFd fd(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!fd || !write_all(fd.get(), text)) throw system_error(path, "write it", errno);
-}
-
 }  // namespace
 
 Lines hits_under_gdb(const Scratch& scratch, const std::string& program, const std::string& qemu) {
@@ -88,40 +79,17 @@ Lines hits_under_gdb(const Scratch& scratch, const std::string& program, const s
 
 KernelEvents::KernelEvents(const std::string& file, const Lines& markers)
     : group_(fmt::format("provider_test_{}", ::getpid())),
-      instance_(mount_private_tracefs() + "/instances/" + group_),
+      instance_(std::in_place),
       attach_{tool("sdt-attach"), "--group", group_, file} {
   for (const auto& marker : markers) attach_ = attach_ + Command{"-e", marker};
   const auto attached = run(attach_);
   if (attached.status != 0) throw Error({.cause = attached.err});
   EXPECT_EQ(attached.err.find("warning"), std::string::npos) << attached.err;
-  if (::mkdir(instance_.c_str(), 0700) != 0) ADD_FAILURE() << "cannot create " << instance_;
 }
 
 KernelEvents::~KernelEvents() {
-  EXPECT_EQ(::rmdir(instance_.c_str()), 0);
+  instance_.reset();  // which disables the events
   EXPECT_EQ(run(attach_ + Command{"--remove"}).status, 0);
-}
-
-void KernelEvents::set_enabled(bool is_enabled) const {
-  write_control(fmt::format("{}/events/{}/enable", instance_, group_), is_enabled ? "1" : "0");
-}
-
-// A line is "  app-7  [001] .....  1.5: NAME: (0xADDRESS) ARGUMENTS".
-Lines KernelEvents::take() const {
-  const UniqueFd pipe(
-      ::open((instance_ + "/trace_pipe").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  std::string text;
-  std::string buffer(4096, '\0');
-  for (ssize_t size = 0; (size = ::read(pipe.get(), buffer.data(), buffer.size())) > 0;) {
-    text.append(buffer, 0, size);
-  }
-  Lines events;
-  for (const auto& line : lines(text)) {
-    const auto address = line.find(": (0x");
-    const auto name = line.rfind(' ', address) + 1;
-    events.push_back(line.substr(name, address - name) + line.substr(line.find(')', address) + 1));
-  }
-  return events;
 }
 
 }  // namespace sdt::test

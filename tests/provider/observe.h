@@ -1,9 +1,11 @@
 // Watching markers fire, through gdb and through the kernel.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "provider/compile.h"
+#include "support/tracefs.h"
 
 namespace sdt::test {
 
@@ -21,13 +23,13 @@ class KernelEvents {
   KernelEvents& operator=(const KernelEvents&) = delete;
   ~KernelEvents();
 
-  void set_enabled(bool is_enabled) const;
+  void set_enabled(bool is_enabled) const { instance_->set_enabled(group_, is_enabled); }
   // Those since the last call, such as `add user=1001 item="tea"`.
-  [[nodiscard]] Lines take() const;
+  [[nodiscard]] Lines take() const { return instance_->take(); }
 
  private:
   std::string group_;
-  std::string instance_;
+  std::optional<TraceInstance> instance_;
   Command attach_;
 };
 

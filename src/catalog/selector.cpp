@@ -7,6 +7,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "catalog/stray_notes.h"
 #include "elf/switches.h"
 
 namespace sdt {
@@ -53,7 +54,11 @@ NoteFacts Selector::for_each(const Module& module, const std::function<void(Site
   std::vector<Site> named;
   const std::function<void(Site &&)> hold = [&](Site&& site) { named.push_back(std::move(site)); };
   const auto& take = descriptions_.empty() ? sink : hold;
-  NoteFacts facts = for_each_marker(*module.file, take);
+  StrayNoteCheck stray_notes(*module.file);
+  NoteFacts facts = for_each_marker(*module.file, [&](Site&& site) {
+    stray_notes.apply(site);
+    take(std::move(site));
+  });
   if (switches_ == Switches::include) {
     auto [sites, warnings] = read_switches(*module.file);
     for (Site& site : sites) take(std::move(site));

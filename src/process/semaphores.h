@@ -10,7 +10,11 @@
 
 namespace sdt {
 
-enum class SemaphoreBit : std::uint16_t { toggle = 0x4000, trace = 0x2000 };
+enum class SemaphoreBit : std::uint16_t {
+  toggle = 0x4000,
+  trace = 0x2000,  // the kernel engine, where the kernel itself misses the semaphore
+  agent = 0x1000,  // the in-process engine
+};
 
 std::uint16_t read_semaphore(const ProcessMemory& memory, RuntimeAddr semaphore);
 void set_semaphore_bit(const ProcessMemory& memory, RuntimeAddr semaphore, SemaphoreBit bit,

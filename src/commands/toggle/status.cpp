@@ -14,16 +14,17 @@ bool has_bit(std::uint16_t value, SemaphoreBit bit) {
   return (value & static_cast<std::uint16_t>(bit)) != 0;
 }
 
-// What the kernel and other tools have added.
+// What the kernel and other tools have added, below our lowest bit.
 unsigned others_count(std::uint16_t value) {
-  return value & ~(static_cast<unsigned>(SemaphoreBit::toggle) |
-                   static_cast<unsigned>(SemaphoreBit::trace));
+  return value % static_cast<unsigned>(SemaphoreBit::agent);
 }
 
 std::string holders(std::uint16_t value) {
   std::vector<std::string> names;
   if (has_bit(value, SemaphoreBit::toggle)) names.emplace_back("sdt-toggle");
-  if (has_bit(value, SemaphoreBit::trace)) names.emplace_back("sdt-trace");
+  if (has_bit(value, SemaphoreBit::trace) || has_bit(value, SemaphoreBit::agent)) {
+    names.emplace_back("sdt-trace");
+  }
   if (others_count(value) > 0) names.push_back(fmt::format("tracers ({})", others_count(value)));
   return names.empty() ? "-" : join(names, ", ");
 }

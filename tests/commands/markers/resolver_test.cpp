@@ -137,6 +137,14 @@ TEST(Resolver, GivesADeadNoteNoOffset) {
   }
 }
 
+TEST(Resolver, SeesThroughADeadNoteThatLandsOnTheByteOfANop) {
+  for (const char* name : {"stray-lld", "stray-stripped"}) {
+    const json stray = listed_markers({marker_fixture(name)}).at(0);
+    EXPECT_EQ(stray["offset"], nullptr);
+    EXPECT_THAT(stray["problem"].dump(), HasSubstr("inside another instruction")) << name;
+  }
+}
+
 TEST(Resolver, KeepsGoodNotesAmongBadOnes) {
   const Result result = run({tool("sdt-list"), marker_fixture("odd-notes")});
   EXPECT_EQ(result.status, 0);

@@ -14,11 +14,13 @@ endfunction()
 
 sdt_fuzzer(descriptions sdt_site)
 sdt_fuzzer(filters sdt_trace)
+sdt_fuzzer(functions sdt_catalog)
 sdt_fuzzer(notes sdt_tracefs)
 sdt_fuzzer(operands sdt_site)
 sdt_fuzzer(provider_files sdt_signatures)
 sdt_fuzzer(registry sdt_tracefs)
 sdt_fuzzer(rings sdt_trace_inprocess)
+sdt_fuzzer(unwind_tables sdt_elf_functions)
 
 # A whole ELF file with markers and switches is built, since no binary is kept in the tree.
 add_library(notes_seed MODULE notes_seed.c)
@@ -26,3 +28,15 @@ target_link_libraries(notes_seed PRIVATE sdt::provider)
 target_link_options(notes_seed PRIVATE -nostdlib LINKER:-z,noseparate-code,-z,norelro)
 set_target_properties(notes_seed PROPERTIES LIBRARY_OUTPUT_DIRECTORY seeds/notes)
 add_dependencies(notes_fuzzer notes_seed)
+
+# Likewise one with jump tables and cold parts, and its unwind table alone.
+add_library(functions_seed MODULE ../fixtures/functions/branching.c)
+target_compile_options(functions_seed PRIVATE -O2 -g0 -fno-sanitize=all -fexceptions)
+target_link_options(functions_seed PRIVATE -nostdlib LINKER:-z,noseparate-code,-z,norelro)
+set_target_properties(functions_seed PROPERTIES LIBRARY_OUTPUT_DIRECTORY seeds/functions)
+add_custom_command(TARGET functions_seed POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E make_directory seeds/unwind_tables
+  COMMAND ${CMAKE_OBJCOPY} -O binary --only-section=.eh_frame $<TARGET_FILE:functions_seed>
+          seeds/unwind_tables/eh_frame)
+add_dependencies(functions_fuzzer functions_seed)
+add_dependencies(unwind_tables_fuzzer functions_seed)

@@ -170,7 +170,6 @@ class JumpTracer {
         graph_.takes_address(at.target)) {
       // The compiler knew the index to be 0, but kept the table.
       table.address = at.target;
-      table.length = 1;
       return {JumpValue{.entry_of = table}};
     }
     JumpValues values;

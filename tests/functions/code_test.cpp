@@ -1,0 +1,124 @@
+// The parts of function probes that need no file.
+#include <gmock/gmock.h>
+
+#include "catalog/function_arguments.h"
+#include "catalog/function_names.h"
+#include "code/instruction.h"
+#include "elf/unwind_table.h"
+
+namespace sdt {
+namespace {
+
+using testing::ElementsAre;
+using ByteList = std::vector<std::uint8_t>;
+
+TEST(Hazards, AreKnownForWhatKernelsRefuseOrRunWrongly) {
+  const struct {
+    const char* why;
+    ByteList code;
+    Hazard want;
+  } cases[] = {
+      {"endbr64", {0xf3, 0x0f, 0x1e, 0xfa}, Hazard::none},
+      {"rep ret repeats nothing", {0xf3, 0xc3}, Hazard::none},
+      {"a load from %fs", {0x64, 0x48, 0x8b, 0x00}, Hazard::none},
+      {"lock incl", {0xf0, 0xff, 0x00}, Hazard::lock_prefix},
+      {"notrack jmp", {0x3e, 0xff, 0xe0}, Hazard::segment_prefix},
+      {"the call of __tls_get_addr", {0x66, 0x66, 0x48, 0xe8, 0, 0, 0, 0}, Hazard::sized_branch},
+      {"int $0x80", {0xcd, 0x80}, Hazard::trap},
+      {"mov to %ss", {0x8e, 0xd0}, Hazard::privileged},
+      {"syscall", {0x0f, 0x05}, Hazard::system_call},
+      {"rep movsb", {0xf3, 0xa4}, Hazard::repeats},
+      {"pushf", {0x9c}, Hazard::trap_flag},
+      {"xchg %eax, %r8d", {0x41, 0x90}, Hazard::taken_for_nop},
+      {"vpor has the opcode of jmp", {0xc5, 0xf1, 0xeb, 0xca}, Hazard::vex},
+      {"vpminsw has that of a far jmp", {0xc5, 0xf1, 0xea, 0xca}, Hazard::unproven_vector},
+      {"EVEX", {0x62, 0xe1, 0xfe, 0x48, 0x6f, 0x06}, Hazard::unproven_vector}};
+  for (const auto& c : cases) {
+    const Instruction decoded = decode_instruction(c.code, LinkAddr{}).value_or(Instruction{});
+    EXPECT_EQ(decoded.length, c.code.size()) << c.why;
+    EXPECT_EQ(decoded.hazard, c.want) << c.why;
+  }
+}
+
+TEST(Hazards, DependOnTheKernelAndAnUnknownOneGetsTheWorst) {
+  const auto allows = [](Hazard hazard, const char* release) {
+    return !probe_problem(hazard, KernelAbilities::of_release(release));
+  };
+  EXPECT_FALSE(allows(Hazard::vex, "6.1.0-59-cloud-amd64"));
+  EXPECT_TRUE(allows(Hazard::vex, "7.3.0"));
+  EXPECT_TRUE(allows(Hazard::vex, "7.10-rc1"));
+  EXPECT_FALSE(allows(Hazard::vex, "unknown"));
+  EXPECT_TRUE(allows(Hazard::five_byte_nop, "6.1.0"));
+  EXPECT_FALSE(allows(Hazard::five_byte_nop, "6.18.2"));
+}
+
+TEST(Instructions, ASwitchBranchesToTheJumpInItsNop) {
+  const ByteList code{0x66, 0x2e, 0x0f, 0x1f, 0x84, 0xe9, 0x20, 0, 0, 0};
+  const Instruction decoded = decode_instruction(code, LinkAddr{0x100}).value_or(Instruction{});
+  EXPECT_EQ(decoded.flow, Flow::branch);
+  EXPECT_EQ(decoded.target, LinkAddr{0x12a});
+  EXPECT_FALSE(decode_instruction(Bytes(code).first(9), LinkAddr{}));
+}
+
+TEST(UnwindTable, GivesBoundsAndHandlersAndSurvivesBeingCut) {
+  // clang-format off
+  const ByteList table{
+      16, 0, 0, 0,  0, 0, 0, 0,  1, 'z', 'L', 'R', 0, 1, 0x78, 16, 2, 0x1b, 0x1b, 0,
+      17, 0, 0, 0,  24, 0, 0, 0,  0xe4, 0xfe, 0xff, 0xff,  0x40, 0, 0, 0,  4,  0xdb, 0, 0, 0};
+  // clang-format on
+  const auto entries = parse_unwind_entries(table, LinkAddr{0x1000});
+  ASSERT_EQ(entries.size(), 1U);
+  EXPECT_EQ(entries[0].start, LinkAddr{0xf00});
+  EXPECT_EQ(entries[0].size, 0x40U);
+  EXPECT_EQ(entries[0].handlers, LinkAddr{0x1100});
+  for (std::size_t size = 0; size < table.size(); ++size) {
+    EXPECT_TRUE(parse_unwind_entries(Bytes(table).first(size), LinkAddr{0x1000}).empty()) << size;
+  }
+
+  ByteList handlers{0xff, 0xff, 1, 8, 4, 5, 0x30, 0, 9, 5, 0, 0};
+  EXPECT_THAT(parse_landing_pads(handlers, entries[0]), ElementsAre(LinkAddr{0xf30}));
+  handlers[8] = 0x7f;  // a call outside the function
+  EXPECT_THAT(parse_landing_pads(handlers, entries[0]), ElementsAre());
+}
+
+TEST(BareFunctionName, DropsWhatUsersDoNotWrite) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"ns::f(void (*)(int)) const", "ns::f"},
+      {"std::pair<int, int> ns::make<int, char>(int)", "ns::make"},
+      {"name[abi:cxx11](int)", "name"},
+      {"Box<int, long>::operator()(int) const", "Box<int, long>::operator()"},
+      {"Box::operator->()", "Box::operator->"},
+      {"Box::operator<=>(Box const&)", "Box::operator<=>"},
+      {"operator new(unsigned long)", "operator new"},
+      {"(anonymous namespace)::hidden(int)", "hidden"},
+      {"f(int) [clone .isra.0]", "f(int) [clone .isra.0]"}};
+  for (const auto& [full, bare] : cases) EXPECT_EQ(bare_function_name(full, false), bare);
+}
+
+std::vector<std::string> specs_of(const std::vector<Argument>& arguments) {
+  std::vector<std::string> specs;
+  specs.reserve(arguments.size());
+  for (const Argument& argument : arguments) specs.push_back(argument.name + "=" + argument.spec);
+  return specs;
+}
+
+TEST(EntryArguments, ASignatureFollowsTheCallingConvention) {
+  Signature signature(8, {.type = parse_type("int32")});
+  signature[1] = {"ratio", parse_type("double")};
+  EXPECT_THAT(specs_of(entry_arguments({}, &signature, 24)),
+              ElementsAre("arg1=-4@%rdi", "ratio=", "arg3=-4@%rsi", "arg4=-4@%rdx", "arg5=-4@%rcx",
+                          "arg6=-4@%r8", "arg7=-4@%r9", "arg8=-4@32(%rsp)"));
+}
+
+TEST(EntryArguments, ThoseOfACloneAreOnlyWhereDwarfSays) {
+  const PassedType integer = passed_scalar({Kind::integer, 4, true});
+  const Prototype prototype{{{.name = "dropped", .type = integer, .is_optimised_out = true},
+                             {.name = "kept", .type = integer, .dwarf_register = 5}}};
+  EXPECT_THAT(specs_of(entry_arguments({prototype, Linkage::clone}, nullptr, 0)),
+              ElementsAre("dropped=", "kept=-4@%rdi"));
+  EXPECT_THAT(specs_of(entry_arguments({prototype, Linkage::exported}, nullptr, 0)),
+              ElementsAre("dropped=-4@%rdi", "kept=-4@%rsi"));
+}
+
+}  // namespace
+}  // namespace sdt

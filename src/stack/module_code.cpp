@@ -125,6 +125,11 @@ const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_addr
 
   const LinkAddr instruction = address + (is_return_address ? -1 : 0);
   place.rules = find_rules(instruction);
+  if (!place.rules && is_return_address) {
+    // A signal handler returns to the first instruction of a trampoline, which no call precedes.
+    if (auto rules = find_rules(address); rules && rules->is_signal_frame)
+      place.rules = std::move(rules);
+  }
   StackFrame holder{.module = std::string(base_name(file_->path())), .offset = raw(address)};
   if (const Symbol* function = function_at(instruction)) {
     holder.function = demangle(function->name.substr(0, function->name.find('@')));

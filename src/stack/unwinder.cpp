@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "stack/module_code.h"
+#include "stack/vdso.h"
 
 namespace sdt {
 namespace {
@@ -55,8 +56,10 @@ class Unwinder::State {
     return spaces[pid];
   }
 
-  AddressSpace make_space(const std::vector<Module>& modules) {
+  AddressSpace make_space(Pid pid, std::vector<Module> modules) {
     AddressSpace space;
+    if (modules.empty()) return space;
+    if (auto vdso = vdso_.find(pid, modules[0].file->machine().word_size)) modules.push_back(*vdso);
     for (const Module& module : modules) {
       if (!module.bias) continue;
       auto& code = files_[module.file->id()];
@@ -116,7 +119,7 @@ class Unwinder::State {
       return nullptr;
     }
     // Hits from a library that has since been closed may still be on their way.
-    AddressSpace fresh = make_space(modules_if_alive(pid));
+    AddressSpace fresh = make_space(pid, modules_if_alive(pid));
     for (CodeRange& range : space.ranges) {
       if (fresh.find(range.start) == nullptr) fresh.ranges.push_back(std::move(range));
     }
@@ -147,6 +150,7 @@ class Unwinder::State {
     return false;
   }
 
+  VdsoFinder vdso_;
   std::map<FileId, std::shared_ptr<ModuleCode>> files_;
   const ModuleCode::Place unknown_place_{.frames = {StackFrame{}}};
   std::vector<const ModuleCode::Place*> path_;
@@ -162,7 +166,7 @@ void Unwinder::learn(Pid pid) { learn(pid, modules_if_alive(pid)); }
 
 void Unwinder::learn(Pid pid, const std::vector<Module>& modules) {
   if (modules.empty()) return;
-  state_->space_of(pid) = state_->make_space(modules);
+  state_->space_of(pid) = state_->make_space(pid, modules);
   state_->close_idle_files();
 }
 

@@ -27,6 +27,11 @@ bool is_gone(Pid pid) {
   return !pidfd || ends_within(pidfd.get(), 0) || (maps && maps->empty());
 }
 
+// The kernel knows a narrow probe's process by its main thread.
+bool has_main_thread(Pid pid) {
+  return !try_read_file(proc_path(pid, "maps")).value_or("").empty();
+}
+
 bool can_hold_forks(const std::vector<Module>& modules) {
   const auto has_gates = [](const Module& module) { return !fork_gates(module).empty(); };
   return std::any_of(modules.begin(), modules.end(), has_gates) &&
@@ -71,7 +76,8 @@ void Coverage::cover_file(const ModulePlan& plan) {
 }
 
 void Coverage::cover_process(Pid pid, const std::vector<Module>& modules) {
-  Process& process = add_process(pid, program_.features().can_narrow && can_hold_forks(modules));
+  Process& process = add_process(
+      pid, program_.features().can_narrow && can_hold_forks(modules) && has_main_thread(pid));
   process.watches_loader = true;
   process.watches_forks = process.is_narrow;
   // From here on the kernel follows its forks, so that none falls between this list and the gates.
@@ -146,7 +152,6 @@ std::vector<Module> Coverage::on_exec(Pid pid) {
 
 void Coverage::on_load(Pid pid) { look_at(pid); }
 
-// The kernel knows a narrow probe's process by its main thread.
 void Coverage::on_leader_exit(Pid pid) {
   const auto process = processes_.find(pid);
   if (process == processes_.end()) return;

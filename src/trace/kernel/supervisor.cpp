@@ -98,6 +98,9 @@ void Supervisor::resume(pid_t thread, int status) {
   if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
     request = PTRACE_LISTEN;  // job control has stopped it, and only SIGCONT may end that
   } else if (event == PTRACE_EVENT_EXEC) {
+    // After an exec from another thread, the kernel takes no request until the stop is consumed.
+    siginfo_t consumed{};
+    ::waitid(P_PID, thread, &consumed, WSTOPPED | WNOHANG | kOwnTracees);
     unsigned long former_id = thread;
     ::ptrace(PTRACE_GETEVENTMSG, thread, 0, &former_id);
     if (static_cast<pid_t>(former_id) != thread) threads_.erase(static_cast<pid_t>(former_id));

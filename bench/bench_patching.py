@@ -80,7 +80,7 @@ def against_uprobes(scratch: Path) -> Iterator[Ratio]:
     require("gcc", root=True)
     program = build_hits(scratch / "hits")
     for what, flags, target in (("an event", [], 1 / 30), ("a count", ["--count"], 1 / 100)):
-        trials = (partial(traced_cost, program, each, *flags) for each in ("inprocess", "kernel"))
+        trials = [partial(traced_cost, program, each, *flags) for each in ("inprocess", "kernel")]
         ours, uprobe = best_of(2, *trials)
         yield Ratio(f"{what} in process / by a kernel uprobe", ours, uprobe, "ns", "<=", target)
 
@@ -130,7 +130,7 @@ def two_threads(scratch: Path) -> Iterator[Ratio]:
     require("gcc")
     program = build_hits(scratch / "hits")
     for what, flags in (("an event", []), ("a count", ["--count"])):
-        trials = (partial(traced_cost, program, "inprocess", *flags, threads=n) for n in (2, 1))
+        trials = [partial(traced_cost, program, "inprocess", *flags, threads=n) for n in (2, 1)]
         two, one = best_of(2, *trials)
         yield Ratio(f"{what} in process with two threads / with one", two, one, "ns", "<=", 1.2)
 

@@ -49,8 +49,16 @@ SDT_HELPER_ void sdt_obey_environment_(const int32_t* at, const int32_t* end) {
   sdt_close_memory_(memory);
 }
 
+/* Control-flow integrity knows nothing of a function that is found through a note. */
+#ifdef __clang__
+#define SDT_CALLS_RUNTIME_ __attribute__((no_sanitize("cfi-icall")))
+#else
+#define SDT_CALLS_RUNTIME_
+#endif
+
 /* The earliest priority that programs may use, so that their constructors see the switches set. */
-SDT_PER_MODULE_ __attribute__((constructor(101), noinline)) void sdt_start_switches_v1_(void) {
+SDT_PER_MODULE_ SDT_CALLS_RUNTIME_ __attribute__((constructor(101), noinline)) void
+sdt_start_switches_v1_(void) {
   const int saved_errno = errno;
   const int32_t* begin = (const int32_t*)sdt_follow_(sdt_switches_note_v1_);
   const int32_t* end = (const int32_t*)sdt_follow_(sdt_switches_note_v1_ + 1);

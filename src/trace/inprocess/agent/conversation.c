@@ -73,7 +73,7 @@ static bool call_tracer(int link) {
 static bool take_welcome(int link) {
   struct sdt_welcome welcome = {0};
   struct {
-    struct cmsghdr header;
+    uint64_t header[CMSG_LEN(0) / sizeof(uint64_t)];
     int fds[2];
   } rights = {.fds = {-1, -1}};
   struct iovec piece = {&welcome, sizeof welcome};

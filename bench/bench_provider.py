@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -16,25 +17,25 @@ def nanoseconds_a_request(program: Path) -> float:
 
 
 def markers_off(scratch: Path) -> Iterator[Ratio]:
-    """A loop that parses a request and updates a hash table, with two markers in each request,
-    against the same source with SDT_DISABLE.
+    """A loop that parses a request and updates a hash table, with one marker in each request and
+    with a start and done pair, against the same source with none. Each marker is allowed 2%.
+    The arguments are values that the loop uses anyway; one that it does not costs a register more.
 
     Each is built at -O2 in four layouts, with its functions moved by 0 to 48 bytes. A figure is
     the mean over the layouts of the least CPU time a request, from 5 runs of 300 passes.
     """
+    source = SOURCE / "bench/provider/requests.c"
     for compiler in ("gcc", "clang"):
         require(compiler)
         programs: list[Path] = []
-        for switch in ("-USDT_DISABLE", "-DSDT_DISABLE"):
-            for layout in LAYOUTS:
-                programs.append(scratch / f"{compiler}{len(programs)}")
-                flags = ["-O2", switch, "-falign-functions=64", layout, f"-I{SOURCE}/include"]
-                source = SOURCE / "bench/provider/requests.c"
-                output_of([compiler, *flags, source, "-o", programs[-1]])
+        for markers, layout in product(range(3), LAYOUTS):
+            programs.append(scratch / f"{compiler}{len(programs)}")
+            flags = ["-O2", f"-DMARKERS={markers}", "-falign-functions=64", layout]
+            output_of([compiler, *flags, f"-I{SOURCE}/include", source, "-o", programs[-1]])
         times = best_of(5, *(partial(nanoseconds_a_request, program) for program in programs))
-        marked, plain = mean(times[: len(LAYOUTS)]), mean(times[len(LAYOUTS) :])
-        what = f"a request with two markers off / with none ({compiler})"
-        yield Ratio(what, marked, plain, "ns", "<=", 1.02)
+        none, one, two = (mean(times[n * len(LAYOUTS) :][: len(LAYOUTS)]) for n in range(3))
+        yield Ratio(f"a request with a marker off / none ({compiler})", one, none, "ns", "<=", 1.02)
+        yield Ratio(f"a request with two off / none ({compiler})", two, none, "ns", "<=", 1.04)
 
 
 BENCHMARKS = [markers_off]

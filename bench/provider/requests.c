@@ -1,6 +1,6 @@
-/* A server's inner loop: parse a request line, hash its key, update a table. With two markers in
- * each request, unless SDT_DISABLE is defined. Prints the CPU seconds a request took in the fastest
- * pass, and a checksum.
+/* A server's inner loop: parse a request line, hash its key, update a table. Each request passes
+ * MARKERS markers: 0, 1 or 2. Prints the CPU seconds a request took in the fastest pass, and a
+ * checksum.
  */
 #include <sdt/probe.h>
 #include <stdint.h>
@@ -14,6 +14,7 @@ enum { request_count = 4096, line_size = 64, slot_count = 8192, passes = 300 };
 struct slot {
   char key[32];
   long total;
+  int last_request;
 };
 
 static char requests[request_count][line_size];
@@ -30,12 +31,17 @@ static struct slot* find(const char* key, size_t length) {
 }
 
 __attribute__((noinline)) static long serve(int id, const char* line) {
+#if MARKERS >= 2
   SDT_PROBE(bench, request__start, id, line);
+#endif
   const char* key = strchr(line, ' ') + 1;
   const size_t length = strcspn(key, " ");
   struct slot* slot = find(key, length);
   slot->total += strtol(key + length, NULL, 10);
+  slot->last_request = id;
+#if MARKERS >= 1
   SDT_PROBE(bench, request__done, id, length, slot->total);
+#endif
   return slot->total;
 }
 

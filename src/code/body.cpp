@@ -15,6 +15,17 @@ auto first_instruction_from(Instructions& instructions, LinkAddr address) {
                               [&](const Instruction& i) { return i.address < address; });
 }
 
+std::uint64_t bytes_accessed(const Program& program, const Instruction& instruction) {
+  const auto operation = decode_operation(program.file().bytes_from(instruction.address));
+  if (!operation) return 0;
+  for (const ZydisDecodedOperand& operand : operation->all_operands()) {
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
+      return operand.size / 8;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 Body::Body(const Program& program, const Function& function)
@@ -28,20 +39,26 @@ Body::Body(const Program& program, const Function& function)
   mark_data_reads();
 }
 
-// Whatever control flow says, a breakpoint in bytes that are loaded would change a result.
+// Whatever control flow says, a breakpoint in bytes that are loaded would change a result. Data
+// may also hide behind a branch that is always taken, or a call that never returns.
 void Body::mark_data_reads() {
-  for (const Instruction& reader : graph_.instructions()) {
-    if (reader.reference != Reference::memory || !graph_.contains(reader.target)) continue;
-    const auto operation = decode_operation(graph_.program().file().bytes_from(reader.address));
-    if (!operation) continue;
-    for (const ZydisDecodedOperand& operand : operation->all_operands()) {
-      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.base != ZYDIS_REGISTER_RIP) {
-        continue;
-      }
-      const auto end = first_instruction_from(instructions_, reader.target + operand.size / 8);
-      for (auto i = first_instruction_from(instructions_, reader.target); i < end; ++i) {
+  for (const Instruction& user : graph_.instructions()) {
+    if (user.reference == Reference::none || !graph_.contains(user.target)) continue;
+    auto data = first_instruction_from(instructions_, user.target);
+    if (user.reference == Reference::memory) {
+      const LinkAddr end = user.target + bytes_accessed(graph_.program(), user);
+      for (auto i = data; i != instructions_.end() && i->address < end; ++i) {
         i->hazard = Hazard::read_as_data;
       }
+    }
+    if (data == instructions_.begin() || data[-1].flow == Flow::next ||
+        data[-1].end() != user.target) {
+      continue;
+    }
+    for (; data != instructions_.end() && data[-1].end() == data->address && data[-1].may_go_on() &&
+           !graph_.is_jump_target(data->address);
+         ++data) {
+      data->hazard = Hazard::read_as_data;
     }
   }
 }

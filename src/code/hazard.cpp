@@ -53,7 +53,7 @@ std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities ker
     case Hazard::overlaps:
       return "its bytes are also part of another instruction";
     case Hazard::read_as_data:
-      return "the function also reads its bytes as data";
+      return "the function seems to use its bytes as data";
     case Hazard::restartable:
       return "a probe in a restartable sequence would restart it for ever";
     case Hazard::vex:

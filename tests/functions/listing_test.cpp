@@ -25,6 +25,7 @@ TEST(FunctionSites, DataInsideCodeIsNeverListed) {
       {":data_in_the_middle:", "entry return 0 7 11 14"},
       {":calls_over_data:", "entry return 0 d e 12"},
       {":data_after_abort:", "entry return 0 3 5 12 19 1d"},
+      {":data_after_a_branch:", "entry return 0 1 3! 4! 5! 6! 7 e 12"},
       {":table_in_the_code:", "entry return return 0 3 a e 11 1b 20 21 26"},
       {":jumps_over_a_lock:", "entry return 0 9 c e! f! 14 19"}};
   for (const auto& [description, names] : cases) {
@@ -39,9 +40,10 @@ TEST(FunctionSites, AnOffsetThatIsNoBoundaryIsRefusedWithTheNearestTwo) {
   };
   EXPECT_THAT(refusal("4"), AllOf(HasSubstr("inside an instruction"), HasSubstr("middle:0 and"),
                                   HasSubstr("middle:7")));
-  EXPECT_THAT(refusal("a"), AllOf(HasSubstr("not in code"), HasSubstr("middle:7 and"),
-                                  HasSubstr("middle:11")));
-  EXPECT_THAT(refusal("ffffffffffffffff"), AllOf(HasSubstr("past the end"), HasSubstr("middle:14")));
+  EXPECT_THAT(refusal("a"),
+              AllOf(HasSubstr("not in code"), HasSubstr("middle:7 and"), HasSubstr("middle:11")));
+  EXPECT_THAT(refusal("ffffffffffffffff"),
+              AllOf(HasSubstr("past the end"), HasSubstr("middle:14")));
   EXPECT_THAT(refusal_of(shapes_path(), ":doubles:1"), HasSubstr("inside an instruction"));
 }
 
@@ -75,24 +77,28 @@ TEST(FunctionSites, AnEntryMovesToACheapInstructionOnlyWhereThatChangesNothing) 
 TEST(FunctionNames, CxxNamesMatchInEverySpelling) {
   const char* const one = "geometry::area(int)";
   const char* const two = "geometry::area(int, int)";
-  EXPECT_THAT(functions_of(calls_path(), "calls:geometry::area:entry"), UnorderedElementsAre(one, two));
+  EXPECT_THAT(functions_of(calls_path(), "calls:geometry::area:entry"),
+              UnorderedElementsAre(one, two));
   EXPECT_THAT(functions_of(calls_path(), "calls:geometry::area(int, int):entry"), ElementsAre(two));
   EXPECT_THAT(functions_of(calls_path(), "calls:_ZN8geometry4areaEi:entry"), ElementsAre(one));
   EXPECT_EQ(functions_of(calls_path(), "calls:geometry::negated:entry").size(), 2U);
   EXPECT_EQ(functions_of(calls_path(), "calls:geometry::negated<long>:entry").size(), 1U);
-  EXPECT_THAT(refusal_of(calls_path(), "calls:geometry::area:0"), AllOf(HasSubstr(one), HasSubstr(two)));
+  EXPECT_THAT(refusal_of(calls_path(), "calls:geometry::area:0"),
+              AllOf(HasSubstr(one), HasSubstr(two)));
 }
 
 TEST(FunctionNames, WhatMatchesNothingGetsNearNames) {
   EXPECT_THAT(refusal_of(calls_path(), "calls:desend:entry"), HasSubstr("did you mean descend"));
   EXPECT_THAT(refusal_of(calls_path(), "calls:area:entry"), HasSubstr("geometry::area"));
-  EXPECT_THAT(refusal_of(calls_path(), "libc:descend:entry"), HasSubstr("no module 'libc', only calls"));
+  EXPECT_THAT(refusal_of(calls_path(), "libc:descend:entry"),
+              HasSubstr("no module 'libc', only calls"));
 }
 
 TEST(FunctionNames, VersionsAndIfuncsHaveSeveralBodies) {
   const std::string library = fixture("functions/libchoices.so");
   std::vector<std::string> bodies;
-  for (const Site& site : sites_of(library, {":round_off:entry"})) bodies.push_back(site.in_function.body);
+  for (const Site& site : sites_of(library, {":round_off:entry"}))
+    bodies.push_back(site.in_function.body);
   EXPECT_THAT(bodies, UnorderedElementsAre("round_off@CHOICES_1", "round_off@@CHOICES_2"));
   EXPECT_EQ(sites_of(library, {":round_off@CHOICES_1:0"}).size(), 1U);
 
@@ -100,13 +106,16 @@ TEST(FunctionNames, VersionsAndIfuncsHaveSeveralBodies) {
   ASSERT_EQ(implementations.size(), 2U);
   const std::string body = implementations[0].in_function.body;
   EXPECT_THAT(refusal_of(library, ":triple:0"), HasSubstr(body));
-  EXPECT_EQ(sites_of(library, {":" + body + ":0"})[0].address, implementations[0].in_function.start);
+  EXPECT_EQ(sites_of(library, {":" + body + ":0"})[0].address,
+            implementations[0].in_function.start);
 }
 
 TEST(FunctionNames, AnIfuncThatMayChooseTheVdsoSaysSo) {
   REQUIRE_FILE(kSystemLibc);
-  EXPECT_THAT(sites_of(kSystemLibc, {"libc:gettimeofday:entry"})[0].warnings, ElementsAre(HasSubstr("vDSO")));
-  for (const Site& site : sites_of(kSystemLibc, {"libc:strlen:entry"})) EXPECT_THAT(site.warnings, IsEmpty());
+  EXPECT_THAT(sites_of(kSystemLibc, {"libc:gettimeofday:entry"})[0].warnings,
+              ElementsAre(HasSubstr("vDSO")));
+  for (const Site& site : sites_of(kSystemLibc, {"libc:strlen:entry"}))
+    EXPECT_THAT(site.warnings, IsEmpty());
 }
 
 TEST(FunctionNames, AColdPartBelongsToItsFunctionWithAndWithoutSymbols) {
@@ -135,7 +144,8 @@ TEST(DebugFiles, OnlyThatOfTheSameBuildIsUsed) {
     const Scratch scratch;
     const std::string app = scratch / "app";
     const std::string debug = scratch / "app.debug";
-    output_of({"gcc", "-g", "-O1", identity, "-o", app, source_path("fixtures/functions/branching.c")});
+    output_of(
+        {"gcc", "-g", "-O1", identity, "-o", app, source_path("fixtures/functions/branching.c")});
     output_of({"objcopy", "--only-keep-debug", app, debug});
     output_of({"objcopy", "--strip-all", "--add-gnu-debuglink=" + debug, app});
     EXPECT_EQ(sites_of(app, {":walk:entry"})[0].args[0].name, "steps") << identity;
@@ -150,8 +160,9 @@ TEST(FunctionLimits, TooManyProbesAreRefusedBeforeAnythingStarts) {
   const Scratch scratch;
   const std::string libc = scratch.copy(kSystemLibc);
   const Result attach = run({tool("sdt-attach"), "--dry-run", "-e", "libc:*printf*:", libc});
-  const Result trace = run({tool("sdt-trace"), "-e", "libc:*printf*:", "--", fixture("functions/shapes")},
-                           {.env = {"LD_LIBRARY_PATH=" + scratch.path()}});
+  const Result trace =
+      run({tool("sdt-trace"), "-e", "libc:*printf*:", "--", fixture("functions/shapes")},
+          {.env = {"LD_LIBRARY_PATH=" + scratch.path()}});
   for (const Result& result : {attach, trace}) {
     EXPECT_NE(result.status, 0);
     EXPECT_EQ(result.out, "");

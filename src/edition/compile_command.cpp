@@ -1,0 +1,165 @@
+#include "edition/compile_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sdt {
+namespace {
+
+constexpr int kDeepestResponseFile = 16;
+
+constexpr std::string_view kLaunchers = "ccache sccache distcc icecc";
+constexpr std::string_view kSourceEndings = "c i cc cp cxx cpp CPP c++ C ii s S sx";
+constexpr std::string_view kFlagsWithValue =
+    "-o -x -I -D -U -L -l -B -T -u -z -e -A -MF -MT -MQ -MJ -include -imacros -isystem -iquote "
+    "-idirafter -iprefix -isysroot -iwithprefix -iwithprefixbefore -include-pch -Xlinker "
+    "-Xassembler -Xpreprocessor -Xclang -mllvm -target --sysroot --param -specs";
+constexpr std::string_view kUnsupportedFlags = "-E -S -M -MM -r -fsyntax-only -gsplit-dwarf -";
+
+bool is_among(std::string_view word, std::string_view list) {
+  const auto words = split(list, ' ');
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+// As GCC reads a response file: quotes group, and a backslash escapes.
+Words response_words(std::string_view text) {
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (c == '\\' && i + 1 < text.size()) {
+      words.back() += text[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+Words expand_response_files(const Words& words, int depth = 0) {
+  Words expanded;
+  for (const std::string& word : words) {
+    if (!word.starts_with('@')) {
+      expanded.push_back(word);
+    } else if (depth == kDeepestResponseFile) {
+      throw Error({.subject = word, .cause = "response files include each other without end"});
+    } else {
+      append_words(expanded,
+                   expand_response_files(response_words(read_file(word.substr(1))), depth + 1));
+    }
+  }
+  return expanded;
+}
+
+CompileCommand::Role role_of_input(std::string_view path, bool has_language) {
+  const auto ending = path.substr(path.rfind('.') + 1);
+  if (has_language || is_among(ending, kSourceEndings)) return CompileCommand::Role::kSource;
+  return is_among(ending, "o obj lo") ? CompileCommand::Role::kObject
+                                      : CompileCommand::Role::kLibrary;
+}
+
+CompileCommand::Role role_of_flag(std::string_view flag) {
+  if (flag.starts_with("-l")) return CompileCommand::Role::kLibrary;
+  return flag.starts_with("-M") ? CompileCommand::Role::kDependencyFlag
+                                : CompileCommand::Role::kFlag;
+}
+
+}  // namespace
+
+void append_words(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+CompileCommand CompileCommand::parse(const Words& given) {
+  const Words words = expand_response_files(given);
+  CompileCommand command;
+  std::size_t next = 0;
+  while (next < words.size()) {
+    command.compiler.push_back(words[next++]);
+    if (!is_among(base_name(command.compiler.back()), kLaunchers)) break;
+  }
+  std::string language;
+  while (next < words.size()) {
+    Words item{words[next++]};
+    const std::string flag = item.front();
+    if (is_among(flag, kFlagsWithValue)) {
+      if (next == words.size()) throw UsageError({.subject = flag, .cause = "lacks its value"});
+      item.push_back(words[next++]);
+    }
+    const auto value = [&] { return item.size() == 2 ? item.back() : flag.substr(2); };
+    if (is_among(flag, kUnsupportedFlags)) {
+      throw UsageError({.subject = flag,
+                        .cause = "cannot be used in the command that builds editions",
+                        .remedy = "leave it out"});
+    }
+    if (!flag.starts_with('-')) {
+      command.items.push_back({role_of_input(flag, !language.empty()), item, language});
+    } else if (flag.starts_with("-o")) {
+      command.output = value();
+    } else if (flag.starts_with("-x")) {
+      language = value() == "none" ? "" : value();
+    } else if (flag == "-c") {
+      command.compiles_only = true;
+    } else if (is_among(flag, "-s -Wl,-s -Wl,--strip-all")) {
+      command.strips = true;
+    } else if (!flag.starts_with("-march=")) {
+      command.items.push_back({role_of_flag(flag), item});
+    }
+  }
+  if (command.words_of(Role::kSource).empty() && command.words_of(Role::kObject).empty()) {
+    throw UsageError({.cause = "the compile command names no source or object file",
+                      .remedy = "give the compiler itself, as in `-- cc -O2 main.c`; for a build "
+                                "system, see docs/editions.md"});
+  }
+  return command;
+}
+
+Words CompileCommand::words_of(Role role) const {
+  Words words;
+  for (const Item& item : items) {
+    if (item.role == role) append_words(words, item.words);
+  }
+  return words;
+}
+
+bool CompileCommand::has_flag(std::string_view flag) const {
+  return std::any_of(items.begin(), items.end(),
+                     [&](const Item& item) { return item.words.front() == flag; });
+}
+
+Words CompileCommand::linker_arguments() const {
+  Words arguments;
+  for (const Item& item : items) {
+    std::string_view flag = item.words.front();
+    if (flag == "-Xlinker") arguments.push_back(item.words.back());
+    if (!consume(flag, "-Wl,")) continue;
+    for (const auto argument : split(flag, ',')) arguments.emplace_back(argument);
+  }
+  return arguments;
+}
+
+bool CompileCommand::uses_lto() const {
+  bool is_on = false;
+  for (const std::string& flag : words_of(Role::kFlag)) {
+    if (flag == "-flto" || flag.starts_with("-flto=")) is_on = true;
+    if (flag == "-fno-lto") is_on = false;
+  }
+  return is_on;
+}
+
+}  // namespace sdt

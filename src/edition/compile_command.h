@@ -1,0 +1,38 @@
+// A compiler's command line, taken apart so that its steps can be run one by one.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sdt {
+
+using Words = std::vector<std::string>;
+
+void append_words(Words& words, const Words& more);
+
+struct CompileCommand {
+  enum class Role { kFlag, kDependencyFlag, kSource, kObject, kLibrary };
+  struct Item {
+    Role role;
+    Words words;           // a flag with its value, or one path
+    std::string language;  // of a source, where -x gives it
+  };
+
+  Words compiler;  // with a launcher such as ccache
+  std::vector<Item> items;
+  std::string output;          // of its own -o
+  bool compiles_only = false;  // -c
+  bool strips = false;         // -s
+
+  // Leaves out -march, -o, -c, -s and -x. Throws a UsageError for a command that makes no code.
+  static CompileCommand parse(const Words& words);
+
+  [[nodiscard]] Words words_of(Role role) const;
+  [[nodiscard]] bool has_flag(std::string_view flag) const;
+  // What -Wl and -Xlinker pass on.
+  [[nodiscard]] Words linker_arguments() const;
+  [[nodiscard]] bool uses_lto() const;
+};
+
+}  // namespace sdt

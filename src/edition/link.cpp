@@ -1,0 +1,216 @@
+#include "edition/link.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "edition/layout.h"
+#include "edition/objects.h"
+#include "edition/support_code.h"
+
+namespace sdt {
+namespace {
+
+constexpr int kMostShifts = 4;
+
+struct CodeStart {
+  std::uint64_t address = UINT64_MAX;
+  bool follows_constants = false;
+};
+
+CodeStart code_start(const ElfImage& linked) {
+  CodeStart start;
+  for (std::size_t i = 0; i < linked.sections().size(); ++i) {
+    if (linked.holds_code(i)) start.address = std::min(start.address, linked.sections()[i].sh_addr);
+  }
+  const auto constants = linked.find(kIdentitySection);
+  start.follows_constants = constants && linked.sections()[*constants].sh_addr < start.address;
+  return start;
+}
+
+class EditionLinker {
+ public:
+  EditionLinker(const EditionToolchain& toolchain, std::string output, Workshop& workshop)
+      : toolchain_(toolchain),
+        command_(toolchain.command),
+        output_(std::move(output)),
+        workshop_(workshop),
+        layout_(toolchain.targets.size()) {}
+
+  LinkedEditions link() {
+    prepare();
+    const Words arguments = command_.linker_arguments();
+    refuse_wrapping(arguments);
+    // With --gc-sections, only trial links can tell which functions deserve a slot.
+    if (std::count(arguments.begin(), arguments.end(), "--gc-sections") == 0) layout_.place_all();
+    do {
+      join_slots();
+      link_all();
+    } while (place_survivors());
+    for (int round = 0; round < kMostShifts && shift_code(); ++round) link_all();
+    return finish();
+  }
+
+ private:
+  struct Edition {
+    const EditionTarget* target;
+    std::string object_list;  // a response file
+    std::string joined;
+    CodeShift shift;
+    std::string image;
+  };
+
+  void prepare() {
+    const auto objects = gather_objects(toolchain_, workshop_);
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      std::string list;
+      for (std::size_t unit = 0; unit < objects[i].size(); ++unit) {
+        const ElfImage object(objects[i][unit].bytes, objects[i][unit].origin);
+        list += fmt::format("'{}'\n", workshop_.write(".o", layout_.add_object(i, unit, object)));
+      }
+      editions_.push_back({.target = &toolchain_.targets[i],
+                           .object_list = workshop_.write(".list", list),
+                           .joined = workshop_.new_path(".o")});
+    }
+    check_ = workshop_.new_path(".o");
+    const auto source = workshop_.write(".c", check_source(command_.has_flag("-shared")));
+    const BuildStep find_linker{"looking for GNU ld",
+                                {command_.compiler.back(), "-print-prog-name=ld.bfd"}};
+    gnu_ld_ = trim(workshop_.run({find_linker, toolchain_.support_step(source, check_)}).front());
+  }
+
+  // The linker wraps references between objects, and ours become one.
+  void refuse_wrapping(const Words& arguments) const {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      std::string_view symbol = arguments[i];
+      if (symbol == "--wrap" && i + 1 < arguments.size()) {
+        symbol = arguments[i + 1];
+      } else if (!consume(symbol, "--wrap=")) {
+        continue;
+      }
+      if (!layout_.defines(symbol)) continue;
+      throw Error({.subject = fmt::format("--wrap={}", symbol),
+                   .cause = "cannot wrap a function that is itself built in editions",
+                   .remedy = "move it to a static library"});
+    }
+  }
+
+  void join_slots() {
+    const std::string script = workshop_.write(".ld", layout_.linker_script());
+    std::vector<BuildStep> steps;
+    steps.reserve(editions_.size());
+    for (const Edition& edition : editions_) {
+      steps.push_back({fmt::format("laying out {}", edition.target->name),
+                       {gnu_ld_, "-r", "--force-group-allocation", "-T", script, "-o",
+                        edition.joined, "@" + edition.object_list}});
+    }
+    workshop_.run(steps);
+  }
+
+  // Our objects take the place of the user's first, and the check runs before any of theirs.
+  [[nodiscard]] Words link_command(const Edition& edition, const std::string& identity) const {
+    using Role = CompileCommand::Role;
+    Words words = toolchain_.compiler_for(*edition.target);
+    Words objects = {check_, identity, edition.joined};
+    for (const auto& item : command_.items) {
+      if (item.role == Role::kFlag || item.role == Role::kLibrary) {
+        append_words(words, item.words);
+      } else if (item.role != Role::kDependencyFlag) {
+        append_words(words, std::exchange(objects, {}));
+      }
+    }
+    return words;
+  }
+
+  void link_all() {
+    const auto imports = layout_.imports();
+    std::vector<BuildStep> identities;
+    std::vector<BuildStep> links;
+    for (const Edition& edition : editions_) {
+      const auto source =
+          identity_source(*edition.target, base_name(output_), imports, edition.shift);
+      const std::string identity = workshop_.new_path(".o");
+      identities.push_back(toolchain_.support_step(workshop_.write(".c", source), identity));
+      links.push_back(
+          {fmt::format("linking {}", edition.target->name), link_command(edition, identity)});
+      append_words(links.back().command, {"-o", workshop_.new_path("")});
+    }
+    workshop_.run(identities);
+    workshop_.run(links);
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      editions_[i].image = read_file(links[i].command.back());
+    }
+  }
+
+  bool place_survivors() {
+    bool found = false;
+    for (const Edition& edition : editions_) {
+      found |= layout_.place_functions_of(ElfImage(edition.image, output_));
+    }
+    return found;
+  }
+
+  // What a linker puts before the code can differ in size. False once it no longer does.
+  bool shift_code() {
+    std::vector<CodeStart> starts;
+    std::uint64_t highest = 0;
+    for (const Edition& edition : editions_) {
+      starts.push_back(code_start(ElfImage(edition.image, output_)));
+      highest = std::max(highest, starts.back().address);
+    }
+    const auto is_highest = [&](const CodeStart& start) { return start.address == highest; };
+    if (std::all_of(starts.begin(), starts.end(), is_highest)) return false;
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      // Every edition gets some padding, so that they all have the same sections.
+      constexpr std::uint64_t kLeastPadding = 64;
+      CodeShift& shift = editions_[i].shift;
+      shift.bytes = std::max(shift.bytes, kLeastPadding) + highest - starts[i].address;
+      shift.by_note = !starts[i].follows_constants;
+    }
+    return true;
+  }
+
+  LinkedEditions finish() {
+    LinkedEditions linked;
+    const ElfImage base(editions_.front().image, output_);
+    for (Edition& edition : editions_) {
+      const auto moved = moved_functions(base, ElfImage(edition.image, output_));
+      if (!moved.empty()) {
+        linked.warnings.push_back(
+            fmt::format("{} has {} at another address, such as {}; it runs all the same",
+                        edition.target->name, counted(moved.size(), "function"), moved.front()));
+      }
+      layout_.restore_unique_symbols(edition.image, output_);
+      linked.editions.push_back(
+          {edition.target->name, edition.target->needs,
+           command_.strips ? ElfImage(edition.image, output_).stripped() : edition.image});
+    }
+    if (layout_.has_resolvers()) {
+      linked.warnings.emplace_back(
+          "IFUNC resolvers run before the start-up check; compile hand-written ones with "
+          "__attribute__((target(\"arch=x86-64\")))");
+    }
+    return linked;
+  }
+
+  const EditionToolchain& toolchain_;
+  const CompileCommand& command_;
+  std::string output_;
+  Workshop& workshop_;
+  FunctionLayout layout_;
+  std::vector<Edition> editions_;
+  std::string check_;
+  std::string gnu_ld_;
+};
+
+}  // namespace
+
+LinkedEditions link_editions(const EditionToolchain& toolchain, const std::string& output,
+                             Workshop& workshop) {
+  return EditionLinker(toolchain, output, workshop).link();
+}
+
+}  // namespace sdt

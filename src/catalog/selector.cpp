@@ -41,6 +41,15 @@ std::string marker_remedy(const Description& description, const std::set<std::st
                      join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
 }
 
+// A uprobe fires only at the offset that the process maps.
+void follow_swap(const Module& module, FileOffset& offset) {
+  for (const SwappedCode& code : module.swapped) {
+    if (offset - code.usual >= code.size) continue;
+    offset = code.actual + (offset - code.usual);
+    return;
+  }
+}
+
 }  // namespace
 
 Selector::Selector(std::vector<Description> descriptions, Switches switches)
@@ -49,7 +58,13 @@ Selector::Selector(std::vector<Description> descriptions, Switches switches)
       has_matched_(descriptions_.size()),
       function_searches_(descriptions_.size()) {}
 
-NoteFacts Selector::for_each(const Module& module, const std::function<void(Site&&)>& sink) {
+NoteFacts Selector::for_each(const Module& module, const std::function<void(Site&&)>& receiver) {
+  const std::function<void(Site &&)> as_mapped = [&](Site&& site) {
+    if (site.offset) follow_swap(module, *site.offset);
+    for (LoopBack& jump : site.in_function.loop_backs) follow_swap(module, jump.offset);
+    receiver(std::move(site));
+  };
+  const auto& sink = module.swapped.empty() ? receiver : as_mapped;
   // Descriptions are matched against all names at once; without any, nothing need be held.
   std::vector<Site> named;
   const std::function<void(Site &&)> hold = [&](Site&& site) { named.push_back(std::move(site)); };
@@ -110,6 +125,10 @@ std::vector<Site> Selector::select(const Module& module) {
   std::vector<Site> sites;
   const NoteFacts facts = for_each(module, [&](Site&& site) { sites.push_back(std::move(site)); });
   for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
+  if (!module.bias && !sites.empty() && module.file->find_section(".sdt.twin") != nullptr) {
+    warn(module.file->path() +
+         ": is a twin; a process that has swapped to its other edition is seen only with -p");
+  }
   return sites;
 }
 

@@ -81,6 +81,22 @@ std::vector<LoadBias> load_biases(const ElfFile& file,
   return biases;
 }
 
+std::vector<SwappedCode> swapped_code(const ElfFile& file, LoadBias bias,
+                                      const std::vector<const Mapping*>& mappings) {
+  std::vector<SwappedCode> swapped;
+  for (const Segment& segment : file.segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    const RuntimeAddr start = segment.start + bias;
+    for (const Mapping* mapping : mappings) {
+      if (mapping->end <= start || mapping->start >= start + segment.file_size) continue;
+      const FileOffset usual = segment.offset + (mapping->start - start);
+      if (usual == mapping->offset) continue;
+      swapped.push_back({usual, mapping->offset, mapping->end - mapping->start});
+    }
+  }
+  return swapped;
+}
+
 // The private mappings of each file that has code mapped, in the order of their addresses.
 std::vector<std::vector<const Mapping*>> group_by_file(const std::vector<Mapping>& mappings) {
   std::vector<std::vector<const Mapping*>> groups;
@@ -123,7 +139,7 @@ ProcessModules read_modules(Pid pid) {
       const auto file = std::make_shared<const ElfFile>(std::move(fd), path);
       const bool is_executable = file->id() == program;
       for (const LoadBias bias : load_biases(*file, group)) {
-        result.modules.push_back({file, bias, is_executable});
+        result.modules.push_back({file, bias, is_executable, swapped_code(*file, bias, group)});
       }
     } catch (const Error& error) {
       result.unreadable.push_back(error);

@@ -11,11 +11,19 @@
 
 namespace sdt {
 
+// Code that a process maps from another place in the file: a twin's stored edition.
+struct SwappedCode {
+  FileOffset usual{};
+  FileOffset actual{};
+  std::uint64_t size = 0;
+};
+
 // An ELF file as a target: on disk, or loaded in a process.
 struct Module {
   std::shared_ptr<const ElfFile> file;
   std::optional<LoadBias> bias;  // only in a process
   bool is_executable = false;    // `a.out`: the process's main program, or the file named
+  std::vector<SwappedCode> swapped;
 };
 
 Module open_module(const std::string& path);

@@ -17,7 +17,8 @@ static double now(void) {
 }
 
 static int load_empty_program(void) {
-  const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+  const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                  {.code = BPF_JMP | BPF_EXIT}};
   static union bpf_attr request;
   request.prog_type = BPF_PROG_TYPE_KPROBE;
   request.expected_attach_type = kUprobeMulti;

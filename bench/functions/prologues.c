@@ -16,8 +16,8 @@ long tests(long n);
 #define FUNCTION(name, code) \
   ".type " #name ", @function\n" #name ": endbr64\n" code "\n.size " #name ", . - " #name "\n"
 __asm__(".pushsection .text\n" FUNCTION(pushes, "push %rbx; pop %rbx; ret")
-        FUNCTION(reserves, "sub $8, %rsp; call marked; add $8, %rsp; ret")
-        FUNCTION(tests, "test %rdi, %rdi; js 1f; mov %rdi, %rax; 1: ret") ".popsection");
+            FUNCTION(reserves, "sub $8, %rsp; call marked; add $8, %rsp; ret")
+                FUNCTION(tests, "test %rdi, %rdi; js 1f; mov %rdi, %rax; 1: ret") ".popsection");
 
 static double now(void) {
   struct timespec time;

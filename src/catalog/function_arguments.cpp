@@ -134,10 +134,11 @@ void spell_location(Argument& argument) {
 Argument returned_value(const CallFacts& facts, std::optional<Type> wanted) {
   PassedType passed = passed_scalar(wanted.value_or(kWholeRegister));
   if (facts.prototype && facts.prototype->result) {
-    const PassedType& declared =
-        has_hidden_result(*facts.prototype) ? passed_scalar(kAddressType) : *facts.prototype->result;
+    const PassedType& declared = has_hidden_result(*facts.prototype) ? passed_scalar(kAddressType)
+                                                                     : *facts.prototype->result;
     if (!wanted || declared.passing != Passing::unknown) passed = declared;
-    if (wanted && passed.shown_as && wanted->size <= passed.shown_as->size) passed.shown_as = wanted;
+    if (wanted && passed.shown_as && wanted->size <= passed.shown_as->size)
+      passed.shown_as = wanted;
   }
   Argument value{.name = "retval", .type = passed.shown_as.value_or(kWholeRegister)};
   if (passed.passing == Passing::unknown) {
@@ -165,8 +166,8 @@ std::vector<Argument> entry_arguments(const CallFacts& facts, const Signature* s
   }
 
   std::vector<Argument> arguments(std::min(parameters.size(), kMostArguments));
-  bool deviates = facts.prototype &&
-                  (facts.linkage == Linkage::clone || !facts.prototype->follows_convention);
+  bool deviates =
+      facts.prototype && (facts.linkage == Linkage::clone || !facts.prototype->follows_convention);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const FormalParameter& parameter = parameters[i];
     Argument& argument = arguments[i];

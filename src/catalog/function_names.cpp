@@ -140,7 +140,8 @@ class FunctionFinder {
     offer({quality, nullptr, {&function, std::move(name)}});
   }
 
-  void offer_implementations(const Function& resolver, const FunctionName& name, NameMatch quality) {
+  void offer_implementations(const Function& resolver, const FunctionName& name,
+                             NameMatch quality) {
     const Implementations implementations = find_implementations(program_, resolver);
     const std::string shown = demangle(name.name);
     if (implementations.functions.empty() && quality == NameMatch::exact) {

@@ -86,7 +86,8 @@ class ProbeChooser {
     wanted.returns |= description.returns;
     wanted.all_instructions |= description.all_instructions;
     wanted.insists_on_returns |= description.returns && !description.entry &&
-                                 !description.function.empty() && !has_wildcard(description.function);
+                                 !description.function.empty() &&
+                                 !has_wildcard(description.function);
     if (description.signature) {
       (description.entry ? wanted.entry_signature : wanted.return_signature) =
           &*description.signature;
@@ -121,7 +122,8 @@ class ProbeChooser {
            "name one of " + first_few(std::move(candidates)));
   }
 
-  LinkAddr instruction_at(const Description& description, const std::vector<NamedFunction>& functions,
+  LinkAddr instruction_at(const Description& description,
+                          const std::vector<NamedFunction>& functions,
                           std::size_t part_index) const {
     require_one_body(description, functions);
     const std::uint64_t offset = description.offset.value_or(0);
@@ -146,8 +148,9 @@ class ProbeChooser {
       nearest.push_back(
           fmt::format("{}:{}:{:x}", module_name(program_.file().path()), name, offset_of(*i)));
     }
-    refuse(fmt::format("offset {:#x} of {} {}", offset, name, where),
-           nearest.empty() ? "" : "the nearest instruction boundaries are " + join(nearest, " and "));
+    refuse(
+        fmt::format("offset {:#x} of {} {}", offset, name, where),
+        nearest.empty() ? "" : "the nearest instruction boundaries are " + join(nearest, " and "));
   }
 
   const Program& program_;
@@ -163,7 +166,8 @@ void collect_near_names(const Program& program, const FunctionQuery& query) {
     if (name.starts_with(wanted + ".") || name.ends_with("::" + wanted)) found.push_back(name);
   }
   for (std::string& name : near_names(wanted.substr(0, wanted.find('(')), names)) {
-    if (std::find(found.begin(), found.end(), name) == found.end()) found.push_back(std::move(name));
+    if (std::find(found.begin(), found.end(), name) == found.end())
+      found.push_back(std::move(name));
   }
 }
 

@@ -110,9 +110,9 @@ class SiteMaker {
     for (const Exit& exit : exits.found) {
       const LinkAddr address = exit.instruction->address;
       Site site = site_at(SiteKind::exit, address, exit.instruction->hazard);
-      site.args = exit_arguments(facts_, wanted_.return_signature,
-                                 static_cast<std::int64_t>(address - function_.start),
-                                 exit.is_tail_call);
+      site.args =
+          exit_arguments(facts_, wanted_.return_signature,
+                         static_cast<std::int64_t>(address - function_.start), exit.is_tail_call);
       site.has_declared_types = facts_.prototype || wanted_.return_signature != nullptr;
       site.in_function.condition = exit.condition;
       if (exits.doubt) {
@@ -128,11 +128,13 @@ class SiteMaker {
     for (std::size_t i = 0; i < body.parts().size(); ++i) {
       const Function& part = *body.parts()[i];
       for (const Instruction& instruction : body.instructions(part)) {
-        if (!wanted_.all_instructions && !wanted_.instructions.contains(instruction.address)) continue;
+        if (!wanted_.all_instructions && !wanted_.instructions.contains(instruction.address))
+          continue;
         Site site = site_at(SiteKind::instruction, instruction.address, instruction.hazard);
         char digits[16];
         site.name.assign(
-            digits, std::to_chars(digits, std::end(digits), instruction.address - part.start, 16).ptr);
+            digits,
+            std::to_chars(digits, std::end(digits), instruction.address - part.start, 16).ptr);
         if (i > 0) site.function = part_name(wanted_.named.name, i);
         if (doubt) {
           site.warnings.push_back(

@@ -23,12 +23,14 @@ bool cannot_fault(const ZydisDecodedOperand& operand) {
 // By how much an instruction lowers the stack pointer; none if a probe must not come after it.
 std::optional<std::int32_t> harmless_growth(const Operation& operation) {
   static constexpr ZydisMnemonic harmless[] = {
-      ZYDIS_MNEMONIC_ENDBR64, ZYDIS_MNEMONIC_MOV,    ZYDIS_MNEMONIC_MOVZX,  ZYDIS_MNEMONIC_MOVSX,
-      ZYDIS_MNEMONIC_MOVSXD,  ZYDIS_MNEMONIC_LEA,    ZYDIS_MNEMONIC_TEST,   ZYDIS_MNEMONIC_CMP,
-      ZYDIS_MNEMONIC_ADD,     ZYDIS_MNEMONIC_SUB,    ZYDIS_MNEMONIC_AND,    ZYDIS_MNEMONIC_OR,
-      ZYDIS_MNEMONIC_XOR,     ZYDIS_MNEMONIC_SHL,    ZYDIS_MNEMONIC_SHR,    ZYDIS_MNEMONIC_PXOR,
-      ZYDIS_MNEMONIC_MOVD,    ZYDIS_MNEMONIC_MOVQ,   ZYDIS_MNEMONIC_VPXOR,  ZYDIS_MNEMONIC_VMOVD,
-      ZYDIS_MNEMONIC_VMOVQ,   ZYDIS_MNEMONIC_VPXORD, ZYDIS_MNEMONIC_VPXORQ, ZYDIS_MNEMONIC_VPBROADCASTB};
+      ZYDIS_MNEMONIC_ENDBR64, ZYDIS_MNEMONIC_MOV,    ZYDIS_MNEMONIC_MOVZX,
+      ZYDIS_MNEMONIC_MOVSX,   ZYDIS_MNEMONIC_MOVSXD, ZYDIS_MNEMONIC_LEA,
+      ZYDIS_MNEMONIC_TEST,    ZYDIS_MNEMONIC_CMP,    ZYDIS_MNEMONIC_ADD,
+      ZYDIS_MNEMONIC_SUB,     ZYDIS_MNEMONIC_AND,    ZYDIS_MNEMONIC_OR,
+      ZYDIS_MNEMONIC_XOR,     ZYDIS_MNEMONIC_SHL,    ZYDIS_MNEMONIC_SHR,
+      ZYDIS_MNEMONIC_PXOR,    ZYDIS_MNEMONIC_MOVD,   ZYDIS_MNEMONIC_MOVQ,
+      ZYDIS_MNEMONIC_VPXOR,   ZYDIS_MNEMONIC_VMOVD,  ZYDIS_MNEMONIC_VMOVQ,
+      ZYDIS_MNEMONIC_VPXORD,  ZYDIS_MNEMONIC_VPXORQ, ZYDIS_MNEMONIC_VPBROADCASTB};
   static constexpr ZydisRegister arguments[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
                                                 ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
                                                 ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
@@ -60,7 +62,8 @@ std::vector<EntryPoint> prologue_of(const Body& body, const Instruction& first) 
     const Instruction* next = body.starting_at(last.end());
     if (!growth || next == nullptr) break;
     // It may be a marker, and one address can have only one semaphore, or none, for all tracers.
-    if (next->is_padding && next->length == 1 && file.find_section(".note.stapsdt") != nullptr) break;
+    if (next->is_padding && next->length == 1 && file.find_section(".note.stapsdt") != nullptr)
+      break;
     points.push_back({next, points.back().frame_offset + *growth});
   }
   return points;

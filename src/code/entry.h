@@ -8,8 +8,8 @@
 namespace sdt {
 
 struct EntryPoint {
-  const Instruction* instruction = nullptr;  // null if the function does not start with one
-  std::int32_t frame_offset = 0;             // from the stack pointer to the return address
+  const Instruction* instruction = nullptr;    // null if the function does not start with one
+  std::int32_t frame_offset = 0;               // from the stack pointer to the return address
   std::vector<const Instruction*> loop_backs;  // the function's own jumps to it
 };
 

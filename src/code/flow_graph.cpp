@@ -113,8 +113,9 @@ bool FlowGraph::is_plausible(const Instruction& instruction) const {
     if (is_covered(instruction.address + i)) return false;
   }
   if (!instruction.is_direct_jump()) return true;
-  return contains(instruction.target) ? slot(instruction.target) != kInside
-                                      : program_.file().to_file_offset(instruction.target).has_value();
+  return contains(instruction.target)
+             ? slot(instruction.target) != kInside
+             : program_.file().to_file_offset(instruction.target).has_value();
 }
 
 void FlowGraph::add(Instruction instruction) {

@@ -12,6 +12,11 @@ namespace {
 constexpr std::uint64_t kLongestTable = 1 << 16;
 constexpr std::int64_t kStepsPerFunction = 4'000'000;
 
+// `is_exact`: every way to the jump goes through this table.
+bool is_believable(const JumpTable& table, bool is_exact) {
+  return is_exact && table.length && *table.length <= kLongestTable;
+}
+
 class JumpFollower {
  public:
   explicit JumpFollower(FlowGraph& graph) : graph_(graph), program_(graph.program()) {}
@@ -53,7 +58,7 @@ class JumpFollower {
       const bool is_own = value.base && graph_.contains(*value.base);
       if (!value.has_unknown_term && value.entry_of &&
           follow_table(jump.address, *value.entry_of, value.base, is_exact)) {
-        kind = is_exact && value.entry_of->length ? JumpKind::internal : JumpKind::unchecked;
+        kind = is_believable(*value.entry_of, is_exact) ? JumpKind::internal : JumpKind::unchecked;
         if (is_exact && (value.entry_of->length || !value.base)) settled_.insert(jump.address);
       } else if (!value.has_unknown_term && !value.entry_of && is_own &&
                  *value.base != graph_.function().start &&
@@ -64,7 +69,7 @@ class JumpFollower {
         kind = std::max(kind, JumpKind::computed);
       }
     }
-    if (budget_ <= 0) kind = std::max(kind, JumpKind::computed);
+    if (budget_ <= 0) kind = std::clamp(kind, JumpKind::computed, JumpKind::unchecked);
   }
 
   std::optional<LinkAddr> read_entry(const JumpTable& table, LinkAddr slot,
@@ -94,7 +99,7 @@ class JumpFollower {
   // can never make up a boundary. Tells whether any entry led into the function.
   bool follow_table(std::optional<LinkAddr> jump, const JumpTable& table,
                     std::optional<LinkAddr> base, bool is_exact) {
-    const bool is_believed = is_exact && table.length && *table.length <= kLongestTable;
+    const bool is_believed = is_believable(table, is_exact);
     const std::uint64_t length = std::min(table.length.value_or(kLongestTable), kLongestTable);
     bool is_internal = false;
     std::vector<LinkAddr> other_starts;

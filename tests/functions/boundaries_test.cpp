@@ -132,7 +132,9 @@ TEST(Boundaries, EveryCompilersTablesAreFollowedWithAndWithoutSymbols) {
     for (const char* level : {"-O0", "-O2", "-Os"}) {
       for (const Command& mode : {Command{"-fpie", "-pie"}, Command{"-fno-pie", "-no-pie"}}) {
         SCOPED_TRACE(std::string(compiler) + " " + level + " " + mode[0]);
-        output_of(Command{compiler, level, "-o", app, source_path("fixtures/functions/branching.c")} + mode);
+        output_of(
+            Command{compiler, level, "-o", app, source_path("fixtures/functions/branching.c")} +
+            mode);
         for (const Site& site : sites_of(app, {":interpret*:return"})) {
           EXPECT_THAT(site.args.back().location, testing::VariantWith<Register>(testing::_))
               << "a computed goto is no tail call";

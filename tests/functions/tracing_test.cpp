@@ -48,7 +48,9 @@ class FunctionTracing : public testing::Test {
 };
 
 TEST_F(FunctionTracing, EveryInstructionOfAwkwardCodeLeavesItsResultsAlone) {
-  const Traced traced = trace("shapes", {"-e", "shapes::", "--count"});
+  const Traced traced =
+      trace("shapes", {"-e", "shapes:*data*:", "-e", "shapes:table_*:", "-e",
+                       "shapes:*_lock:", "-e", "shapes:*_instructions:", "--count"});
   const auto counts = traced.rows("count", {"/probe", "/count"});
   EXPECT_THAT(counts, Contains("data_in_the_middle:11 4"));
   EXPECT_THAT(counts, Contains("table_in_the_code:21 2"));

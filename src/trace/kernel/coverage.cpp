@@ -76,6 +76,7 @@ void Coverage::cover_file(const ModulePlan& plan) {
 }
 
 void Coverage::cover_process(Pid pid, const std::vector<Module>& modules) {
+  root_ = pid;
   Process& process = add_process(
       pid, program_.features().can_narrow && can_hold_forks(modules) && has_main_thread(pid));
   process.watches_loader = true;
@@ -89,6 +90,7 @@ void Coverage::cover_process(Pid pid, const std::vector<Module>& modules) {
 }
 
 void Coverage::cover_command(Pid pid, const std::vector<Module>& modules) {
+  root_ = pid;
   const bool is_supervised = program_.layout().config.is_supervised != 0;
   Process& process = add_process(
       pid, program_.features().can_narrow && (is_supervised || can_hold_forks(modules)));
@@ -163,14 +165,24 @@ void Coverage::on_leader_exit(Pid pid) {
   add_process(pid, false).watches_loader = true;
 }
 
+// Nobody can hit the probes of a process that has ended, and when that process is the target, the
+// wait for its links would be most of a short run.
 void Coverage::on_exit(Pid pid) {
-  if (auto process = processes_.extract(pid))
-    closer_.close(std::move(process.mapped().scope.links));
+  const auto process = processes_.find(pid);
+  if (process != processes_.end() && pid == root_ && program_.features().uses_multi) {
+    Links& links = process->second.scope.links;
+    links = leave_to_kernel(std::move(links));
+  }
+  drop_process(pid);
+}
+
+void Coverage::drop_process(Pid pid) {
+  if (auto process = processes_.extract(pid)) closer_.close(std::move(process.mapped().scope.links));
 }
 
 void Coverage::let_go(Pid pid) {
   widen(pid);
-  on_exit(pid);
+  drop_process(pid);
   warn_once(
       fmt::format("process {} needs ptrace for itself, so it and its children are traced "
                   "only in the files that are probed already",
@@ -189,7 +201,7 @@ void Coverage::widen(std::optional<Pid> pid) {
 }
 
 Coverage::Process& Coverage::add_process(Pid pid, bool is_narrow) {
-  on_exit(pid);
+  drop_process(pid);
   if (is_narrow) set_membership(pid, bpf::MEMBER_NARROW);  // a child is born a wide member
   return processes_[pid] = {.scope = {.pid = raw(pid)}, .is_narrow = is_narrow};
 }
@@ -308,7 +320,7 @@ void Coverage::warn_once(const std::string& text) {
 
 void Coverage::begin_detaching() {
   closer_.close(std::exchange(wide_.links, {}));
-  while (!processes_.empty()) on_exit(processes_.begin()->first);
+  while (!processes_.empty()) drop_process(processes_.begin()->first);
   closer_.close(std::exchange(tracepoints_, {}));
 }
 

@@ -78,6 +78,7 @@ class Coverage {
                     bpf::notice_kind kind, Scope& scope);
   void raise_semaphores(Pid pid, const Module& loaded, const ModuleProbes& module);
   [[nodiscard]] bool raises_by_hand() const;
+  void drop_process(Pid pid);
   void warn_once(const std::string& text);
 
   const Program& program_;
@@ -87,6 +88,7 @@ class Coverage {
   std::vector<ModuleProbes*> modules_;
   Scope wide_;
   bool is_wide_ = false;
+  Pid root_{};
   std::map<Pid, Process> processes_;
   Links tracepoints_;
   HandSemaphores hand_semaphores_;

@@ -1,6 +1,7 @@
 #include "trace/kernel/links.h"
 
 #include <bpf/bpf.h>
+#include <linux/io_uring.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
@@ -75,6 +76,19 @@ UniqueFd link_one(int program, std::uint32_t uprobe_pmu, const std::string& path
   options.sz = sizeof options;
   options.perf_event.bpf_cookie = probe.cookie;
   return UniqueFd(std::max(bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options), -1));
+}
+
+// An io_uring holds the files that are registered with it, and is taken apart by a kernel thread.
+Links leave_to_kernel(Links links) {
+  io_uring_params parameters{};
+  const UniqueFd holder(static_cast<int>(::syscall(SYS_io_uring_setup, 1, &parameters)));
+  std::vector<int> fds;
+  for (const UniqueFd& link : links) fds.push_back(link.get());
+  if (holder &&
+      ::syscall(SYS_io_uring_register, holder.get(), IORING_REGISTER_FILES, fds.data(), fds.size()) == 0) {
+    links.clear();
+  }
+  return links;
 }
 
 void LinkCloser::close(Links links) {

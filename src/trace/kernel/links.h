@@ -30,6 +30,10 @@ UniqueFd link_all(int program, const std::string& path, std::span<const Probe> p
 UniqueFd link_one(int program, std::uint32_t uprobe_pmu, const std::string& path,
                   const Probe& probe, pid_t pid);
 
+// Lets the kernel close the links a moment later, so that we need not wait for it. Gives them back
+// where it cannot.
+[[nodiscard]] Links leave_to_kernel(Links links);
+
 // Closing a link waits for the kernel's grace periods, some 100 ms, which threads can share.
 class LinkCloser {
  public:

@@ -66,6 +66,7 @@ int on_exit(struct bpf_raw_tracepoint_args* context) {
   const kernel_pointer shared = word_at(CURRENT(task_signal));
   if (int_at(MEMBER(shared, signal_live)) == 0) {
     if (pid == config.tracer_pid) state.is_off = 1;
+    if (pid == state.narrow_root) state.narrow_root = 0;
     const int was_member = config.follows_members && bpf_map_delete_elem(&members, &pid) == 0;
     const int was_known = config.stack_size && bpf_map_delete_elem(&introduced, &pid) == 0;
     if (was_member || was_known) notify(NOTICE_EXITED, pid, 0);

@@ -47,6 +47,7 @@ static __always_inline int is_member(__u32 pid) {
 static __always_inline int listens_to(__u32 pid, __u64 cookie) {
   if (state.is_off) return 0;
   if (!config.follows_members) return pid != config.tracer_pid;
+  if (pid == state.narrow_root && pid != 0) return (cookie & STEP_IS_NARROW) != 0;
   const __u32* membership = bpf_map_lookup_elem(&members, &pid);
   return membership && *membership == (cookie & STEP_IS_NARROW ? MEMBER_NARROW : MEMBER_WIDE);
 }

@@ -80,11 +80,12 @@ struct slot_lock {
 };
 
 struct state {
-  __u32 is_off;      // the run is over, or the tracer is dead
-  __u32 is_stalled;  // a hold ran into its limit, and the tracer has not been heard from since
-  __u32 generation;  // which table of rows is being filled
-  __u32 is_wide;     // the sites are attached for all processes, so a fork need not wait
-  __u32 rest_of_cache_line[12];
+  __u32 is_off;       // the run is over, or the tracer is dead
+  __u32 is_stalled;   // a hold ran into its limit, and the tracer has not been heard from since
+  __u32 generation;   // which table of rows is being filled
+  __u32 is_wide;      // the sites are attached for all processes, so a fork need not wait
+  __u32 narrow_root;  // the target itself while it is a narrow member, which spares a lookup
+  __u32 rest_of_cache_line[11];
   struct losses losses;
   struct slot_lock locks[MAX_SLOTS];
   __u32 last_ticket;

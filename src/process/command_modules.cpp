@@ -110,9 +110,14 @@ std::string loader_path(const ElfFile& file) {
   return std::string(text.substr(0, text.find('\0')));
 }
 
-CommandModules find_command_modules(const std::vector<std::string>& words) {
+CommandModules find_command_program(const std::vector<std::string>& words) {
   CommandModules found{.program = program_behind_scripts(words.at(0))};
   found.modules.push_back(open_module(found.program));
+  return found;
+}
+
+CommandModules find_command_modules(const std::vector<std::string>& words) {
+  CommandModules found = find_command_program(words);
   const std::string loader = loader_path(*found.modules[0].file);
   // Any other interpreter might take --list for an argument of the program, and run it.
   if (!base_name(loader).starts_with("ld")) return found;

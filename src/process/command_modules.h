@@ -18,6 +18,9 @@ struct CommandModules {
 // cannot be found, or its loader says that it cannot be loaded.
 CommandModules find_command_modules(const std::vector<std::string>& words);
 
+// The same without the loader and the libraries, which takes no other process.
+CommandModules find_command_program(const std::vector<std::string>& words);
+
 // The path in PT_INTERP; empty for a static program or a library.
 std::string loader_path(const ElfFile& file);
 

@@ -177,7 +177,8 @@ void Coverage::on_exit(Pid pid) {
 }
 
 void Coverage::drop_process(Pid pid) {
-  if (auto process = processes_.extract(pid)) closer_.close(std::move(process.mapped().scope.links));
+  if (auto process = processes_.extract(pid))
+    closer_.close(std::move(process.mapped().scope.links));
 }
 
 void Coverage::let_go(Pid pid) {
@@ -208,6 +209,9 @@ Coverage::Process& Coverage::add_process(Pid pid, bool is_narrow) {
 
 void Coverage::set_membership(Pid pid, bpf::membership membership) const {
   const std::uint32_t value = membership;
+  if (pid == root_) {
+    store_shared(program_.state().narrow_root, membership == bpf::MEMBER_NARROW ? raw(pid) : 0);
+  }
   const int result = bpf_map_update_elem(program_.map("members"), &pid, &value, BPF_ANY);
   if (result != 0) throw system_error("", "add a process to the kernel's table", -result);
 }
@@ -264,7 +268,7 @@ void Coverage::attach_sites(ModuleProbes& module, Scope& scope) {
 
 // The loader and the C library are in every process, so these gates are always narrow.
 void Coverage::attach_watches(const Module& module, Process& process) {
-  if (process.gated_files.contains(module.file->id())) return;
+  if (!program_.layout().has_gates || process.gated_files.contains(module.file->id())) return;
   using Offsets = std::vector<FileOffset>;
   const Offsets loads = process.watches_loader ? loader_gates(module) : Offsets();
   const Offsets forks = process.watches_forks && !is_wide_ ? fork_gates(module) : Offsets();
@@ -276,6 +280,7 @@ void Coverage::attach_watches(const Module& module, Process& process) {
 
 void Coverage::attach_gates(const ElfFile& file, const std::vector<FileOffset>& offsets,
                             bpf::notice_kind kind, Scope& scope) {
+  if (!program_.layout().has_gates) return;
   std::vector<Probe> gates;
   gates.reserve(offsets.size());
   for (const FileOffset offset : offsets) gates.push_back({.offset = offset, .cookie = kind});

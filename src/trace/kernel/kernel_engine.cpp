@@ -119,6 +119,7 @@ class KernelEngine final : public Engine {
   void start_on(const FileTarget& target);
   void start_on(const ProcessTarget& target);
   void start_on(const CommandTarget& target);
+  [[nodiscard]] bool libraries_matter() const;
   void plan_all(const std::vector<Module>& modules);
   void load(const Features& features);
   void require_probes() const;
@@ -172,8 +173,10 @@ void KernelEngine::start_on(const ProcessTarget& target) {
 }
 
 void KernelEngine::start_on(const CommandTarget& target) {
-  const CommandModules expected = find_command_modules(target.words);
+  CommandModules expected = find_command_program(target.words);
   require_x86(*expected.modules.front().file);
+  const bool may_supervise = !needs_ptrace_itself(expected.modules.front());
+  if (libraries_matter() || !may_supervise) expected = find_command_modules(target.words);
   plan_all(expected.modules);
   setup_.planner.confirm(expected.program);
   const Features features = detect_features();
@@ -181,7 +184,7 @@ void KernelEngine::start_on(const CommandTarget& target) {
   // The child comes first: it would hold copies of our descriptors, and inherit our limits.
   Command& command = command_.emplace(target.words);
   end_fd_ = command.end_fd();
-  if (!needs_ptrace_itself(expected.modules.front())) {
+  if (may_supervise) {
     supervisor_ = std::make_unique<Supervisor>(command.pid());
     if (!supervisor_->has_seized()) supervisor_.reset();
   }
@@ -189,6 +192,11 @@ void KernelEngine::start_on(const CommandTarget& target) {
   session_->coverage.cover_command(command.pid(), expected.modules);
   require_probes();
   command.release();
+}
+
+// With no description, only the markers of executables are selected.
+bool KernelEngine::libraries_matter() const {
+  return !setup_.planner.selection().probes.empty() || setup_.question.stack;
 }
 
 void KernelEngine::plan_all(const std::vector<Module>& modules) {
@@ -206,6 +214,7 @@ void KernelEngine::load(const Features& features) {
   config.tracer_pid = ::getpid();
   config.follows_members = !std::holds_alternative<FileTarget>(setup_.target);
   config.is_supervised = supervisor_ != nullptr;
+  layout.has_gates = !supervisor_ || libraries_matter();
   session_ = std::make_unique<Session>(layout, features, setup_);
 
   epoll_ = UniqueFd(::epoll_create1(EPOLL_CLOEXEC));

@@ -15,6 +15,7 @@ struct Layout {
   std::uint32_t event_ring_size = 0;
   std::uint32_t row_capacity = 0;
   std::uint32_t start_capacity = 0;
+  bool has_gates = true;
   bool streams = false;  // every match goes to user space
 };
 

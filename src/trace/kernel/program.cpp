@@ -103,6 +103,7 @@ void Program::choose_entry_points() {
     return bpf_object__find_program_by_name(object_.get(), name);
   };
   const bool follows_unaided = config.follows_members != 0 && config.is_supervised == 0;
+  bpf_program__set_autoload(named("on_gate"), layout_.has_gates);
   bpf_program__set_autoload(named("on_fork"), config.follows_members != 0);
   bpf_program__set_autoload(named("on_exec"), follows_unaided || config.pairs != 0);
   for (const char* name : {"on_counted_hit", "on_sent_hit", "on_hit"}) {

@@ -69,6 +69,13 @@ TEST_P(EachLayout, InAFilesProcessesAndAfterSigkill) {
   }
 }
 
+TEST_F(KernelSemaphores, InACommandWithNoDescription) {
+  Child tracing(tracer({"--where", "arg1 > 0", "--", copy("markers/gated-lld")}));
+  tracing.send("fork\n");
+  const Result result = tracing.finish();
+  EXPECT_EQ(events(), flows({1, 100, 200, 2})) << result;
+}
+
 TEST_P(EachWay, ASemaphoreBesideRelroInALibraryOpenedLater) {
   trace({"--wait", "-e", "addon:serve", "--", copy_kin(), "open:" + copy("kernel/plugin-lld.so")});
   EXPECT_EQ(events(), Texts{"addon:serve 1 41"});

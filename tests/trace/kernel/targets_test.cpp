@@ -194,7 +194,8 @@ TEST_F(KernelTargets, AThreadThatBlocksSignalsIsHeldAtADlopenToo) {
 }
 
 TEST_F(KernelTargets, ACommandGetsItsOwnSignalsAndNoneOfOurs) {
-  const Result result = trace({"--", copy_kin(), "open:" + copy("markers/plugin.so"), "urgent"});
+  const Result result =
+      trace({"-e", "kin:hit", "--", copy_kin(), "open:" + copy("markers/plugin.so"), "urgent"});
   EXPECT_TRUE(contains(result.out, "urgent 1\n")) << result;
 }
 
@@ -258,7 +259,7 @@ TEST_F(KernelTargets, BadTargetsAreRefusedWithTheirCause) {
       {{"-e", "early:woke", "--", kin, "hit:1"}, "early:wake"},
       {{"--", "no-such-command"}, "no such command"},
       {{"--", scratch_.write("plain", "")}, "Permission denied"},
-      {{"--", lonely}, "libearly.so"},
+      {{"-e", "kin:hit", "--", lonely}, "libearly.so"},
       {{"-p", thread}, "a thread of process " + threaded.pid_text()},
   };
   for (const auto& c : cases) {

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,32 +16,38 @@ from harness import SOURCE, Ratio, Unavailable, best_of, output_of, require, too
 HERE = SOURCE / "bench/patching"
 BURSTS = 9
 HITS = 100_000
+QUESTIONS: dict[str, list[str]] = {"an event": [], "a count": ["--count"]}
+
+
+def compare_builds(program: Path, compiler: str, source: Path, *variants: list[str]) -> list[float]:
+    """For each variant, the mean over four layouts of the least CPU time in 5 runs."""
+    require(compiler)
+    trials: list[Callable[[], float]] = []
+    for variant in variants:
+        for layout in LAYOUTS:
+            built = program.with_suffix(f".{len(trials)}")
+            flags = ["-O2", *variant, "-falign-functions=64", layout, f"-I{SOURCE}/include"]
+            output_of([compiler, *flags, source, "-o", built])
+            trials.append(partial(nanoseconds_a_request, built))
+    times = best_of(5, *trials)
+    return [mean(times[i : i + len(LAYOUTS)]) for i in range(0, len(times), len(LAYOUTS))]
 
 
 def switches_off(scratch: Path) -> Iterator[Ratio]:
-    """The request loop of bench_provider, with two guarded log calls in each request: behind
-    switches, behind a global flag that is marked unlikely, and left out.
+    """Against a global flag that is marked unlikely: a loop of nothing but checks, since among real
+    work the difference is below the noise. Against no check at all: the request loop of
+    bench_provider, with two guarded log calls in each request.
 
-    Each is built at -O2 in four layouts. A figure is the mean over the layouts of the least CPU
-    time a request, from 5 runs of 300 passes.
+    Each is built at -O2 in four layouts, with its functions moved by 0 to 48 bytes.
     """
-    guards = ["-include", str(HERE / "as_switches.h")]
-    variants = [guards, [*guards, "-DWITH_FLAG"], ["-DSDT_DISABLE"]]
+    switches = ["-include", str(HERE / "as_switches.h")]
     for compiler in ("gcc", "clang"):
-        require(compiler)
-        programs: list[Path] = []
-        for variant in variants:
-            for layout in LAYOUTS:
-                programs.append(scratch / f"{compiler}{len(programs)}")
-                flags = ["-O2", *variant, "-falign-functions=64", layout, f"-I{SOURCE}/include"]
-                source = SOURCE / "bench/provider/requests.c"
-                output_of([compiler, *flags, source, "-o", programs[-1]])
-        times = best_of(5, *(partial(nanoseconds_a_request, program) for program in programs))
-        step = len(LAYOUTS)
-        switched, flagged, plain = (mean(times[i : i + step]) for i in range(0, len(times), step))
-        what = "a request with two switches off"
-        yield Ratio(f"{what} / with two flags ({compiler})", switched, flagged, "ns", "<=", 1)
-        yield Ratio(f"{what} / with none ({compiler})", switched, plain, "ns", "<=", 1.02)
+        compare = partial(compare_builds, scratch / compiler, compiler)
+        ours, flag = compare(HERE / "checks.c", switches, [*switches, "-DWITH_FLAG"])
+        yield Ratio(f"a switch that is off / if (flag) ({compiler})", ours, flag, "ns", "<=", 1)
+        ours, none = compare(SOURCE / "bench/provider/requests.c", switches, ["-DSDT_DISABLE"])
+        what = f"a request with two switches off / with none ({compiler})"
+        yield Ratio(what, ours, none, "ns", "<=", 1.02)
 
 
 def build_hits(program: Path, *flags: str) -> Path:
@@ -79,7 +85,7 @@ def against_uprobes(scratch: Path) -> Iterator[Ratio]:
     """
     require("gcc", root=True)
     program = build_hits(scratch / "hits")
-    for what, flags, target in (("an event", [], 1 / 30), ("a count", ["--count"], 1 / 100)):
+    for (what, flags), target in zip(QUESTIONS.items(), (1 / 30, 1 / 100)):
         trials = [partial(traced_cost, program, each, *flags) for each in ("inprocess", "kernel")]
         ours, uprobe = best_of(2, *trials)
         yield Ratio(f"{what} in process / by a kernel uprobe", ours, uprobe, "ns", "<=", target)
@@ -129,7 +135,7 @@ def two_threads(scratch: Path) -> Iterator[Ratio]:
     """The same bursts from two threads at once, timed on the slower, against one thread."""
     require("gcc")
     program = build_hits(scratch / "hits")
-    for what, flags in (("an event", []), ("a count", ["--count"])):
+    for what, flags in QUESTIONS.items():
         trials = [partial(traced_cost, program, "inprocess", *flags, threads=n) for n in (2, 1)]
         two, one = best_of(2, *trials)
         yield Ratio(f"{what} in process with two threads / with one", two, one, "ns", "<=", 1.2)

@@ -96,7 +96,7 @@ TEST(SwitchesAtStart, NeedNoLibrary) {
     const char* err;
   } cases[] = {{"", "left=0 right=0 evaluated=0\n", ""},
                {",,", "left=0 right=0 evaluated=0\n", ""},
-               {"c:right", "left=0 right=1 evaluated=0\n", ""},
+               {"\tc:right\r\n", "left=0 right=1 evaluated=0\n", ""},
                {"c:left, linux:gc-start,", "left=1 right=0 evaluated=1\n", "evaluated 1\n"},
                {"*", "left=1 right=1 evaluated=1\n", "evaluated 1\nno arguments\n"}};
   for (const auto& c : cases) {

@@ -100,7 +100,7 @@ SDT_HELPER_ bool sdt_pattern_matches_(const char* pattern, const char* name) {
   for (;;) {
     const bool at_end = *pattern == '\0' || *pattern == ',';
     if (at_end && (*name == '\0' || *name == ':')) return true;
-    if (*pattern == ' ') {
+    if (*pattern == ' ' || (*pattern >= '\t' && *pattern <= '\r')) {
       ++pattern;
     } else if (*pattern == '*') {
       after_star = ++pattern;

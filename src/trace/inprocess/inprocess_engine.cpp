@@ -194,6 +194,11 @@ class InprocessEngine final : public Engine {
   }
 
   void report_troubles() {
+    if (planner_.site_count() == 0) {
+      note(
+          "the in-process engine does not see a child that is static or setuid, or whose "
+          "environment lacks LD_PRELOAD or " SDT_AGENT_VARIABLE);
+    }
     if (const std::uint64_t missed = load_shared(rings_.shared().missed_loads)) {
       warn(
           fmt::format("the agent could not report new libraries {}, so they were not traced; a "

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <bit>
@@ -25,6 +26,11 @@ constexpr std::size_t kBytesPreparedAtOnce = 1 << 20;
 
 MemoryFile::MemoryFile(const char* name, std::size_t size)
     : fd_(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)), size_(size) {
+  // Past this limit, ftruncate would raise SIGXFSZ.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
+    throw Error({.cause = "the limit on file sizes is below the in-process engine's shared memory",
+                 .remedy = "raise it with ulimit -f"});
+  }
   if (!fd_ || ::ftruncate(fd(), static_cast<off_t>(size)) != 0 ||
       ::fcntl(fd(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     throw system_error("", "create memory to share with the command", errno);

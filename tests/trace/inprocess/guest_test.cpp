@@ -267,6 +267,17 @@ TEST_F(Guest, RefusesWhatItCannotEnter) {
   }
 }
 
+TEST_F(Guest, NamesALimitOrAnEnvironmentThatKeepsItOut) {
+  REQUIRE_PROGRAM("prlimit");
+  const Command command = tracing({"--count"}, {guest_, "after-exec"});
+  EXPECT_THAT(run(Command{"prlimit", "--fsize=100000"} + command, kAsNobody).err,
+              HasSubstr("ulimit -f"));
+  EXPECT_THAT(run(Command{"prlimit", "--as=300000000"} + command, kAsNobody).err,
+              HasSubstr("ulimit -v"));
+  EXPECT_THAT(trace({"--wait", "-e", "guest:*"}, {"env", "-i", guest_, "after-exec"}).err,
+              HasSubstr("lacks LD_PRELOAD"));
+}
+
 TEST_F(Guest, IsFoundWhereverTheInstallationIsMoved) {
   const std::string moved = scratch_.copy(tracer_, "odd: place/bin/sdt-trace");
   const Command command = Command{moved, "--count", "--", guest_, "after-exec"};

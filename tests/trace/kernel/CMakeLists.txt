@@ -1,7 +1,7 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   sdt_tests(kernel_engine
     SOURCES semaphores_test.cpp stacks_test.cpp targets_test.cpp tracing.cpp values_test.cpp
-    NEEDS sdt-trace kernel_fixtures marker_fixtures)
+    NEEDS sdt-list sdt-trace kernel_fixtures marker_fixtures)
   sdt_tests(kernel_offsets SOURCES kernel_offsets_test.cpp USES sdt_trace_kernel PkgConfig::libbpf
             LABEL unit)
 endif()

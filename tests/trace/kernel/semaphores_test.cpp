@@ -1,6 +1,10 @@
 // Semaphores rise in every layout, and come down again however the tracer ends.
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
 #include <csignal>
 
+#include "base/files.h"
 #include "trace/kernel/tracing.h"
 
 namespace sdt::test {
@@ -135,6 +139,38 @@ TEST_F(KernelSemaphores, TheLastOfTwoTracersLowersIt) {
   EXPECT_FALSE(is_down(target));
   interrupt(*second);
   EXPECT_TRUE(is_down(target));
+}
+
+// Another tracer's probe on the marker, with this file offset as its counter.
+UniqueFd rival_probe(const std::string& path, const std::string& marker, std::uint64_t counter) {
+  std::string listing = output_of({tool("sdt-list"), "-e", marker, path});
+  std::erase(listing, ' ');
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = std::stoi(read_file("/sys/bus/event_source/devices/uprobe/type"));
+  attributes.config = counter << 32;
+  attributes.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
+  attributes.probe_offset = std::stoul(member(listing, "offset"), nullptr, 16);
+  return UniqueFd(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+TEST_P(EachWay, ASiteThatAnotherTracerHoldsWithoutItsSemaphore) {
+  const std::string gated = copy("markers/gated-bfd");
+  const UniqueFd rival = rival_probe(gated, "valve:flow", 0);
+  ASSERT_TRUE(rival);
+  trace({"-e", "valve:flow", "--", gated});
+  EXPECT_EQ(events(), flows({1}));
+}
+
+TEST_P(EachWay, ASiteThatTheKernelRefusesIsNamedAndTheRestAreTraced) {
+  const std::string gated = copy("markers/gated-bfd");
+  const UniqueFd rival = rival_probe(gated, "valve:ungated", 16);
+  ASSERT_TRUE(rival);
+  const Result result = trace({"--", gated});
+  EXPECT_EQ(events(), flows({1}));
+  EXPECT_TRUE(contains(result.err, "valve:ungated") && contains(result.err, "another tracer"))
+      << result;
 }
 
 }  // namespace

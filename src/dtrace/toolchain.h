@@ -5,11 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace sdt {
+#include "base/tooling.h"
 
-// Splits a variable such as CFLAGS as a shell would, by blanks, quotes and backslashes. Nothing in
-// it is expanded or run.
-std::vector<std::string> split_words(std::string_view text);
+namespace sdt {
 
 // With $CPP, or else cpp. `flags` are -I, -D and -U.
 std::string preprocess(const std::string& path, const std::vector<std::string>& flags);

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -28,29 +26,6 @@ bool is_among(std::string_view word, std::string_view list) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-// As GCC reads a response file: quotes group, and a backslash escapes.
-Words response_words(std::string_view text) {
-  Words words;
-  bool in_word = false;
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (c == '\\' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-      quote = quote != 0 ? '\0' : c;
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
-}
-
 Words expand_response_files(const Words& words, int depth = 0) {
   Words expanded;
   for (const std::string& word : words) {
@@ -60,7 +35,7 @@ Words expand_response_files(const Words& words, int depth = 0) {
       throw Error({.subject = word, .cause = "response files include each other without end"});
     } else {
       append_words(expanded,
-                   expand_response_files(response_words(read_file(word.substr(1))), depth + 1));
+                   expand_response_files(split_words(read_file(word.substr(1))), depth + 1));
     }
   }
   return expanded;
@@ -80,10 +55,6 @@ CompileCommand::Role role_of_flag(std::string_view flag) {
 }
 
 }  // namespace
-
-void append_words(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
 
 CompileCommand CompileCommand::parse(const Words& given) {
   const Words words = expand_response_files(given);

@@ -5,11 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/tooling.h"
+
 namespace sdt {
-
-using Words = std::vector<std::string>;
-
-void append_words(Words& words, const Words& more);
 
 struct CompileCommand {
   enum class Role { kFlag, kDependencyFlag, kSource, kObject, kLibrary };

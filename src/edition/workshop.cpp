@@ -6,8 +6,6 @@
 #include <sys/wait.h>
 
 #include <cerrno>
-#include <cstdlib>
-#include <filesystem>
 #include <optional>
 #include <tuple>
 
@@ -25,12 +23,6 @@ struct Workshop::Running {
 };
 
 Workshop::Workshop(unsigned jobs) : jobs_(jobs), progress_(std::make_unique<Progress>()) {
-  const char* temporary = std::getenv("TMPDIR");
-  const std::string parent = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
-  directory_ = parent + "/sdt-edition-XXXXXX";
-  if (::mkdtemp(directory_.data()) == nullptr) {
-    throw system_error(parent, "create a directory in it", errno, "set TMPDIR");
-  }
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) {
@@ -43,14 +35,13 @@ Workshop::Workshop(unsigned jobs) : jobs_(jobs), progress_(std::make_unique<Prog
 
 Workshop::~Workshop() {
   progress_.reset();
-  std::error_code ignored;
-  std::filesystem::remove_all(directory_, ignored);
+  directory_.reset();
   if (ending_signal_ != 0) std::raise(ending_signal_);
   ::sigprocmask(SIG_SETMASK, &former_mask_, nullptr);
 }
 
 std::string Workshop::new_path(std::string_view ending) {
-  return fmt::format("{}/{}{}", directory_, paths_made_++, ending);
+  return *directory_ / fmt::format("{}{}", paths_made_++, ending);
 }
 
 std::string Workshop::write(std::string_view ending, std::string_view content) {
@@ -63,6 +54,7 @@ std::string Workshop::write(std::string_view ending, std::string_view content) {
 Workshop::Running Workshop::start(const BuildStep& step, std::size_t index) {
   Running running{index, new_path(".out"), new_path(".err")};
   std::vector<char*> argv;
+  argv.reserve(step.command.size() + 1);
   for (const std::string& word : step.command) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/messages.h"
-#include "edition/compile_command.h"
+#include "base/tooling.h"
 
 namespace sdt {
 
@@ -42,7 +42,7 @@ class Workshop {
   void pass_on(const std::string& messages);
 
   unsigned jobs_;
-  std::string directory_;
+  std::unique_ptr<WorkDirectory> directory_ = std::make_unique<WorkDirectory>();
   unsigned paths_made_ = 0;
   sigset_t held_{};
   sigset_t former_mask_{};

@@ -40,3 +40,13 @@ add_custom_command(TARGET functions_seed POST_BUILD
           seeds/unwind_tables/eh_frame)
 add_dependencies(functions_fuzzer functions_seed)
 add_dependencies(unwind_tables_fuzzer functions_seed)
+
+sdt_fuzzer(editions sdt_edition)
+add_library(editions_seed MODULE editions_seed.c)
+target_link_options(editions_seed PRIVATE -nostdlib LINKER:-z,noseparate-code,-z,norelro,-q)
+set_target_properties(editions_seed PROPERTIES LIBRARY_OUTPUT_DIRECTORY seeds/editions)
+add_custom_command(TARGET editions_seed POST_BUILD
+  COMMAND sdt-edition twin --calls hook $<TARGET_FILE:editions_seed> -o seeds/editions/twin
+  COMMAND sdt-edition build --march x86-64,x86-64-v2 -o seeds/editions/cpus -- ${CMAKE_C_COMPILER}
+          -shared -nostdlib -Wl,-z,noseparate-code ${CMAKE_CURRENT_SOURCE_DIR}/editions_seed.c)
+add_dependencies(editions_fuzzer editions_seed)

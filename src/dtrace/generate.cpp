@@ -167,10 +167,15 @@ std::string generate_header(const std::vector<ProviderDeclaration>& providers,
 }
 
 std::string generate_semaphores(const std::vector<ProviderDeclaration>& providers) {
-  std::string text = "typedef unsigned short semaphore;\n";
+  // QEMU defines STAP_SDT_V2 so that its modules can test the executable's semaphores.
+  std::string text =
+      "#if !defined STAP_SDT_V1 && !defined STAP_SDT_V2\n"
+      "#pragma GCC visibility push(hidden)\n"
+      "#endif\n"
+      "typedef unsigned short semaphore;\n";
   for (const auto& probe : distinct_probes(providers)) {
     text += fmt::format(
-        "semaphore {} __attribute__((section(\".probes\"), visibility(\"hidden\"), used)) = 0;\n",
+        "semaphore {} __attribute__((section(\".probes\"), used)) = 0;\n",
         probe.semaphore);
   }
   return text;

@@ -40,6 +40,7 @@ TEST(Compat, FiresEveryKindOfMacro) {
       {"gcc", {"-O2", "-xc++", "-std=c++11", "-flto"}},
       {"clang", {"-O2", "-std=c99", "-flto", "-fuse-ld=lld"}},
       {"clang", {"-O0", "-xc++"}},
+      {"gcc", {"-O1", "-xc++", "-std=c++98"}},
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.compiler + c.flags[1]);
@@ -55,6 +56,42 @@ TEST(Compat, FiresEveryKindOfMacro) {
       EXPECT_NE(site.semaphore, std::nullopt) << site.name;
     }
     EXPECT_EQ(hits_under_gdb(scratch, program), kHits);
+  }
+}
+
+TEST(Compat, TakesArgumentsOfAnyTypeInAnyDialect) {
+  REQUIRE_PROGRAM("gdb-multiarch");
+  REQUIRE_PROGRAM("clang");
+  for (const auto& compiler :
+       {Command{"gcc", "-std=c89", "-O2"}, Command{"clang", "-std=c89", "-O0"},
+        Command{"gcc", "-std=c++98", "-xc++", "-O0"},
+        Command{"clang", "-std=c++98", "-xc++", "-O2"},
+        Command{"gcc", "-std=c++17", "-xc++", "-O2"}}) {
+    SCOPED_TRACE(compiler[0] + compiler[1]);
+    const Scratch scratch;
+    const auto program = build(
+        scratch, compiler + Command{compat_flag(), source_path("fixtures/compat/any_type.c")});
+    EXPECT_THAT(declarations_in(program),
+                ElementsAre("any:large(wide:ptr, arg2:ptr)",
+                            testing::StartsWith("any:plain(level:int32, arg2:int32, word:str"),
+                            "any:pointers(argv:ptr, numbers:ptr, make_triple:ptr)",
+                            "any:small(pair:uint32, either:uint8, precise:double)"));
+    // An address must lead to the value, also to that of a temporary.
+    const auto script = scratch.write("any.gdb", R"(
+      break -probe-stap any:small
+      break -probe-stap any:large
+      break -probe-stap any:plain
+      run
+      printf "small %x %d %lx\n", $_probe_arg0, $_probe_arg1, $_probe_arg2
+      continue
+      printf "large %ld %ld\n", ((long*)$_probe_arg0)[1], *(long*)$_probe_arg1
+      continue
+      printf "plain %d %d %s %x %d\n", $_probe_arg0, $_probe_arg1, $_probe_arg2, $_probe_arg3, $_probe_arg4
+    )");
+    EXPECT_THAT(
+        lines(output_of({"gdb-multiarch", "-nx", "-batch", "-readnever", "-x", script, program})),
+        IsSupersetOf(
+            {"small 20001 7 4000000000000000", "large -1 41", "plain -2 -3 word 3f800000 -1"}));
   }
 }
 

@@ -67,19 +67,23 @@
   }){(from)SDT_PRIVATE_AS_FLOAT(v)}) \
       .sdt_bits
 
+#define SDT_PRIVATE_FITS(v)                                                               \
+  ((SDT_PRIVATE_IS_INTEGER(v) || SDT_PRIVATE_IS_POINTER(v) || SDT_PRIVATE_IS_FLOAT(v)) && \
+   sizeof(v) <= 8)
+
 /* The comma turns an array into a pointer, and a bit-field into a value. */
-#define SDT_PRIVATE_DECLARE(c, i, x) SDT_PRIVATE_DECLARE_(sdt_private_argument##i, i, x)
-#define SDT_PRIVATE_DECLARE_(v, i, x)                                                         \
-  __auto_type v = ((void)0, (x));                                                             \
-  SDT_PRIVATE_ASSERT(                                                                         \
-      (SDT_PRIVATE_IS_INTEGER(v) || SDT_PRIVATE_IS_POINTER(v) || SDT_PRIVATE_IS_FLOAT(v)) &&  \
-          sizeof(v) <= 8,                                                                     \
+#define SDT_PRIVATE_TAKE_KNOWN(v, x) __auto_type v = ((void)0, (x));
+
+#define SDT_PRIVATE_DECLARE(take, i, x) SDT_PRIVATE_DECLARE_(take, sdt_private_argument##i, i, x)
+#define SDT_PRIVATE_DECLARE_(take, v, i, x)                                                   \
+  take(v, x) SDT_PRIVATE_ASSERT(                                                              \
+      SDT_PRIVATE_FITS(v),                                                                    \
       "a marker's argument must be an integer of up to 64 bits, a bool, an enum, a float, a " \
       "double, a pointer or an array; pass a member or an address, or cast it");              \
   enum { sdt_private_code##i = SDT_PRIVATE_CODE_OF(v, (x)) };                                 \
   __auto_type sdt_private_bits##i = SDT_PRIVATE_BITS_OF(v);
 
-#define SDT_PRIVATE_EVALUATE(c, i, x)
+#define SDT_PRIVATE_EVALUATE(take, i, x)
 #define SDT_PRIVATE_CODE(i) sdt_private_code##i
 #define SDT_PRIVATE_BITS(i) sdt_private_bits##i
 #define SDT_PRIVATE_EACH_LENGTH(f, ...)

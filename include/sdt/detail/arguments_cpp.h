@@ -1,29 +1,16 @@
-/* Private to <sdt/probe.h>: an argument's code and bits, in C++. site.h says what each macro is. */
+/* Private to <sdt/probe.h>: an argument's code and bits, from C++11 on. site.h says what each
+ * macro is.
+ */
 #ifndef SDT_PRIVATE_ARGUMENTS_CPP_H
 #define SDT_PRIVATE_ARGUMENTS_CPP_H
 
-#include "notes.h"
+#include "arguments_cpp_common.h"
 
-/* Not always_inline, which is an error in a function with another `target` attribute. */
-#define SDT_PRIVATE_INLINE \
-  __attribute__((__visibility__("hidden"), __no_instrument_function__)) inline
-
-/* C headers with markers get included inside extern "C". */
 extern "C++" {
 
 #include <type_traits>
 
 namespace sdt_private {
-
-typedef __UINTPTR_TYPE__ Word;
-
-template <int Code>
-struct Argument {
-  typedef typename std::conditional<((Code & 15) > 4), __UINT64_TYPE__, __UINT32_TYPE__>::type Bits;
-  static constexpr int code = Code;
-  Bits bits;
-  Word length;
-};
 
 /* Becomes any Argument, so that `false ? capture(x) : Blank()` has the type but does not evaluate
  * `x`. Unlike decltype, that allows a lambda in `x`.
@@ -67,16 +54,6 @@ struct Integer {
   }
 };
 
-template <class T>
-struct Floating {
-  typedef Argument<sizeof(T) + SDT_PRIVATE_FLOAT> Result;
-  SDT_PRIVATE_INLINE static Result capture(T value) {
-    typename Result::Bits bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return {bits, 0};
-  }
-};
-
 template <class T, int Kind>
 struct Pointer {
   typedef Argument<sizeof(Word) + Kind> Result;
@@ -102,51 +79,55 @@ struct View {
 template <bool Condition, class T = void>
 using If = typename std::enable_if<Condition, T>::type;
 
-/* Which of the above takes a scalar. */
-template <class T, class = void>
-struct Scalar : Unsupported<T> {};
-template <class T>
-struct Scalar<T, If<(std::is_integral<T>::value || std::is_enum<T>::value) && sizeof(T) <= 8>>
-    : Integer<T> {};
-template <class T>
-struct Scalar<T, If<std::is_floating_point<T>::value && (sizeof(T) == 4 || sizeof(T) == 8)>>
-    : Floating<T> {};
-template <class T>
-struct Scalar<T*> : Pointer<T*, SDT_PRIVATE_POINTER> {};
-template <>
-struct Scalar<decltype(nullptr)> : Pointer<void*, SDT_PRIVATE_POINTER> {};
-template <>
-struct Scalar<char*> : Pointer<char*, SDT_PRIVATE_STRING> {};
-template <>
-struct Scalar<const char*> : Pointer<const char*, SDT_PRIVATE_STRING> {};
+/* Which of the above takes a scalar. `Other` takes the types that none does. */
+template <class T, class Other, class = void>
+struct Scalar : Other {};
+template <class T, class Other>
+struct Scalar<T, Other, If<std::is_integral<T>::value || std::is_enum<T>::value>> : Integer<T> {};
+template <class T, class Other>
+struct Scalar<T, Other, If<std::is_floating_point<T>::value && sizeof(T) >= 4>> : Floating<T> {};
+template <class T, class Other>
+struct Scalar<T*, Other> : Pointer<T*, SDT_PRIVATE_POINTER> {};
+template <class Other>
+struct Scalar<decltype(nullptr), Other> : Pointer<void*, SDT_PRIVATE_POINTER> {};
+template <class Other>
+struct Scalar<char*, Other> : Pointer<char*, SDT_PRIVATE_STRING> {};
+template <class Other>
+struct Scalar<const char*, Other> : Pointer<const char*, SDT_PRIVATE_STRING> {};
 
 /* Strings and views are known by their members, which spares every user <string>. */
 template <class T>
 using IfChars = If<std::is_same<typename T::traits_type::char_type, char>::value, int>;
-template <class T, IfChars<T> = 0>
+template <class Other, class T, IfChars<T> = 0>
 auto classify(const T* text, int) -> decltype(static_cast<void>(text->c_str()), Text());
-template <class T, IfChars<T> = 0>
+template <class Other, class T, IfChars<T> = 0>
 auto classify(const T* text, long)
     -> decltype(static_cast<void>(text->data() + text->size()), View());
-template <class T>
-Unsupported<T> classify(const T*, ...);
-template <class T>
-using Object = decltype(sdt_private::classify(static_cast<const T*>(nullptr), 0));
+template <class Other, class T>
+Other classify(const T*, ...);
+template <class T, class Other>
+using Object = decltype(sdt_private::classify<Other>(static_cast<const T*>(nullptr), 0));
 
-/* Scalars go by value: no reference binds to a volatile bit-field, or to a constant that has no
- * definition.
+/* Scalars that fit go by value: no reference binds to a volatile bit-field, or to a constant that
+ * has no definition.
  */
-template <class T, If<!std::is_class<T>::value, int> = 0>
-SDT_PRIVATE_INLINE typename Scalar<T>::Result capture(T value) {
-  return Scalar<T>::capture(value);
+template <class T, class Value = typename std::decay<T>::type>
+struct IsObject {
+  static const bool value =
+      std::is_class<Value>::value || std::is_union<Value>::value || sizeof(Value) > 8;
+};
+
+template <template <class> class Other, class T, If<!IsObject<T>::value, int> = 0>
+SDT_PRIVATE_INLINE typename Scalar<T, Other<T>>::Result capture(T value) {
+  return Scalar<T, Other<T>>::capture(value);
 }
 
-template <class T, If<std::is_class<T>::value, int> = 0>
-SDT_PRIVATE_INLINE typename Object<T>::Result capture(const T& object) {
-  return Object<T>::capture(object);
+template <template <class> class Other, class T, If<IsObject<T>::value, int> = 0>
+SDT_PRIVATE_INLINE typename Object<T, Other<T>>::Result capture(const T& object) {
+  return Object<T, Other<T>>::capture(object);
 }
 
-template <__SIZE_TYPE__ Size>
+template <template <class> class, __SIZE_TYPE__ Size>
 SDT_PRIVATE_INLINE Argument<sizeof(Word) + SDT_PRIVATE_STRING + SDT_PRIVATE_CAPACITY(Size)> capture(
     const char (&text)[Size]) {
   return {reinterpret_cast<Word>(+text), 0};
@@ -169,15 +150,14 @@ SDT_PRIVATE_INLINE Word length(Argument<Code> first, Rest... rest) {
 }  // namespace sdt_private
 }
 
-/* Plain statements: Clang refuses a parameter pack inside a statement expression. */
-#define SDT_PRIVATE_BEGIN
-#define SDT_PRIVATE_END
+#define SDT_PRIVATE_TAKE_KNOWN ::sdt_private::capture<::sdt_private::Unsupported>
+#define SDT_PRIVATE_TAKE_ANY ::sdt_private::capture<::sdt_private::Opaque>
 
 #define SDT_PRIVATE_ASSERT(condition, message) static_assert(condition, message)
 
-#define SDT_PRIVATE_DECLARE(c, i, x) \
-  auto sdt_private_argument##i = false ? ::sdt_private::capture(x) : ::sdt_private::Blank();
-#define SDT_PRIVATE_EVALUATE(c, i, x) sdt_private_argument##i = ::sdt_private::capture(x),
+#define SDT_PRIVATE_DECLARE(take, i, x) \
+  auto sdt_private_argument##i = false ? take(x) : ::sdt_private::Blank();
+#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(x),
 #define SDT_PRIVATE_CODE(i) decltype(sdt_private_argument##i)::code
 #define SDT_PRIVATE_BITS(i) sdt_private_argument##i.bits
 

@@ -7,6 +7,13 @@
 
 #include "preprocessor.h"
 
+/* Programs come to rely on what SystemTap's header includes. */
+#ifdef __cplusplus
+extern "C++" {
+#include <cstddef>
+}
+#endif
+
 #ifdef SDT_DISABLE
 
 #define SDT_PRIVATE_COMPAT_PROBE(...) SDT_PRIVATE_IGNORE(__VA_ARGS__)
@@ -16,6 +23,7 @@
 
 #else
 
+#include "compat_arguments.h"
 #include "site.h"
 
 /* clang-format off */
@@ -33,7 +41,8 @@
 #define SDT_PRIVATE_COMPAT_PROBE(...)                                     \
   do {                                                                    \
     SDT_PRIVATE_COMPAT_KEEP(__VA_ARGS__, ~)                               \
-    SDT_PRIVATE_SITE(SDT_PRIVATE_COMPAT_SEMAPHORE(__VA_ARGS__, ~),        \
+    SDT_PRIVATE_SITE(SDT_PRIVATE_TAKE_ANY,                                \
+                     SDT_PRIVATE_COMPAT_SEMAPHORE(__VA_ARGS__, ~),        \
                      SDT_PRIVATE_TEXTS(__VA_ARGS__), __VA_ARGS__);        \
   } while (0)
 
@@ -83,9 +92,9 @@
 #define STAP_PROBE_ASM_OPERANDS(count, ...) \
   "n"(count) SDT_PRIVATE_EACH(SDT_PRIVATE_ASM_INPUT, ~, ~, ~, __VA_ARGS__)
 #ifdef __cplusplus
-#define SDT_PRIVATE_ASM_INPUT(c, i, x)                            \
-  , [sdt_code##i] "n"(-decltype(::sdt_private::capture(x))::code) \
-  , [sdt_bits##i] "r"(::sdt_private::capture(x).bits)
+#define SDT_PRIVATE_ASM_INPUT(c, i, x)                             \
+  , [sdt_code##i] "n"(-__decltype(SDT_PRIVATE_TAKE_KNOWN(x))::code) \
+  , [sdt_bits##i] "r"(SDT_PRIVATE_TAKE_KNOWN(x).bits)
 #else
 #define SDT_PRIVATE_ASM_INPUT(c, i, x)                                                  \
   , [sdt_code##i] "n"(__extension__ -(int)SDT_PRIVATE_CODE_OF(((void)0, (x)), (x)))     \

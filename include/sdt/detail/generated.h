@@ -18,6 +18,7 @@
 
 #else
 
+#include "compat_arguments.h"
 #include "site.h"
 
 #ifdef __cplusplus
@@ -33,10 +34,16 @@
 #define SDT_GENERATED1_ENABLED(symbol) __builtin_expect(*(volatile unsigned short*)&symbol, 0)
 
 /* `names` is (~, ~, "first", "second"). */
-#define SDT_GENERATED1_PROBE(names, ...) \
-  SDT_PRIVATE_SITE(SDT_PRIVATE_GENERATED_SEMAPHORE(__VA_ARGS__, ~), names, __VA_ARGS__)
+#define SDT_GENERATED1_PROBE(names, ...)                                                         \
+  SDT_PRIVATE_SITE(SDT_PRIVATE_TAKE_ANY, SDT_PRIVATE_GENERATED_SEMAPHORE(__VA_ARGS__, ~), names, \
+                   __VA_ARGS__)
+/* Some builds edit the generated header to undefine this, and then need not link the semaphores. */
+#ifdef _SDT_HAS_SEMAPHORES
 #define SDT_PRIVATE_GENERATED_SEMAPHORE(provider, name, ...) \
   SDT_PRIVATE_NAMED_SEMAPHORE(provider, name)
+#else
+#define SDT_PRIVATE_GENERATED_SEMAPHORE(...) "0"
+#endif
 /* For a marker with several declarations: the arguments speak for themselves. */
 #define SDT_GENERATED1_UNDECLARED(...) \
   SDT_GENERATED1_PROBE(SDT_PRIVATE_TEXTS(__VA_ARGS__), __VA_ARGS__)

@@ -2,7 +2,9 @@
  *
  * Each language's half provides:
  *   SDT_PRIVATE_BEGIN, _END          around the statements, to allow the extensions that they use
- *   SDT_PRIVATE_DECLARE, _EVALUATE   which between them evaluate argument i once
+ *   SDT_PRIVATE_DECLARE, _EVALUATE   which between them evaluate argument i once, with `take`:
+ *   SDT_PRIVATE_TAKE_KNOWN           refuses the types that tracers cannot read
+ *   SDT_PRIVATE_TAKE_ANY             makes do with them, for our <sys/sdt.h>
  *   SDT_PRIVATE_CODE(i), _BITS(i)    its constant code, and its value as an unsigned integer
  *   SDT_PRIVATE_EACH_LENGTH(f, ...)  f(k, ...) for each operand that may hold a view's length
  */
@@ -11,10 +13,12 @@
 
 #include "notes.h"
 
-#ifdef __cplusplus
+#if !defined(__cplusplus)
+#include "arguments_c.h"
+#elif __cplusplus >= 201103L
 #include "arguments_cpp.h"
 #else
-#include "arguments_c.h"
+#include "arguments_cpp98.h"
 #endif
 
 /* GCC weighs an asm by its lines; `inline` keeps a marker from stopping its function's inlining. */
@@ -41,7 +45,7 @@
 
 /* A site with the semaphore that SDT_PROBE_ENABLED tests. `names` is as from SDT_PRIVATE_TEXTS. */
 #define SDT_PRIVATE_PROBE(names, ...) \
-  SDT_PRIVATE_SITE(SDT_PRIVATE_OWN_SEMAPHORE(__VA_ARGS__, ~), names, __VA_ARGS__)
+  SDT_PRIVATE_SITE(SDT_PRIVATE_TAKE_KNOWN, SDT_PRIVATE_OWN_SEMAPHORE(__VA_ARGS__, ~), names, __VA_ARGS__)
 #define SDT_PRIVATE_OWN_SEMAPHORE(provider, name, ...) \
   SDT_PRIVATE_SEMAPHORE(provider, name) "\n"           \
   SDT_PRIVATE_DECLARE_SEMAPHORE(SDT_PRIVATE_SEMAPHORE(provider, name))
@@ -51,15 +55,16 @@
   #provider "_" #name "_semaphore\n" SDT_PRIVATE_PROBES_ANCHOR
 
 /* `semaphore` is assembly: an address, and then any directives that it needs. */
-#define SDT_PRIVATE_SITE(semaphore, names, ...) \
-  SDT_PRIVATE_SITE_(semaphore, names, __COUNTER__, SDT_PRIVATE_LABELS_OF(__VA_ARGS__, ~), __VA_ARGS__)
+#define SDT_PRIVATE_SITE(take, semaphore, names, ...)                                            \
+  SDT_PRIVATE_SITE_(take, semaphore, names, __COUNTER__, SDT_PRIVATE_LABELS_OF(__VA_ARGS__, ~), \
+                    __VA_ARGS__)
 #define SDT_PRIVATE_LABELS_OF(provider, name, ...) SDT_PRIVATE_LABELS(provider, name)
 
 /* The NOP is inside the expression that evaluates the arguments, so C++ temporaries outlive it. */
-#define SDT_PRIVATE_SITE_(semaphore, names, serial, labels, ...)                              \
+#define SDT_PRIVATE_SITE_(take, semaphore, names, serial, labels, ...)                        \
   do {                                                                                        \
     SDT_PRIVATE_BEGIN                                                                         \
-      SDT_PRIVATE_EACH(SDT_PRIVATE_DECLARE, ~, __VA_ARGS__)                                   \
+      SDT_PRIVATE_EACH(SDT_PRIVATE_DECLARE, take, __VA_ARGS__)                                \
       enum {                                                                                  \
         sdt_private_views = 0 SDT_PRIVATE_EACH(SDT_PRIVATE_ADD_VIEW, ~, __VA_ARGS__),         \
         sdt_private_operands = SDT_PRIVATE_COUNT(__VA_ARGS__) + sdt_private_views,            \
@@ -67,7 +72,7 @@
       };                                                                                      \
       SDT_PRIVATE_ASSERT(sdt_private_operands <= 12,                                          \
           "a marker takes at most 12 arguments, and a string_view counts as two");            \
-      SDT_PRIVATE_EACH(SDT_PRIVATE_EVALUATE, ~, __VA_ARGS__) __extension__({                  \
+      SDT_PRIVATE_EACH(SDT_PRIVATE_EVALUATE, take, __VA_ARGS__) __extension__({               \
         SDT_PRIVATE_NAMES(SDT_PRIVATE_KEY(serial, labels), SDT_PRIVATE_UNWRAP names)          \
         SDT_PRIVATE_EXPOSE_MEMORY                                                             \
         SDT_PRIVATE_FIRE(semaphore, labels, SDT_PRIVATE_KEY(serial, labels), __VA_ARGS__)     \

@@ -181,6 +181,16 @@ std::string UprobeEvent::probe_name() const {
   return provider + ":" + (function.empty() ? "" : function + ":") + probe;
 }
 
+std::string_view after_path(std::string_view line) {
+  return line.substr(line.rfind(':', line.find(' ', line.find(' ') + 1)) + 1);
+}
+
+FileOffset offset_in_line(std::string_view line) {
+  std::string_view rest = after_path(line);
+  consume(rest, "0x");
+  return FileOffset{parse_unsigned(rest.substr(0, rest.find_first_of("( ")), 16).value_or(0)};
+}
+
 EventPlan plan_events(const std::vector<ModuleSites>& selected,
                       const std::optional<std::string>& group) {
   return EventPlanner(selected, group).take();

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/files.h"
@@ -30,6 +31,10 @@ struct UprobeEvent {
 
   [[nodiscard]] std::string probe_name() const;
 };
+
+// "0x1149(0x3030) user=%di:s32": what follows the path in one of an event's lines.
+std::string_view after_path(std::string_view line);
+FileOffset offset_in_line(std::string_view line);
 
 struct EventPlan {
   std::vector<UprobeEvent> events;

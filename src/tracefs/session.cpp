@@ -29,9 +29,7 @@ class SignalsHeld {
 // A descriptor's number differs from run to run, so a line's path is no part of what it says.
 std::multiset<std::string> without_paths(const std::vector<std::string>& lines) {
   std::multiset<std::string> tails;
-  for (const std::string& line : lines) {
-    tails.insert(line.substr(line.rfind(':', line.find(' ', line.find(' ') + 1)) + 1));
-  }
+  for (const std::string& line : lines) tails.emplace(after_path(line));
   return tails;
 }
 

@@ -3,15 +3,25 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/messages.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "catalog/function_names.h"
 #include "commands/attach/attach.h"
 #include "tracefs/session.h"
 
 namespace sdt {
 namespace {
+
+// The file need not exist any more.
+std::string recorded_path(const std::string& path) {
+  std::error_code ignored;
+  return printable(
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored)
+          .string());
+}
 
 // What a target is, or was, called in the record.
 std::vector<ProbedFile> files_of_target(const AttachOptions& options) {
@@ -22,10 +32,7 @@ std::vector<ProbedFile> files_of_target(const AttachOptions& options) {
     }
   }
   for (const std::string& path : options.files) {
-    std::error_code ignored;
-    const auto absolute =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-    files.push_back({file_id_at(path).value_or(FileId{}), printable(absolute.string())});
+    files.push_back({file_id_at(path).value_or(FileId{}), recorded_path(path)});
   }
   return files;
 }
@@ -37,35 +44,88 @@ bool probes_any(const UprobeEvent& event, const std::vector<ProbedFile>& files) 
                             }) != event.files.end();
 }
 
-bool describes_function_event(const Description& description, const UprobeEvent& event) {
-  const std::string_view unadorned =
-      std::string_view(event.function).substr(0, event.function.find('('));
-  if (!description.function.empty() && !glob_match(description.function, event.function) &&
-      !glob_match(description.function, unadorned)) {
-    return false;
-  }
-  if (event.probe == "entry") return description.entry;
-  if (event.probe == "return") return description.returns;
-  return description.all_instructions ||
-         (description.offset && description.offset == parse_unsigned(event.probe, 16));
+// A description may name a file by another path, or by the name that it was attached under.
+bool covers_event(const Description& description, const UprobeEvent& event) {
+  const bool is_path = description.module.find('/') != std::string::npos;
+  return (!event.function.empty() && matches_module(description, event.provider, true)) ||
+         std::any_of(event.files.begin(), event.files.end(), [&](const ProbedFile& file) {
+           return matches_module(description, file.path, true) ||
+                  (is_path && recorded_path(description.module) == file.path);
+         });
 }
+
+// None once the file is gone or replaced.
+std::set<FileOffset> offsets_selected(const ProbedFile& file, Description description) {
+  std::set<FileOffset> offsets;
+  if (file_id_at(file.path) != file.id) return offsets;
+  description.module.clear();
+  description.signature.reset();
+  try {
+    Selector({description}).for_each(open_module(file.path), [&](Site&& site) {
+      if (site.offset) offsets.insert(*site.offset);
+    });
+  } catch (const Error&) {
+    return {};  // it may still suit another event's file
+  }
+  return offsets;
+}
+
+// A function has many names: aliases, mangled, with or without its parameters. Its file knows them.
+class FunctionMatcher {
+ public:
+  explicit FunctionMatcher(const Description& description) : description_(description) {}
+
+  bool matches(const UprobeEvent& event) {
+    return wants_probe(event.probe) && (has_name(event.function) || has_place(event));
+  }
+
+ private:
+  [[nodiscard]] bool wants_probe(const std::string& probe) const {
+    if (probe == "entry") return description_.entry;
+    if (probe == "return") return description_.returns;
+    return description_.all_instructions ||
+           (description_.offset && description_.offset == parse_unsigned(probe, 16));
+  }
+
+  [[nodiscard]] bool has_name(const std::string& function) const {
+    const std::string& pattern = description_.function;
+    return pattern.empty() || glob_match(pattern, function) ||
+           glob_match(pattern, bare_function_name(function, true)) ||
+           glob_match(pattern, bare_function_name(function, false));
+  }
+
+  bool has_place(const UprobeEvent& event) {
+    return std::any_of(event.files.begin(), event.files.end(), [&](const ProbedFile& file) {
+      if (!offsets_.contains(file)) offsets_[file] = offsets_selected(file, description_);
+      return std::all_of(event.lines.begin(), event.lines.end(), [&](const std::string& line) {
+        return offsets_[file].contains(offset_in_line(line));
+      });
+    });
+  }
+
+  const Description& description_;
+  std::map<ProbedFile, std::set<FileOffset>> offsets_;
+};
 
 // As when attaching, a name that some event has exactly is no alias for others.
 std::vector<UprobeEvent> described_events(const std::vector<UprobeEvent>& events,
                                           const std::vector<Description>& descriptions) {
-  const auto match = [](const Description& description, const UprobeEvent& event) {
-    if (!matches_module(description, event.files.begin()->path, true)) return NameMatch::none;
-    if (event.function.empty()) return match_marker(description, event.provider, event.probe);
-    return describes_function_event(description, event) ? NameMatch::exact : NameMatch::none;
-  };
   std::set<EventName> chosen;
   for (const Description& description : descriptions) {
+    FunctionMatcher functions(description);
+    const auto match = [&](const UprobeEvent& event) {
+      if (description.is_marker != event.function.empty() || !covers_event(description, event)) {
+        return NameMatch::none;
+      }
+      if (description.is_marker) return match_marker(description, event.provider, event.probe);
+      return functions.matches(event) ? NameMatch::exact : NameMatch::none;
+    };
     NameMatch needed = NameMatch::alias;
     for (const UprobeEvent& event : events) {
-      if (!has_wildcard(description.name)) needed = std::max(needed, match(description, event));
+      if (!has_wildcard(description.name)) needed = std::max(needed, match(event));
     }
     for (const UprobeEvent& event : events) {
-      if (match(description, event) >= needed) chosen.insert(event.name);
+      if (match(event) >= needed) chosen.insert(event.name);
     }
   }
   std::vector<UprobeEvent> kept = events;

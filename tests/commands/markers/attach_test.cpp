@@ -119,6 +119,29 @@ TEST_F(Attach, RemovesOnlyWhatIsSelected) {
   EXPECT_THAT(defined(), ElementsAre(HasSubstr("/ungated")));
 }
 
+TEST_F(Attach, RemovesAFunctionByAnyOfItsNames) {
+  const std::string library = scratch_ / "libsums.so";
+  output_of({"g++", "-shared", "-fPIC", "-o", library, scratch_.write("sums.cpp", R"(
+    template <class T> T twice(T value) { return 2 * value; }
+    template int twice(int);
+    extern "C" int plain(int value) { return value + 1; }
+    extern "C" int other_name(int) __attribute__((alias("plain")));)")});
+  const auto removed_by = [&](const std::string& description) {
+    return lines(run({tool("sdt-attach"), "--group", group_, "--remove", "-e", description},
+                     {.directory = scratch_.path()})
+                     .out);
+  };
+  const Command all = {"-e", "libsums:plain:*", "-e", "libsums:twice:*", library};
+  ASSERT_THAT(lines(attach(all).out), SizeIs(4));
+  EXPECT_THAT(removed_by("libother:plain:entry"), IsEmpty());
+  EXPECT_THAT(removed_by("libsums:other_name:entry"), ElementsAre(group_ + ":plain"));
+  EXPECT_THAT(removed_by("uretprobe:./libsums.so:_Z5twiceIiET_S0_"),
+              ElementsAre(testing::MatchesRegex(".*twice.*__return")));
+  ::unlink(library.c_str());
+  EXPECT_THAT(removed_by("libsums:twice:entry"), ElementsAre(HasSubstr("twice")));
+  EXPECT_THAT(removed_by("libsums::"), ElementsAre(group_ + ":plain__return"));
+}
+
 TEST_F(Attach, RefusesANameThatSomeoneElseHolds) {
   const std::string program = copy("gated-bfd");
   const ForeignEvent theirs(group_ + "/ungated", place_of(program, "valve:ungated"));

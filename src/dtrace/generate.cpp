@@ -174,9 +174,8 @@ std::string generate_semaphores(const std::vector<ProviderDeclaration>& provider
       "#endif\n"
       "typedef unsigned short semaphore;\n";
   for (const auto& probe : distinct_probes(providers)) {
-    text += fmt::format(
-        "semaphore {} __attribute__((section(\".probes\"), used)) = 0;\n",
-        probe.semaphore);
+    text += fmt::format("semaphore {} __attribute__((section(\".probes\"), used)) = 0;\n",
+                        probe.semaphore);
   }
   return text;
 }

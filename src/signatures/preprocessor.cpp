@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <unordered_map>
 #include <utility>
 
@@ -127,10 +126,10 @@ class Preprocessor {
     return true;
   }
 
+  // Any other line that starts with # is passed over: libvirt writes its comments so.
   void obey(const Token& directive, Tokens rest) {
     if (obey_condition(directive, rest) || !is_active()) return;
     const std::string_view name = directive.text;
-    const bool is_line_marker = std::isdigit(static_cast<unsigned char>(name[0])) != 0;
     if (name == "define") {
       const std::string_view macro = macro_name(directive, rest);
       const bool has_parameters = rest.size() > 1 && rest[1].text == "(" && !rest[1].follows_space;
@@ -141,10 +140,6 @@ class Preprocessor {
       result_.includes.push_back(as_written(rest));
     } else if (name == "error") {
       throw source_.fault(directive.position, "#error " + as_written(rest), "");
-    } else if (name != "pragma" && name != "line" && name != "ident" && name != "warning" &&
-               !is_line_marker) {
-      throw source_.fault(directive.position, fmt::format("unknown directive #{}", name),
-                          "write a comment as /* ... */");
     }
   }
 

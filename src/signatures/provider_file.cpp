@@ -77,8 +77,10 @@ class ProviderParser {
     if (!accept(text)) throw expected(fmt::format("'{}'", text));
   }
 
-  std::string take_name(std::string_view what) {
-    if (rest_.empty() || !is_identifier(rest_[0].text)) throw expected(what);
+  // In C the name follows `prefix`, so with one it may start with a digit.
+  std::string take_name(std::string_view what, std::string_view prefix = "") {
+    if (rest_.empty() || !is_identifier(std::string(prefix).append(rest_[0].text)))
+      throw expected(what);
     std::string name(take(1)[0].text);
     if (is_at("-")) {
       throw source_.fault(rest_[0].position, "a name cannot hold a dash", "write it as __");
@@ -110,7 +112,7 @@ class ProviderParser {
   }
 
   ProbeDeclaration parse_probe() {
-    ProbeDeclaration probe{.name = take_name("the probe's name")};
+    ProbeDeclaration probe{.name = take_name("the probe's name", "_")};
     if (!is_at("(")) throw expected("'('");
     const std::size_t position = rest_[0].position;
     probe.line = source_.line_of(position);
@@ -133,7 +135,6 @@ class ProviderParser {
       if (!is_at("(")) throw expected("'('");
       take_brackets();
     }
-    expect(";");
     return probe;
   }
 
@@ -176,15 +177,27 @@ class ProviderParser {
   ProviderFile file_;
 };
 
+ProviderSource source_within_limit(std::string_view text, const std::string& path) {
+  if (text.size() <= kMaxProviderFileSize) return {text, path};
+  throw Error({.subject = path,
+               .cause = fmt::format("larger than {} MiB", kMaxProviderFileSize >> 20),
+               .remedy = "name a DTrace provider file"});
+}
+
 }  // namespace
 
+ProviderContent provider_content(std::string_view text, const std::string& path) {
+  const ProviderSource source = source_within_limit(text, path);
+  const std::vector<Token> tokens = preprocess(source).tokens;
+  if (tokens.empty()) return ProviderContent::nothing;
+  const bool has_keyword = std::any_of(tokens.begin(), tokens.end(), [](const Token& token) {
+    return token.text == "provider" || token.text == "probe";
+  });
+  return has_keyword ? ProviderContent::probes : ProviderContent::other;
+}
+
 ProviderFile parse_provider_file(std::string_view text, const std::string& path) {
-  if (text.size() > kMaxProviderFileSize) {
-    throw Error({.subject = path,
-                 .cause = fmt::format("larger than {} MiB", kMaxProviderFileSize >> 20),
-                 .remedy = "name a DTrace provider file"});
-  }
-  const ProviderSource source(text, path);
+  const ProviderSource source = source_within_limit(text, path);
   ProviderFile file = ProviderParser(source).parse();
   if (file.providers.empty()) {
     throw Error({.subject = path, .cause = "it declares no provider", .remedy = kProviderForm});
@@ -193,7 +206,7 @@ ProviderFile parse_provider_file(std::string_view text, const std::string& path)
 }
 
 // A pipe is welcome, as in `<(cpp probes.d)`; so the size is known only by reading.
-ProviderFile read_provider_file(const std::string& path) {
+std::string read_provider_text(const std::string& path) {
   const UniqueFd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) throw system_error(path, "open", errno);
   std::string text;
@@ -204,7 +217,11 @@ ProviderFile read_provider_file(const std::string& path) {
     if (size == 0) break;
     text.append(block, size);
   }
-  return parse_provider_file(text, path);
+  return text;
+}
+
+ProviderFile read_provider_file(const std::string& path) {
+  return parse_provider_file(read_provider_text(path), path);
 }
 
 }  // namespace sdt

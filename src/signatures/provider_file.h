@@ -48,5 +48,10 @@ struct ProviderFile {
 // Throws an Error that points at the fault.
 ProviderFile parse_provider_file(std::string_view text, const std::string& path);
 ProviderFile read_provider_file(const std::string& path);
+std::string read_provider_text(const std::string& path);
+
+// `other` is text that does not try to declare probes, such as a D script.
+enum class ProviderContent : std::uint8_t { nothing, other, probes };
+ProviderContent provider_content(std::string_view text, const std::string& path);
 
 }  // namespace sdt

@@ -107,10 +107,12 @@ TEST_F(Dtrace, KernelRaisesItsSemaphores) {
 
 TEST_F(Dtrace, NamesMacrosAndMarkersAsSystemTapDoes) {
   REQUIRE_FILE("/usr/bin/dtrace");
-  scratch_.write("odd.d", "provider My_db { probe a__b___c____d(int x); probe Mixed_Case(); };\n");
+  scratch_.write("odd.d",
+                 "provider My_db {\n  # file: it's a comment\n  probe a__b___c____d(int x)\n"
+                 "  probe Mixed_Case();\n  probe 9p__walk();\n}\n");
   scratch_.write("odd.c",
                  "#include \"odd.h\"\nint main(void) {\n  MY_DB_A_B__C__D(1);\n  if "
-                 "(MY_DB_MIXED_CASE_ENABLED()) MY_DB_MIXED_CASE();\n}\n");
+                 "(MY_DB_MIXED_CASE_ENABLED()) MY_DB_MIXED_CASE();\n  MY_DB_9P_WALK();\n}\n");
   for (const auto& command : {std::string("/usr/bin/dtrace"), tool("sdt-dtrace")}) {
     in_scratch({command, "-h", "-s", "odd.d"});
     in_scratch({command, "-G", "-s", "odd.d"});
@@ -118,7 +120,8 @@ TEST_F(Dtrace, NamesMacrosAndMarkersAsSystemTapDoes) {
     for (const auto& site : sites_of(build(scratch_, {"gcc", "odd.c", "odd.o"}))) {
       if (site.semaphore) names.push_back(probe_name(site));
     }
-    EXPECT_THAT(names, ElementsAre("My_db:a__b___c____d", "My_db:Mixed_Case")) << command;
+    EXPECT_THAT(names, ElementsAre("My_db:a__b___c____d", "My_db:Mixed_Case", "My_db:9p__walk"))
+        << command;
   }
 }
 
@@ -139,6 +142,37 @@ TEST_F(Dtrace, TakesTheFlagsThatBuildSystemsPass) {
   EXPECT_THAT(declarations_in(build(scratch_, {"gcc", "net.o", "out.o"})),
               ElementsAre("net:listen(port:uint16)"));
   EXPECT_EQ(dtrace({"-h", "-s", "store.d", "-o", "/dev/null"}).status, 0);
+}
+
+// CPython's configure links the semaphores only if -G takes a script. QEMU has files with no
+// probes.
+TEST_F(Dtrace, TakesAFileThatDeclaresNothing) {
+  for (const char* text : {"BEGIN{}\n", "/* no provider here */\n", ""}) {
+    scratch_.write("none.d", text);
+    const Result header = dtrace({"-h", "-s", "none.d"});
+    EXPECT_EQ(header.status, 0) << header;
+    EXPECT_EQ(header.err.find("declares no provider") != std::string::npos, text[0] == 'B');
+    EXPECT_EQ(dtrace({"-G", "-s", "none.d"}).status, 0);
+  }
+  scratch_.write("none.c", "#include \"none.h\"\nint main(void) { return 0; }\n");
+  build(scratch_, {"gcc", "none.c", "none.o"});
+}
+
+TEST_F(Dtrace, ExportsSemaphoresToModulesOnlyWhenAsked) {
+  const auto symbols = [&](const Command& flags) {
+    EXPECT_EQ(dtrace(flags + Command{"-G", "-s", "store.d"}).status, 0);
+    return in_scratch({"nm", "-D", build(scratch_, {"gcc", "-shared", "store.o"})});
+  };
+  EXPECT_THAT(symbols({}), testing::Not(HasSubstr("store_get_semaphore")));
+  EXPECT_THAT(symbols({"-DSTAP_SDT_V2"}), HasSubstr("store_get_semaphore"));
+}
+
+// As GLib's makefiles do.
+TEST_F(Dtrace, AHeaderEditedToHaveNoSemaphoresNeedsNoObject) {
+  generate();
+  in_scratch({"sed", "-i", "s,define _SDT_HAS_SEMAPHORES 1,undef _SDT_HAS_SEMAPHORES,", "store.h"});
+  scratch_.write("bare.c", "#include \"store.h\"\nint main(void) { STORE_OPEN_START(); }\n");
+  EXPECT_EQ(sites_of(build(scratch_, {"gcc", "bare.c"})).at(0).semaphore, std::nullopt);
 }
 
 TEST_F(Dtrace, CompilesWithTheCompilerOfTheBuild) {

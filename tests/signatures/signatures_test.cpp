@@ -110,7 +110,7 @@ TEST(ProviderFile, PointsAtWhatIsWrong) {
                    5),
        "not a text file"},
       {"provder p { probe a(); };", "x.d:1: expected 'provider', found 'provder'"},
-      {"provider p {\nprobe a(int)\nprobe b(); };", "x.d:3: expected ';', found 'probe'"},
+      {"provider p {\nprobe a(int)\nprob b(); };", "x.d:3: expected 'probe' or '}', found 'prob'"},
       {"provider p {\r\nprobe a(int;\r\n};", "x.d:2: this '(' is never closed"},
       {"provider p { probe a();", "found the end"},
       {"provider p { probe gc-start(); };", "write it as __"},

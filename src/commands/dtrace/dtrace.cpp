@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/messages.h"
 #include "dtrace/generate.h"
 #include "dtrace/toolchain.h"
 
@@ -71,9 +72,13 @@ std::vector<std::string> preprocessor_flags(const DtraceOptions& options) {
 std::vector<ProviderDeclaration> read_providers(const DtraceOptions& options) {
   std::vector<ProviderDeclaration> providers;
   for (const auto& path : options.sources) {
-    const auto file = options.use_cpp
-                          ? parse_provider_file(preprocess(path, preprocessor_flags(options)), path)
-                          : read_provider_file(path);
+    const auto text =
+        options.use_cpp ? preprocess(path, preprocessor_flags(options)) : read_provider_text(path);
+    // No error, as with SystemTap: CPython's configure tries a script, and QEMU has empty files.
+    const auto content = provider_content(text, path);
+    if (content == ProviderContent::other) warn(path + ": it declares no provider");
+    if (content != ProviderContent::probes) continue;
+    const auto file = parse_provider_file(text, path);
     providers.insert(providers.end(), file.providers.begin(), file.providers.end());
   }
   return providers;

@@ -132,6 +132,12 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   struct stat old {};
   const bool exists = ::stat(target.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) throw not_regular(path, old.st_mode);
+  // Renaming would replace the link itself, which may be /dev/stdout.
+  if (struct stat link{}; ::lstat(target.c_str(), &link) == 0 && S_ISLNK(link.st_mode)) {
+    throw Error({.subject = path,
+                 .cause = "is a symbolic link that leads to no file with a name",
+                 .remedy = "name the file itself"});
+  }
 
   const std::string temporary = temporary_beside(target);
   const UniqueFd fd(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,

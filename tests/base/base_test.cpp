@@ -100,6 +100,17 @@ TEST(ReplaceFile, KeepsModeAndLinks) {
   EXPECT_THAT(directory_entries(scratch.path()), ElementsAre("file", "link"));
 }
 
+TEST(ReplaceFile, NeverReplacesALinkItself) {
+  const Scratch scratch;
+  const UniqueFd deleted = open_regular_file(scratch.write("gone", ""));
+  ASSERT_EQ(::unlink((scratch / "gone").c_str()), 0);
+  for (const std::string& destination : {fd_path(deleted.get()), scratch / "gone"}) {
+    ASSERT_EQ(::symlink(destination.c_str(), (scratch / "link").c_str()), 0);
+    EXPECT_THROW(replace_file(scratch / "link", "new"), Error) << destination;
+    ASSERT_EQ(::unlink((scratch / "link").c_str()), 0);
+  }
+}
+
 TEST(ReplaceFile, LeavesTheOldFileAndNothingElseWhenWritingFails) {
   const Scratch scratch;
   const std::string file = scratch.write("file", "old");

@@ -1,11 +1,13 @@
 #include "trace/kernel/supervisor.h"
 
 #include <bpf/bpf.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "engine/shared.h"
 #include "process/family.h"
@@ -27,6 +29,29 @@ int cancellably(Wait wait) {
   return result;
 }
 
+// Ctrl-Z reaches us and the command at once. If we stopped before passing the signal on, the
+// command's handler would run only after `fg`, and stop it with nobody left to continue it.
+std::atomic<bool> has_passed_suspend = false;
+constexpr int kSuspendPauseMilliseconds = 50;
+constexpr int kMaxSuspendPauses = 20;  // the signal may have been for us alone
+
+void suspend_after_command(int /*number*/) {
+  const int saved_errno = errno;
+  std::raise(SIGTSTP);  // it is blocked for now, and a SIGCONT that comes meanwhile cancels it
+  for (int pauses = 0; pauses < kMaxSuspendPauses && !has_passed_suspend; ++pauses) {
+    ::poll(nullptr, 0, kSuspendPauseMilliseconds);
+  }
+  ::poll(nullptr, 0, kSuspendPauseMilliseconds);  // for its other processes, and its handler
+  sigset_t suspend;
+  sigemptyset(&suspend);
+  sigaddset(&suspend, SIGTSTP);
+  std::signal(SIGTSTP, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &suspend, nullptr);
+  has_passed_suspend = false;
+  std::signal(SIGTSTP, suspend_after_command);
+  errno = saved_errno;
+}
+
 }  // namespace
 
 Supervisor::Supervisor(Pid command)
@@ -42,9 +67,12 @@ Supervisor::Supervisor(Pid command)
     throw system_error("", "start a thread", code);
   }
   TEMP_FAILURE_RETRY(sem_wait(&turn_));
+  former_suspend_handler_ = std::signal(SIGTSTP, suspend_after_command);
+  if (former_suspend_handler_ == SIG_IGN) std::signal(SIGTSTP, SIG_IGN);
 }
 
 Supervisor::~Supervisor() {
+  std::signal(SIGTSTP, former_suspend_handler_);
   pthread_cancel(thread_);
   pthread_join(thread_, nullptr);
   sem_destroy(&turn_);
@@ -121,6 +149,7 @@ void Supervisor::resume_from_signal(pid_t thread, int signal) {
     if (info.si_code == SI_KERNEL) signal = 0;
   }
   ::ptrace(PTRACE_CONT, thread, 0, static_cast<long>(signal));
+  if (signal == SIGTSTP) has_passed_suspend = true;
 }
 
 }  // namespace sdt::kernel

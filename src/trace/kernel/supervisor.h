@@ -51,6 +51,7 @@ class Supervisor {
   sem_t turn_{};  // first the thread's word that it has tried to seize, then each answer to it
   pthread_t thread_{};
   bool has_seized_ = false;
+  void (*former_suspend_handler_)(int) = nullptr;
   std::atomic<int> signalled_map_ = -1;
   std::atomic<Stop> stop_;
   Next next_ = Next::go_on;

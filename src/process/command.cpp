@@ -1,6 +1,7 @@
 #include "process/command.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -12,12 +13,14 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/messages.h"
 #include "base/text.h"
+#include "process/family.h"
 
 namespace sdt {
 namespace {
 
-constexpr int kMillisecondsToObeySigterm = 2000;
+constexpr int kSecondsToObeySigterm = 10;
 
 // 0, or the errno that an exec of `path` would give.
 int why_not_runnable(const std::string& path) {
@@ -72,6 +75,13 @@ void restore_default_signals() {
     ::send(channel, &code, sizeof code, MSG_NOSIGNAL);
   }
   ::_exit(127);
+}
+
+// One that is stopped must run to obey.
+void ask_to_end(const UniqueFd& pidfd) {
+  for (const int number : {SIGTERM, SIGCONT}) {
+    ::syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0);
+  }
 }
 
 }  // namespace
@@ -139,16 +149,28 @@ void Command::release() {
 
 bool Command::has_ended() const { return is_reaped_ || ends_within(pidfd_.get(), 0); }
 
+// The command comes first, since a server ends its workers in an order of its own. A shell ends
+// none of its children.
+void Command::terminate() const {
+  std::vector<UniqueFd> descendants;
+  for (const Pid pid : descendants_of(pid_)) descendants.push_back(open_pidfd(pid));
+  ask_to_end(pidfd_);
+  if (!ends_within(pidfd_.get(), kSecondsToObeySigterm * 1000)) {
+    ::kill(raw(pid_), SIGKILL);
+    warn(fmt::format("{} was killed: it had not ended {} seconds after SIGTERM", program_,
+                     kSecondsToObeySigterm));
+  }
+  for (const UniqueFd& descendant : descendants) ask_to_end(descendant);
+}
+
 std::optional<int> Command::finish() {
   if (is_reaped_) return exit_status_;
   const bool was_released = !channel_;
   const bool ended_by_itself = was_released && has_ended();
-  if (was_released && !ended_by_itself) {
-    ::kill(raw(pid_), SIGTERM);
-    ::kill(raw(pid_), SIGCONT);
-  }
-  if (!was_released || !ends_within(pidfd_.get(), kMillisecondsToObeySigterm)) {
+  if (!was_released) {
     ::kill(raw(pid_), SIGKILL);
+  } else if (!ended_by_itself) {
+    terminate();
   }
   int status = 0;
   const bool has_status = TEMP_FAILURE_RETRY(::waitpid(raw(pid_), &status, 0)) > 0;

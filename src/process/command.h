@@ -34,10 +34,13 @@ class Command {
   // Returns once the exec is past the point of failing. Throws an Error if it failed.
   void release();
   [[nodiscard]] bool has_ended() const;
-  // The exit status, 128 + N after signal N. None for a command that still ran and had to be ended.
+  // The exit status, 128 + N after signal N. None for a command that still ran: that gets SIGTERM,
+  // as do the descendants that it then leaves behind, and SIGKILL if it does not obey in time.
   std::optional<int> finish();
 
  private:
+  void terminate() const;
+
   std::string program_;
   Pid pid_{};
   UniqueFd pidfd_;

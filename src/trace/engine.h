@@ -2,11 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "process/command.h"
 #include "process/pid.h"
 #include "trace/event.h"
 #include "trace/planner.h"
@@ -48,16 +48,15 @@ class Engine {
   // signal, or after `timeout`; false once the target has ended.
   virtual bool poll(std::chrono::milliseconds timeout) = 0;
 
-  // Detaches and delivers what is left. A command that still runs is ended.
+  // Detaches and delivers what is left. A command that still runs goes on untraced.
   virtual void finish() = 0;
 
   // The rows since the last call. Callable at any time after start(), also after finish().
   virtual std::vector<Row> take_totals() = 0;
   virtual Losses losses() = 0;
 
-  // After finish(): a command's exit status, 128 + N after signal N. None for other targets, and
-  // for a command that finish() had to end.
-  [[nodiscard]] virtual std::optional<int> exit_status() const = 0;
+  // After start(): the command that it started; null for other targets.
+  virtual Command* command() = 0;
 };
 
 }  // namespace sdt

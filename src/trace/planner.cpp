@@ -166,17 +166,35 @@ struct Planner::State {
     }
   }
 
+  // A command is often a wrapper, such as env or a script, around the program that is meant.
+  [[nodiscard]] Error with_hint_to_wait(Diagnosis diagnosis) const {
+    if (selection.could_wait && planned == 0) {
+      if (!diagnosis.remedy.empty()) diagnosis.remedy += "; ";
+      diagnosis.remedy += "for a program or library that it loads later, add --wait";
+    }
+    return Error(std::move(diagnosis));
+  }
+
   void require_an_answer(const std::string& target_name) {
-    starts.require_matches(target_name);
+    try {
+      starts.require_matches(target_name);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      throw with_hint_to_wait(error.diagnosis());
+    }
     ends.require_matches(target_name);
     const auto fault = binder.unknown_name();
     if (fault && binder.has_bound()) throw UsageError(fault->diagnosis());
     if (planned == 0) {
-      const bool chose = !selection.probes.empty();
+      if (selection.probes.empty()) {
+        throw with_hint_to_wait({.subject = target_name,
+                                 .cause = "no markers to trace",
+                                 .remedy = "select a library's markers or a function with -e"});
+      }
       throw Error({.subject = target_name,
-                   .cause = chose ? "no selected site can be probed" : "no markers to trace",
-                   .remedy = chose ? "sdt-list shows each site's problem"
-                                   : "select a library's markers or a function with -e"});
+                   .cause = "no selected site can be probed",
+                   .remedy = "sdt-list shows each site's problem"});
     }
     for (const std::string& gap : binder.gaps()) warn_of_site(gap);
   }

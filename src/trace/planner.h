@@ -23,7 +23,8 @@ struct Selection {
   // Returns the site's Binding::type_info_args.
   std::function<std::uint64_t(const Module&, Site&)> declare;
   std::uint64_t max_probes = kDefaultMaxProbes;
-  bool wait = false;  // a description may match nothing until a later dlopen or exec
+  bool wait = false;        // a description may match nothing until a later dlopen or exec
+  bool could_wait = false;  // the target is one that can load more files
   // Called at the end of confirm(); it too may throw.
   std::function<void(const Planner&)> on_confirmed;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <iterator>
@@ -51,6 +52,14 @@ void Answers::refuse_overwriting_inputs() const {
                         .remedy = "name another for the output"});
     }
     taken.push_back(*path);
+  }
+  // Replacing the file would cut off whoever has it open.
+  const auto metrics = options_.prometheus ? regular_file_at(*options_.prometheus) : std::nullopt;
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (!metrics || metrics != file_id_at(fd_path(fd))) continue;
+    throw UsageError({.subject = "--prometheus",
+                      .cause = "that file is this run's standard output or error",
+                      .remedy = "name a file of its own, which is replaced at each interval"});
   }
 }
 

@@ -103,7 +103,8 @@ Selection make_selection(const TraceOptions& options) {
   if (options.max_probes == 0U) throw wrong_flag("--max-probes", "0 allows nothing", "raise it");
   Selection selection{.probes = parse_descriptions(options.probes),
                       .max_probes = options.max_probes.value_or(kDefaultMaxProbes),
-                      .wait = options.wait};
+                      .wait = options.wait,
+                      .could_wait = !options.wait && options.files.empty()};
   selection.ends = parse_ends(options, selection.probes);
   selection.declare = make_declarer(options, selection);
   return selection;
@@ -164,7 +165,11 @@ void fill_question(const TraceOptions& options, Request& request) {
   question.answer = question.measure ? Question::Answer::histogram : Question::Answer::count;
 }
 
-void check_metrics_flags(const TraceOptions& options) {
+void check_output_flags(const TraceOptions& options) {
+  if (options.prometheus == "-" || options.timeline == "-") {
+    throw wrong_flag(options.timeline == "-" ? "--timeline" : "--prometheus",
+                     "it does not write to standard output", "name a file");
+  }
   if (options.prometheus && options.stack) {
     throw wrong_flag("--prometheus", "stacks make too many labels", "drop --stack");
   }
@@ -193,7 +198,7 @@ void check_annotate_flags(const TraceOptions& options, const Selection& selectio
 Request make_request(const TraceOptions& options) {
   Request request{.target = choose_target(options),
                   .engine = choose_engine(options.engine.value_or("auto"))};
-  check_metrics_flags(options);
+  check_output_flags(options);
   fill_question(options, request);
   const bool has_other_output = options.prometheus || (options.timeline && !request.wants_totals);
   request.prints = options.json || options.output || options.events || !has_other_output;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/files.h"
 #include "base/messages.h"
 #include "base/text.h"
 
@@ -64,6 +65,16 @@ void announce_start(const Request& request, const Planner& planner, const std::s
   const bool ends_by_itself =
       request.duration || std::holds_alternative<CommandTarget>(request.target);
   note(ends_by_itself ? text : text + "; Ctrl-C ends");
+}
+
+bool warn_if_file_was_replaced(const Request& request, const Planner& planner) {
+  const auto* target = std::get_if<FileTarget>(&request.target);
+  if (target == nullptr) return false;
+  if (file_id_at(target->path) == planner.modules().front()->module.file->id()) return false;
+  warn(target->path +
+       " has been replaced or removed: only processes that run the old file are traced; start "
+       "sdt-trace again for the new one");
+  return true;
 }
 
 void explain_silence(const Request& request, const Planner& planner) {

@@ -10,6 +10,9 @@ namespace sdt {
 // "tracing 2 probes at 3 sites in ./shop with the kernel engine". Scripts wait for this line.
 void announce_start(const Request& request, const Planner& planner, const std::string& engine);
 
+// Probes are bound to a file and not to its name. Gives whether it has warned.
+bool warn_if_file_was_replaced(const Request& request, const Planner& planner);
+
 // What was attached, and what to check.
 void explain_silence(const Request& request, const Planner& planner);
 

@@ -13,8 +13,10 @@ namespace {
 constexpr std::uint64_t kSameRequestNanoseconds = 1'000'000'000;
 
 std::atomic<std::uint64_t> first_request_time = 0;
+std::atomic<bool> was_typed = false;
 
-void on_stop_signal(int number) {
+void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
+  if (number == SIGINT && info->si_code == SI_KERNEL) was_typed = true;
   std::uint64_t first = 0;
   const std::uint64_t now = monotonic_now();
   if (first_request_time.compare_exchange_strong(first, now)) return;
@@ -29,9 +31,10 @@ bool is_ignored(int number) {
   return action.sa_handler == SIG_IGN;
 }
 
-void install_handler(int number, void (*handler)(int)) {
+void install_handler(int number, void (*handler)(int, siginfo_t*, void*)) {
   struct sigaction action {};
-  action.sa_handler = handler;
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO;
   ::sigaction(number, &action, nullptr);
 }
 
@@ -42,9 +45,13 @@ void catch_stop_signals() {
   install_handler(SIGTERM, on_stop_signal);
   if (!is_ignored(SIGHUP)) install_handler(SIGHUP, on_stop_signal);  // nohup
   // A handler, because a traced command would inherit SIG_IGN.
-  if (!is_ignored(SIGPIPE)) install_handler(SIGPIPE, [](int) {});
+  if (!is_ignored(SIGPIPE)) install_handler(SIGPIPE, [](int, siginfo_t*, void*) {});
 }
 
 bool stop_was_asked() { return first_request_time != 0; }
+
+bool stop_was_typed() { return was_typed; }
+
+void forget_stop_request() { first_request_time = 0; }
 
 }  // namespace sdt

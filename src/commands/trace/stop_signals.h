@@ -7,5 +7,9 @@ namespace sdt {
 // second after the first kills, as the way out of a write that is stuck.
 void catch_stop_signals();
 bool stop_was_asked();
+// Whether it was by Ctrl-C, which the terminal sends to our whole process group.
+bool stop_was_typed();
+// Forgets the request, so that the next one asks and does not kill.
+void forget_stop_request();
 
 }  // namespace sdt

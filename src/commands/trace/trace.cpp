@@ -1,9 +1,12 @@
 #include "commands/trace/trace.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "base/messages.h"
 #include "commands/trace/answers.h"
 #include "commands/trace/engines.h"
 #include "commands/trace/request.h"
@@ -17,6 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kLongestWait{200};
 constexpr std::chrono::seconds kLossCheckPeriod{1};
+constexpr std::chrono::seconds kTracedShutdown{1};
 
 Losses all_losses(Engine& engine, const Answers& answers) {
   Losses losses = engine.losses();
@@ -24,7 +28,7 @@ Losses all_losses(Engine& engine, const Answers& answers) {
 }
 
 // Until the target ends, the time is up, the user asks, or nobody reads.
-void follow(Engine& engine, const Request& request, Answers& answers) {
+void follow(Engine& engine, const Request& request, const Planner& planner, Answers& answers) {
   Clock::time_point now = Clock::now();
   const auto after = [&now](const std::optional<std::chrono::nanoseconds>& time) {
     return time ? now + *time : Clock::time_point::max();
@@ -32,6 +36,7 @@ void follow(Engine& engine, const Request& request, Answers& answers) {
   const Clock::time_point end = after(request.duration);
   Clock::time_point next_totals = after(request.interval);
   Clock::time_point next_loss_check = now + kLossCheckPeriod;
+  bool is_replaced = false;
   while (!stop_was_asked() && answers.has_reader()) {
     const auto wait = std::min({end, next_totals, now + kLongestWait}) - now;
     if (!engine.poll(std::chrono::ceil<std::chrono::milliseconds>(wait))) return;
@@ -43,9 +48,29 @@ void follow(Engine& engine, const Request& request, Answers& answers) {
     }
     if (now >= next_loss_check) {
       answers.report_losses(all_losses(engine, answers), false);
+      is_replaced = is_replaced || warn_if_file_was_replaced(request, planner);
       next_loss_check = now + kLossCheckPeriod;
     }
     answers.flush();
+  }
+}
+
+// Then it decides for itself how to end, as it would without us.
+bool got_ctrl_c_too(const Command* command) {
+  return command != nullptr && stop_was_typed() && ::getpgid(raw(command->pid())) == ::getpgrp();
+}
+
+void follow_shutdown(Engine& engine) {
+  const Clock::time_point end = Clock::now() + kTracedShutdown;
+  while (!engine.command()->has_ended() && Clock::now() < end && engine.poll(kLongestWait)) {
+  }
+}
+
+void await_shutdown(const Command& command) {
+  if (command.has_ended()) return;
+  forget_stop_request();
+  note("tracing has ended; waiting for the command, which Ctrl-C again ends");
+  while (!stop_was_asked() && !ends_within(command.end_fd(), kLongestWait.count())) {
   }
 }
 
@@ -65,7 +90,10 @@ int run_trace(const TraceOptions& options) {
 
   engine->start();
   announce_start(request, planner, engine_name);
-  follow(*engine, request, answers);
+  follow(*engine, request, planner, answers);
+  Command* const command = engine->command();
+  const bool is_shutting_down = got_ctrl_c_too(command);
+  if (is_shutting_down) follow_shutdown(*engine);
   engine->finish();
 
   std::vector<Row> rows = engine->take_totals();
@@ -75,7 +103,8 @@ int run_trace(const TraceOptions& options) {
   if (is_read) answers.report_losses(losses, true);
   answers.finish();
   if (is_read && answers.is_empty()) explain_silence(request, planner);
-  return engine->exit_status().value_or(0);
+  if (is_shutting_down) await_shutdown(*command);
+  return command != nullptr ? command->finish().value_or(0) : 0;
 }
 
 }  // namespace sdt

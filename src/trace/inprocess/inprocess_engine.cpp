@@ -97,7 +97,7 @@ class InprocessEngine final : public Engine {
     return losses;
   }
 
-  [[nodiscard]] std::optional<int> exit_status() const override { return exit_status_; }
+  Command* command() override { return command_.get(); }
 
  private:
   enum class Wake : std::uint8_t { timeout, signal, agent, command_ended };
@@ -217,7 +217,6 @@ class InprocessEngine final : public Engine {
   void detach() {
     lease_.release();
     listener_.close();
-    if (command_) exit_status_ = command_->finish();
   }
 
   const std::vector<std::string>& words_;
@@ -234,7 +233,6 @@ class InprocessEngine final : public Engine {
   HitDecoder decoder_;
   RingReader reader_;
   std::unique_ptr<Command> command_;
-  std::optional<int> exit_status_;
   std::set<std::string> warnings_;
   milliseconds nap_ = kShortestNap;
   bool has_met_agent_ = false;

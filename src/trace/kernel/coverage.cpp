@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t kMaxNarrowProbes = 2000;
 constexpr std::size_t kMaxNarrowProcesses = 64;
 constexpr std::size_t kMaxDistinctWarnings = 16;
+constexpr int kMaxMemberSteps = 1 << 17;
 
 bool is_gone(Pid pid) {
   const UniqueFd pidfd = open_pidfd(pid);
@@ -152,6 +153,19 @@ std::vector<Module> Coverage::on_exec(Pid pid) {
   return look_at(pid);
 }
 
+void Coverage::on_running_exec(Pid pid) {
+  const std::size_t known_modules = modules_.size();
+  if (processes_.contains(pid)) {
+    on_exec(pid);
+  } else if (!setup_.planner.selection().probes.empty()) {
+    look_at(pid);
+  }
+  if (modules_.size() == known_modules) return;
+  warn_once(
+      fmt::format("the first events in {} may be missing: it started before it could be probed",
+                  modules_.back()->plan->module.file->path()));
+}
+
 void Coverage::on_load(Pid pid) { look_at(pid); }
 
 void Coverage::on_leader_exit(Pid pid) {
@@ -214,6 +228,19 @@ void Coverage::set_membership(Pid pid, bpf::membership membership) const {
   }
   const int result = bpf_map_update_elem(program_.map("members"), &pid, &value, BPF_ANY);
   if (result != 0) throw system_error("", "add a process to the kernel's table", -result);
+}
+
+std::vector<Pid> Coverage::live_members() const {
+  // A key that is deleted meanwhile sends the walk back to the first.
+  std::set<Pid> members;
+  const int map = program_.map("members");
+  Pid pid{};
+  for (int steps = 0; steps < kMaxMemberSteps && bpf_map_get_next_key(map, &pid, &pid) == 0;
+       ++steps) {
+    members.insert(pid);
+  }
+  std::erase_if(members, is_gone);
+  return {members.begin(), members.end()};
 }
 
 // Once the run is under way, trouble with one process must not end it.

@@ -37,6 +37,7 @@ class Coverage {
   void on_running_child(Pid pid);
   // Gives the modules that the process has now; none if it needed no look.
   std::vector<Module> on_exec(Pid pid);
+  void on_running_exec(Pid pid);
   void on_load(Pid pid);
   void on_leader_exit(Pid pid);
   void on_exit(Pid pid);
@@ -46,6 +47,7 @@ class Coverage {
   void widen(std::optional<Pid> pid = {});
 
   [[nodiscard]] bool has_probes() const { return table_.probe_count() > 0; }
+  [[nodiscard]] std::vector<Pid> live_members() const;  // in ascending order
   // Detaching takes the kernel a while, in which the caller can do other work.
   void begin_detaching();
   void finish_detaching();

@@ -113,7 +113,7 @@ class KernelEngine final : public Engine {
     return session_->totals.take(setup_.planner.site_count());
   }
   Losses losses() override { return session_->totals.losses(is_finished_); }
-  [[nodiscard]] std::optional<int> exit_status() const override { return exit_status_; }
+  Command* command() override { return command_ ? &*command_ : nullptr; }
 
  private:
   void start_on(const FileTarget& target);
@@ -130,6 +130,7 @@ class KernelEngine final : public Engine {
   Supervisor::Next act_on(const Supervisor::Stop& stop);
   void unwind_pending_stacks();
   void switch_off();
+  void tell_of_survivors() const;
   void report_gaps() const;
 
   EngineSetup setup_;
@@ -140,7 +141,6 @@ class KernelEngine final : public Engine {
   std::unique_ptr<Supervisor> supervisor_;
   UniqueFd epoll_;
   bool is_finished_ = false;
-  std::optional<int> exit_status_;
 };
 
 void KernelEngine::start_on(const FileTarget& target) {
@@ -257,7 +257,17 @@ bool KernelEngine::poll(milliseconds timeout) {
     }
   }
   session_->events.read_batch();
+  if (has_ended) tell_of_survivors();
   return !has_ended;
+}
+
+// A server that makes itself a daemon would else seem to have fallen silent.
+void KernelEngine::tell_of_survivors() const {
+  const std::vector<Pid> pids = session_->coverage.live_members();
+  if (pids.empty()) return;
+  note(fmt::format("the target has ended and left {} running; to go on, use -p {}",
+                   pids.size() == 1 ? "1 process" : fmt::format("{} processes", pids.size()),
+                   raw(pids.front())));
 }
 
 void KernelEngine::read_notices() {
@@ -286,8 +296,7 @@ void KernelEngine::act_on(const bpf::notice& notice) {
     case bpf::NOTICE_FORKED:
       return coverage.on_running_child(pid);
     case bpf::NOTICE_EXECED:
-      coverage.on_exec(pid);
-      return;
+      return coverage.on_running_exec(pid);
     case bpf::NOTICE_EXITED:
       session_->unwinder.forget(pid);
       return coverage.on_exit(pid);
@@ -326,7 +335,7 @@ void KernelEngine::switch_off() {
 
 void KernelEngine::finish() {
   switch_off();
-  if (command_ && command_->has_ended()) exit_status_ = command_->finish();
+  if (command_ && command_->has_ended()) command_->finish();
   if (session_ && !is_finished_) {
     session_->program.wait_for_running_hits();
     session_->coverage.begin_detaching();
@@ -336,7 +345,6 @@ void KernelEngine::finish() {
     report_gaps();
   }
   is_finished_ = true;
-  if (command_) exit_status_ = command_->finish();
 }
 
 void KernelEngine::report_gaps() const {

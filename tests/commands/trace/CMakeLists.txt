@@ -1,4 +1,4 @@
 sdt_tests(questions
   SOURCES engines.cpp fleet_test.cpp questions_test.cpp recipes_test.cpp runs_test.cpp
-          traced_shop.cpp
-  NEEDS sdt-trace questions_shop questions_thrower)
+          terminal_test.cpp traced_shop.cpp
+  NEEDS sdt-trace questions_shop questions_tenant questions_thrower)

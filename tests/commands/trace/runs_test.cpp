@@ -74,7 +74,8 @@ TEST_P(Questions, ASilentRunSaysWhatWasAttachedAndWhatToCheck) {
 
 TEST_P(Questions, WaitLetsALaterProgramMatch) {
   const Command later = {"-e", "shop:request", "--count", "--", "sh", "-c", shop_ + " requests"};
-  EXPECT_THAT(run(tracer(later)).err, HasSubstr("nothing matches 'shop:request'"));
+  EXPECT_THAT(run(tracer(later)).err,
+              testing::AllOf(HasSubstr("nothing matches 'shop:request'"), HasSubstr("add --wait")));
   EXPECT_THAT(run(tracer(Command{"--wait"} + later)).out, HasSubstr("6  shop:request"));
 }
 
@@ -95,6 +96,7 @@ TEST_P(Questions, AMistakeIsRefusedBeforeAnythingStartsOrIsOverwritten) {
       {{"--signatures", bad_file}, 1, "bad.d:2: unexpected 'y'"},
       {{"-e", "shop:job*", "--max-probes", "1"}, 1, "2 probes matched, more than the limit of 1"},
       {{"--timeline", shop_}, 2, "already reads or writes that file"},
+      {{"--prometheus", "/proc/self/fd/1"}, 2, "this run's standard output"},
       {{"--timeline", scratch_ / "no/such"}, 1, "cannot create it"},
   };
   for (const auto& c : cases) {
@@ -120,6 +122,7 @@ TEST(TraceFlags, ThoseThatMakeNoSenseAreWrongUsage) {
       {{"a", "--engine", "fast"}, "use auto, kernel or inprocess"},
       {{"a", "--events", "--count"}, "ask for totals"},
       {{"a", "--prometheus", "x.prom", "--stack"}, "drop --stack"},
+      {{"a", "--timeline", "-"}, "name a file"},
       {{"a", "--wait"}, "use it with -p or a command"},
   };
   for (const auto& [flags, message] : cases) {

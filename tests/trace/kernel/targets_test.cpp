@@ -90,6 +90,20 @@ TEST_P(EachWay, ChildrenFromBeforeAndTheirChildrenCount) {
   EXPECT_EQ(member(records("event").at(0), "pid"), grandchild);
 }
 
+TEST_F(KernelTargets, AnotherProgramThatAChildRunsIsFollowedWithAWarning) {
+  const std::string kin = copy_kin();
+  const std::string other = scratch_.copy(kin, "other");
+  Child server({kin, "serve"});
+  server.read_line();
+  const auto tracer = start_tracer({"-e", "kin:hit", "-p", server.pid_text()});
+  ask(server, "exec:" + write_script(other + " serve; true"));
+  tracer->await_err("the first events in " + other + " may be missing");
+  ask(server, "hit:1");
+  server.finish();
+  EXPECT_EQ(tracer->finish().status, 0);
+  EXPECT_EQ(events(), hits({1}));
+}
+
 TEST_F(KernelTargets, AChildThatCouldNotBeHeldIsFollowedWithAWarning) {
   Child target({copy_kin(), "serve"});
   target.read_line();
@@ -235,6 +249,22 @@ TEST_F(KernelTargets, ItExitsAsTheCommandDid) {
   EXPECT_EQ(run(tracer({"--", kin, "exit:42"})).status, 42);
   EXPECT_EQ(run(tracer({"--", kin, "abort"}), {.directory = scratch_.path()}).status,
             128 + SIGABRT);
+}
+
+TEST_F(KernelTargets, ADaemonThatOutlivesTheCommandIsNamed) {
+  const std::string script = write_script("exec 3<&0; " + copy_kin() + " serve <&3 &");
+  const auto tracer = start_tracer({"--wait", "--", script});
+  const std::string daemon = served_pid(*tracer);
+  tracer->await_err("left 1 process running; to go on, use -p " + daemon);
+  EXPECT_EQ(tracer->finish().status, 0);
+}
+
+TEST_F(KernelTargets, AFileThatAnUpgradeReplacesIsWarnedOf) {
+  const std::string kin = copy_kin();
+  const auto tracer = start_tracer({kin});
+  ASSERT_EQ(::rename(scratch_.copy(kin, "newer").c_str(), kin.c_str()), 0);
+  tracer->await_err("has been replaced or removed");
+  interrupt(*tracer);
 }
 
 TEST_F(KernelTargets, ProgramsThatUsePtraceThemselvesStillWork) {

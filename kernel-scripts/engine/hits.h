@@ -51,11 +51,9 @@ static __always_inline void fire(enum work_kind kind, __u32 slot, __u64 step) {
   }
   const struct spec* spec = config.pairs || config.stack_size ? spec_at(spec_index) : NULL;
   if (spec && config.stack_size && !spec->is_end) capture_stack(slot, spec->word_size);
-  if (!config.pairs) {
-    judge(slot, spec_index);
-  } else if (spec && !spec->is_end) {
+  if (config.pairs && spec && !spec->is_end) {
     open_start(slot, spec_index);
-  } else if (close_start(slot, spec_index)) {
+  } else if (!config.pairs || close_start(slot, spec_index)) {
     judge(slot, spec_index);
   }
 }

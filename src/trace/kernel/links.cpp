@@ -84,8 +84,8 @@ Links leave_to_kernel(Links links) {
   const UniqueFd holder(static_cast<int>(::syscall(SYS_io_uring_setup, 1, &parameters)));
   std::vector<int> fds;
   for (const UniqueFd& link : links) fds.push_back(link.get());
-  if (holder &&
-      ::syscall(SYS_io_uring_register, holder.get(), IORING_REGISTER_FILES, fds.data(), fds.size()) == 0) {
+  if (holder && ::syscall(SYS_io_uring_register, holder.get(), IORING_REGISTER_FILES, fds.data(),
+                          fds.size()) == 0) {
     links.clear();
   }
   return links;

@@ -111,7 +111,7 @@ TEST_P(EachWay, AfterSigkillACommandAndItsChildRunOnUntraced) {
     return eventually([&] {
       const std::size_t before = tracer->out().size();
       tracer->send(line + "\n");
-      return eventually([&] { return tracer->out().find(" ", before) != std::string::npos; }) &&
+      return eventually([&] { return tracer->out().find(' ', before) != std::string::npos; }) &&
              contains(tracer->out().substr(before), answer);
     });
   };

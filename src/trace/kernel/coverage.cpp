@@ -143,7 +143,7 @@ void Coverage::on_running_child(Pid pid) {
                     raw(pid)));
   }
   if (setup_.planner.selection().wait) add_process(pid, false).watches_loader = true;
-  if (processes_.contains(pid) || raises_by_hand()) look_at(pid);
+  if (processes_.contains(pid) || raises_by_hand()) look_late_at(pid);
 }
 
 std::vector<Module> Coverage::on_exec(Pid pid) {
@@ -154,19 +154,19 @@ std::vector<Module> Coverage::on_exec(Pid pid) {
 }
 
 void Coverage::on_running_exec(Pid pid) {
-  const std::size_t known_modules = modules_.size();
-  if (processes_.contains(pid)) {
-    on_exec(pid);
-  } else if (!setup_.planner.selection().probes.empty()) {
-    look_at(pid);
-  }
-  if (modules_.size() == known_modules) return;
-  warn_once(
-      fmt::format("the first events in {} may be missing: it started before it could be probed",
-                  modules_.back()->plan->module.file->path()));
+  const auto process = processes_.find(pid);
+  if (process != processes_.end()) process->second.code_mappings.clear();
+  if (process != processes_.end() || !setup_.planner.selection().probes.empty()) look_late_at(pid);
 }
 
-void Coverage::on_load(Pid pid) { look_at(pid); }
+// This process waits, but another that ran the same program a moment ago did not.
+void Coverage::on_load(Pid pid) {
+  if (pid == root_ || program_.layout().config.is_supervised != 0) {
+    look_at(pid);
+  } else {
+    look_late_at(pid);
+  }
+}
 
 void Coverage::on_leader_exit(Pid pid) {
   const auto process = processes_.find(pid);
@@ -262,6 +262,15 @@ std::vector<Module> Coverage::look_at(Pid pid) {
     if (!is_gone(pid)) warn_once(error.what());
     return {};
   }
+}
+
+void Coverage::look_late_at(Pid pid) {
+  const std::size_t known_modules = modules_.size();
+  look_at(pid);
+  if (modules_.size() == known_modules) return;
+  warn_once(
+      fmt::format("the first events in {} may be missing: it may have run before it was probed",
+                  modules_.back()->plan->module.file->path()));
 }
 
 void Coverage::cover_modules(Pid pid, const std::vector<Module>& modules) {

@@ -73,6 +73,8 @@ class Coverage {
   void set_membership(Pid pid, bpf::membership membership) const;
   void adopt_descendants(Pid ancestor);
   std::vector<Module> look_at(Pid pid);
+  // The same for a process that was not held, with a warning if it brings a new file.
+  void look_late_at(Pid pid);
   void cover_modules(Pid pid, const std::vector<Module>& modules);
   void attach_sites(ModuleProbes& module, Scope& scope);
   void attach_watches(const Module& module, Process& process);

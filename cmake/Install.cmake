@@ -24,12 +24,12 @@ if(NOT SDT_BUILD_TOOLS)
   return()
 endif()
 
-install(FILES cmake/SdtEditions.cmake DESTINATION ${package_directory} OPTIONAL)
-install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt OPTIONAL)
-install(DIRECTORY kernel-scripts DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt OPTIONAL USE_SOURCE_PERMISSIONS
+install(FILES cmake/SdtEditions.cmake DESTINATION ${package_directory})
+install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt)
+install(DIRECTORY kernel-scripts DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt USE_SOURCE_PERMISSIONS
         PATTERN engine EXCLUDE PATTERN "*.[ch]" EXCLUDE PATTERN "*.txt" EXCLUDE)
-install(DIRECTORY docs TYPE DOC OPTIONAL)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 # Man pages are made from --help, so the two cannot differ.

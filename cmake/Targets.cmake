@@ -19,14 +19,6 @@ if(SDT_WERROR)
   list(APPEND SDT_WARNINGS -Werror)
 endif()
 
-function(sdt_add_present)
-  foreach(directory IN LISTS ARGN)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-      add_subdirectory(${directory})
-    endif()
-  endforeach()
-endfunction()
-
 # sdt_module(NAME SOURCES file... [USES target...] [PRIVATE target...]) makes the library sdt_NAME.
 function(sdt_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")

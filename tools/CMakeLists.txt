@@ -1,5 +1,3 @@
 foreach(name list attach toggle trace edition dtrace)
-  if(TARGET sdt_${name}_command)
-    sdt_tool(${name} sdt_${name}_command)
-  endif()
+  sdt_tool(${name} sdt_${name}_command)
 endforeach()

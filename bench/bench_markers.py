@@ -3,9 +3,10 @@
 import os
 import subprocess
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import Command, Ratio, best_of, output_of, require, seconds_of, tool, usage_of
+from harness import SOURCE, Command, Ratio, best_of, output_of, require, seconds_of, tool, usage_of
 
 MARKERS_PER_FUNCTION = 10
 NOTE = """1: nop
@@ -59,6 +60,44 @@ def listing(scratch: Path) -> Iterator[Ratio]:
     yield Ratio("sdt-list, 20,000 markers / bpftrace -l", ours * 1e3, bpftrace * 1e3, "ms", "<=", 0.01)
 
 
+def compiled_markers(scratch: Path, header: str, macro: str) -> list[Path]:
+    """Objects with 20,000 markers. Compiling is slow, so 1,000 are compiled and then renamed."""
+    functions = (
+        f"void stem_f{function}(int count, const char* item) {{"
+        + "".join(
+            f"{macro}(bench, stem_{function}_{site}, count, item);\n"
+            for site in range(MARKERS_PER_FUNCTION)
+        )
+        + "}"
+        for function in range(100)
+    )
+    source = scratch / f"{macro}.c"
+    source.write_text("\n".join([f"#include <{header}>", *functions]))
+    assembly = output_of(["gcc", "-O1", f"-I{SOURCE}/include", "-S", source, "-o", "-"])
+    objects = [scratch / f"{macro}{copy}.o" for copy in range(20)]
+    for path in objects:
+        path.with_suffix(".s").write_text(assembly.replace("stem_", f"{path.stem}_"))
+        output_of(["as", path.with_suffix(".s"), "-o", path])
+    return objects
+
+
+def listing_compiled(scratch: Path) -> Iterator[Ratio]:
+    """Markers with an integer and a string from each header, in a library linked by lld; best of 9.
+    For ours, readelf also dumps the notes of names and kinds, and sdt-list decodes them. For
+    SystemTap's, sdt-list also decodes each function, since lld keeps the notes of dropped code."""
+    require("ld.lld")
+    for header, macro in (("sdt/probe.h", "SDT_PROBE"), ("sys/sdt.h", "DTRACE_PROBE2")):
+        library = scratch / f"{macro}.so"
+        output_of(["ld.lld", "-shared", *compiled_markers(scratch, header, macro), "-o", library])
+        ours, readelf = best_of(
+            9,
+            partial(seconds_of, [tool("sdt-list"), library]),
+            partial(seconds_of, ["readelf", "-n", library]),
+        )
+        what = f"sdt-list, 20,000 markers of <{header}> / readelf -n"
+        yield Ratio(what, ours * 1e3, readelf * 1e3, "ms", "<=", 1)
+
+
 def attaching(scratch: Path) -> Iterator[Ratio]:
     """`sdt-attach --enable`, then `--remove`, while the program runs; best of 7."""
     require(root=True)
@@ -75,4 +114,4 @@ def attaching(scratch: Path) -> Iterator[Ratio]:
     yield Ratio("attach, enable and remove 1,000 sites / one", ours * 1e3, single * 1e3, "ms", "<=", 3)
 
 
-BENCHMARKS = [listing, attaching]
+BENCHMARKS = [listing, listing_compiled, attaching]

@@ -15,6 +15,11 @@
 namespace sdt {
 namespace {
 
+// A process's file may have been deleted before it was attached.
+bool was_at(const ProbedFile& file, const std::string& path) {
+  return file.path == path || file.path == path + " (deleted)";
+}
+
 // The file need not exist any more.
 std::string recorded_path(const std::string& path) {
   std::error_code ignored;
@@ -40,7 +45,7 @@ std::vector<ProbedFile> files_of_target(const AttachOptions& options) {
 bool probes_any(const UprobeEvent& event, const std::vector<ProbedFile>& files) {
   return std::find_first_of(event.files.begin(), event.files.end(), files.begin(), files.end(),
                             [](const ProbedFile& a, const ProbedFile& b) {
-                              return a.id == b.id || a.path == b.path;
+                              return a.id == b.id || was_at(a, b.path);
                             }) != event.files.end();
 }
 
@@ -50,7 +55,7 @@ bool covers_event(const Description& description, const UprobeEvent& event) {
   return (!event.function.empty() && matches_module(description, event.provider, true)) ||
          std::any_of(event.files.begin(), event.files.end(), [&](const ProbedFile& file) {
            return matches_module(description, file.path, true) ||
-                  (is_path && recorded_path(description.module) == file.path);
+                  (is_path && was_at(file, recorded_path(description.module)));
          });
 }
 
@@ -136,8 +141,9 @@ std::vector<UprobeEvent> described_events(const std::vector<UprobeEvent>& events
 std::vector<UprobeEvent> events_to_remove(const AttachOptions& options,
                                           std::vector<UprobeEvent> events) {
   const std::vector<ProbedFile> files = files_of_target(options);
+  const bool has_target = options.pid || !options.files.empty();
   std::erase_if(events, [&](const UprobeEvent& event) {
-    return (!files.empty() && !probes_any(event, files)) ||
+    return (has_target && !probes_any(event, files)) ||
            (options.group && event.name.group != *options.group);
   });
   if (options.descriptions.empty()) return events;

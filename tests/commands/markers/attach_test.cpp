@@ -119,6 +119,15 @@ TEST_F(Attach, RemovesOnlyWhatIsSelected) {
   EXPECT_THAT(defined(), ElementsAre(HasSubstr("/ungated")));
 }
 
+TEST_F(Attach, RemovesByItsOldPathWhatWasDeletedBeforeAttaching) {
+  const std::string program = copy("gated-bfd");
+  Child process({program});
+  process.read_line();
+  ::unlink(program.c_str());
+  EXPECT_EQ(attach({"-e", "valve:flow", "-p", std::to_string(process.pid())}).status, 0);
+  EXPECT_EQ(attach({"--remove", program}).out, group_ + ":flow\n");
+}
+
 TEST_F(Attach, RemovesAFunctionByAnyOfItsNames) {
   const std::string library = scratch_ / "libsums.so";
   output_of({"g++", "-shared", "-fPIC", "-o", library, scratch_.write("sums.cpp", R"(

@@ -72,7 +72,7 @@ TEST(Compat, TakesArgumentsOfAnyTypeInAnyDialect) {
     const auto program = build(
         scratch, compiler + Command{compat_flag(), source_path("fixtures/compat/any_type.c")});
     EXPECT_THAT(declarations_in(program),
-                ElementsAre("any:large(wide:ptr, arg2:ptr)",
+                ElementsAre("any:large(wide:ptr, arg2:ptr)", testing::StartsWith("any:null("),
                             testing::StartsWith("any:plain(level:int32, arg2:int32, word:str"),
                             "any:pointers(argv:ptr, numbers:ptr, make_triple:ptr)",
                             "any:small(pair:uint32, either:uint8, precise:double)"));

@@ -156,8 +156,8 @@ SDT_PRIVATE_INLINE Word length(Argument<Code> first, Rest... rest) {
 #define SDT_PRIVATE_ASSERT(condition, message) static_assert(condition, message)
 
 #define SDT_PRIVATE_DECLARE(take, i, x) \
-  auto sdt_private_argument##i = false ? take(x) : ::sdt_private::Blank();
-#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(x),
+  auto sdt_private_argument##i = false ? take(SDT_PRIVATE_VALUE(x)) : ::sdt_private::Blank();
+#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(SDT_PRIVATE_VALUE(x)),
 #define SDT_PRIVATE_CODE(i) decltype(sdt_private_argument##i)::code
 #define SDT_PRIVATE_BITS(i) sdt_private_argument##i.bits
 

@@ -69,10 +69,10 @@ SDT_PRIVATE_INLINE typename Other<T, sizeof(T)>::Result capture(const T& value) 
 
 #define SDT_PRIVATE_ASSERT(condition, message) (void)sizeof(char[(condition) ? 1 : -1])
 
-#define SDT_PRIVATE_DECLARE(take, i, x)              \
-  typedef __typeof__(take((x))) sdt_private_type##i; \
+#define SDT_PRIVATE_DECLARE(take, i, x)                               \
+  typedef __typeof__(take(SDT_PRIVATE_VALUE(x))) sdt_private_type##i; \
   sdt_private_type##i sdt_private_argument##i;
-#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take((x)),
+#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(SDT_PRIVATE_VALUE(x)),
 #define SDT_PRIVATE_CODE(i) sdt_private_type##i::code
 #define SDT_PRIVATE_BITS(i) sdt_private_argument##i.bits
 #define SDT_PRIVATE_EACH_LENGTH(f, ...)

@@ -22,10 +22,15 @@ constexpr std::size_t kMaxNarrowProcesses = 64;
 constexpr std::size_t kMaxDistinctWarnings = 16;
 constexpr int kMaxMemberSteps = 1 << 17;
 
-bool is_gone(Pid pid) {
+bool has_exited(Pid pid) {
   const UniqueFd pidfd = open_pidfd(pid);
+  return !pidfd || ends_within(pidfd.get(), 0);
+}
+
+// Also true for a moment in the middle of an exec.
+bool is_gone(Pid pid) {
   const auto maps = try_read_file(live_proc_path(pid, "maps"));
-  return !pidfd || ends_within(pidfd.get(), 0) || (maps && maps->empty());
+  return has_exited(pid) || (maps && maps->empty());
 }
 
 // The kernel knows a narrow probe's process by its main thread.
@@ -239,7 +244,7 @@ std::vector<Pid> Coverage::live_members() const {
        ++steps) {
     members.insert(pid);
   }
-  std::erase_if(members, is_gone);
+  std::erase_if(members, has_exited);
   return {members.begin(), members.end()};
 }
 

@@ -254,8 +254,9 @@ TEST_F(KernelTargets, ItExitsAsTheCommandDid) {
 TEST_F(KernelTargets, ADaemonThatOutlivesTheCommandIsNamed) {
   const std::string script = write_script("exec 3<&0; " + copy_kin() + " serve <&3 &");
   const auto tracer = start_tracer({"--wait", "--", script});
-  const std::string daemon = served_pid(*tracer);
-  tracer->await_err("left 1 process running; to go on, use -p " + daemon);
+  // The daemon may speak only after the tracer has ended.
+  ASSERT_TRUE(eventually([&] { return contains(tracer->out(), "\n"); }));
+  tracer->await_err("left 1 process running; to go on, use -p " + served_pid(*tracer));
   EXPECT_EQ(tracer->finish().status, 0);
 }
 

@@ -1,12 +1,7 @@
 #include "base/tooling.h"
 
 #include <cctype>
-#include <cerrno>
-#include <cstdlib>
-#include <filesystem>
 #include <utility>
-
-#include "base/error.h"
 
 namespace sdt {
 
@@ -40,16 +35,12 @@ Words split_words(std::string_view text) {
   return words;
 }
 
-WorkDirectory::WorkDirectory() {
-  const char* parent = std::getenv("TMPDIR");
-  path_ = std::string(parent != nullptr && *parent != '\0' ? parent : "/tmp") + "/sdt-XXXXXX";
-  if (::mkdtemp(path_.data()) != nullptr) return;
-  throw system_error(path_, "create a directory", errno, "set TMPDIR to a writable one");
-}
-
-WorkDirectory::~WorkDirectory() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+std::vector<char*> argv_of(const Words& words) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  return argv;
 }
 
 }  // namespace sdt

@@ -1,4 +1,4 @@
-// For commands that run the user's compiler: words of a command line, and a place to work in.
+// The words of a command line, for commands that run the user's compiler.
 #pragma once
 
 #include <string>
@@ -15,18 +15,7 @@ void append_words(Words& words, const Words& more);
 // it is expanded or run.
 Words split_words(std::string_view text);
 
-// Removed, with all that it holds, when this object goes.
-class WorkDirectory {
- public:
-  WorkDirectory();
-  WorkDirectory(const WorkDirectory&) = delete;
-  WorkDirectory& operator=(const WorkDirectory&) = delete;
-  ~WorkDirectory();
-
-  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
-
- private:
-  std::string path_;
-};
+// For exec: points into `words`, and ends in null.
+std::vector<char*> argv_of(const Words& words);
 
 }  // namespace sdt

@@ -1,15 +1,9 @@
 #include "dtrace/toolchain.h"
 
-#include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdlib>
 
-#include "base/error.h"
 #include "base/files.h"
+#include "base/workshop.h"
 
 namespace sdt {
 namespace {
@@ -20,54 +14,33 @@ Words words_of_variable(const char* variable, const Words& fallback = {}) {
   return words.empty() ? fallback : words;
 }
 
-// Its messages go to our standard error.
-void run_tool(Words command, const char* variable) {
-  std::vector<char*> argv;
-  for (auto& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  pid_t pid = 0;
-  if (const int code = ::posix_spawnp(&pid, argv[0], nullptr, nullptr, argv.data(), environ)) {
-    throw system_error(command[0], "run it", code, fmt::format("install it, or set {}", variable));
-  }
-  int status = 0;
-  while (::waitpid(pid, &status, 0) < 0) {
-    if (errno != EINTR) throw system_error(command[0], "wait for it", errno);
-  }
-  if (status == 0) return;
-  throw Error({.subject = command[0],
-               .cause = WIFEXITED(status)
-                            ? fmt::format("failed with status {}", WEXITSTATUS(status))
-                            : fmt::format("was killed by signal {}", WTERMSIG(status)),
-               .remedy = fmt::format("see its messages above, and check {}", variable)});
-}
-
 }  // namespace
 
 std::string preprocess(const std::string& path, const std::vector<std::string>& flags) {
   // For a better message than cpp's, and no wait on a FIFO.
   const UniqueFd readable = open_regular_file(path);
-  const WorkDirectory work;
+  Workshop workshop(1);
+  const std::string output = workshop.new_path(".i");
   auto command = words_of_variable("CPP", {"cpp"});
   append_words(command, flags);
   // To `gcc -E`, a .d file is in the D language.
-  append_words(command,
-               {"-x", "c", path.starts_with('-') ? "./" + path : path, "-o", work / "out.i"});
-  run_tool(command, "CPP");
-  return read_file(work / "out.i");
+  append_words(command, {"-x", "c", path.starts_with('-') ? "./" + path : path, "-o", output});
+  workshop.run({{"preprocessing " + path, command, "CPP"}});
+  return read_file(output);
 }
 
 std::string compile_object(std::string_view source, const std::vector<std::string>& flags) {
-  const WorkDirectory work;
-  replace_file(work / "semaphores.c", source);
+  Workshop workshop(1);
+  const std::string output = workshop.new_path(".o");
   auto command = words_of_variable("CC", {"cc"});
   append_words(command, flags);
   append_words(command, words_of_variable("CFLAGS"));
   // Notes name the semaphores where link-time optimisation cannot see it. Debug information would
   // record the temporary directory, and make builds differ.
-  append_words(command, {"-fPIC", "-fno-lto", "-g0", "-w", "-x", "c", "-c", work / "semaphores.c",
-                         "-o", work / "semaphores.o"});
-  run_tool(command, "CC and CFLAGS");
-  return read_file(work / "semaphores.o");
+  append_words(command, {"-fPIC", "-fno-lto", "-g0", "-w", "-x", "c", "-c",
+                         workshop.write("-semaphores.c", source), "-o", output});
+  workshop.run({{"compiling the semaphores", command, "CC and CFLAGS"}});
+  return read_file(output);
 }
 
 }  // namespace sdt

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/workshop.h"
 #include "edition/compile_command.h"
 #include "edition/cpu.h"
-#include "edition/workshop.h"
 
 namespace sdt {
 

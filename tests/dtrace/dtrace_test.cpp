@@ -219,7 +219,7 @@ TEST_F(Dtrace, ExplainsAFailureAndLeavesNothingBehind) {
       {{"-h", "-C", "-s", "broken.d"}, "A=", 1, "broken.d:2"},
       {{"-h", "-s", "clash.d"}, "A=", 1, "P_A_B"},
       {{"-h", "-s", "many.d"}, "A=", 1, "at most 12"},
-      {{"-G", "-s", "store.d"}, "CC=no-such-compiler", 1, "set CC"},
+      {{"-G", "-s", "store.d"}, "CC=no-such-compiler", 1, "install it, or check CC"},
       {{"-G", "-s", "store.d"}, "CFLAGS=--no-such-flag", 1, "check CC and CFLAGS"},
   };
   for (const auto& c : cases) {

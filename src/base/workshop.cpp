@@ -1,4 +1,4 @@
-#include "edition/workshop.h"
+#include "base/workshop.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -6,12 +6,41 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <cstdlib>
+#include <filesystem>
 #include <optional>
 #include <tuple>
 
 #include "base/files.h"
 
 namespace sdt {
+namespace {
+
+std::string make_work_directory() {
+  const char* parent = std::getenv("TMPDIR");
+  auto path = std::string(parent != nullptr && *parent != '\0' ? parent : "/tmp") + "/sdt-XXXXXX";
+  if (::mkdtemp(path.data()) != nullptr) return path;
+  throw system_error(path, "create a directory", errno, "set TMPDIR to a writable one");
+}
+
+Error step_failure(const BuildStep& step, int start_error, int status) {
+  const std::string& program = step.command.front();
+  if (start_error != 0) {
+    return system_error(program, "run it", start_error,
+                        fmt::format("install it, or check {}", step.settings));
+  }
+  if (WIFSIGNALED(status)) {
+    return Error(
+        {.subject = program,
+         .cause = fmt::format("was killed by signal {} while {}", WTERMSIG(status), step.purpose),
+         .remedy = "check that it has enough memory"});
+  }
+  return Error(
+      {.cause = fmt::format("{} failed", step.purpose),
+       .remedy = fmt::format("see the messages of {}, and check {}", program, step.settings)});
+}
+
+}  // namespace
 
 struct Workshop::Running {
   std::size_t index = 0;
@@ -22,7 +51,8 @@ struct Workshop::Running {
   int status = 0;
 };
 
-Workshop::Workshop(unsigned jobs) : jobs_(jobs), progress_(std::make_unique<Progress>()) {
+Workshop::Workshop(unsigned jobs)
+    : jobs_(jobs), directory_(make_work_directory()), progress_(std::make_unique<Progress>()) {
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) {
@@ -35,13 +65,14 @@ Workshop::Workshop(unsigned jobs) : jobs_(jobs), progress_(std::make_unique<Prog
 
 Workshop::~Workshop() {
   progress_.reset();
-  directory_.reset();
+  std::error_code ignored;
+  std::filesystem::remove_all(directory_, ignored);
   if (ending_signal_ != 0) std::raise(ending_signal_);
   ::sigprocmask(SIG_SETMASK, &former_mask_, nullptr);
 }
 
 std::string Workshop::new_path(std::string_view ending) {
-  return *directory_ / fmt::format("{}{}", paths_made_++, ending);
+  return fmt::format("{}/{}{}", directory_, paths_made_++, ending);
 }
 
 std::string Workshop::write(std::string_view ending, std::string_view content) {
@@ -53,10 +84,7 @@ std::string Workshop::write(std::string_view ending, std::string_view content) {
 
 Workshop::Running Workshop::start(const BuildStep& step, std::size_t index) {
   Running running{index, new_path(".out"), new_path(".err")};
-  std::vector<char*> argv;
-  argv.reserve(step.command.size() + 1);
-  for (const std::string& word : step.command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
+  const auto argv = argv_of(step.command);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -107,16 +135,10 @@ std::vector<std::string> Workshop::run(const std::vector<BuildStep>& steps) {
     }
     if (running.empty()) break;
     const Running ended = await_one(running);
-    const BuildStep& step = steps[ended.index];
     outputs[ended.index] = try_read_file(ended.output_path).value_or("");
     pass_on(try_read_file(ended.messages_path).value_or(""));
-    if (failure) continue;
-    if (ended.start_error != 0) {
-      failure = system_error(step.command.front(), "run it", ended.start_error,
-                             "install it, or check the command");
-    } else if (ended.status != 0 || ending_signal_ != 0) {
-      failure = Error({.cause = fmt::format("{} failed", step.purpose),
-                       .remedy = fmt::format("see the messages of {}", step.command.front())});
+    if (!failure && (ended.start_error != 0 || ended.status != 0 || ending_signal_ != 0)) {
+      failure = step_failure(steps[ended.index], ended.start_error, ended.status);
     }
   }
   if (failure) throw Error(failure->diagnosis());

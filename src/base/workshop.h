@@ -15,6 +15,7 @@ namespace sdt {
 struct BuildStep {
   std::string purpose;  // "compiling main.c for x86-64-v3"
   Words command;
+  std::string settings = "the command";  // what the user can change if it fails: "CC and CFLAGS"
 };
 
 // While it lives, a signal that would end the process waits until the directory is removed.
@@ -29,7 +30,7 @@ class Workshop {
   std::string new_path(std::string_view ending);
   std::string write(std::string_view ending, std::string_view content);
 
-  // Returns the standard output of each step. Their messages are passed on, once where editions
+  // Returns the standard output of each step. Their messages are passed on, once where steps
   // repeat them. Throws if a step fails, after the others that had started have ended.
   std::vector<std::string> run(const std::vector<BuildStep>& steps);
 
@@ -42,7 +43,7 @@ class Workshop {
   void pass_on(const std::string& messages);
 
   unsigned jobs_;
-  std::unique_ptr<WorkDirectory> directory_ = std::make_unique<WorkDirectory>();
+  std::string directory_;
   unsigned paths_made_ = 0;
   sigset_t held_{};
   sigset_t former_mask_{};

@@ -1,6 +1,7 @@
-// An entry is ROOT/<checksum of the file's path>/<edition>/<the file's identity>/<its whole path>.
-// The path is repeated so that a program which looks beside itself, through $ORIGIN or
-// /proc/self/exe, can be given links to its real neighbours.
+// An entry is ROOT/<checksum of the file's path>/<edition>/root/<the file's whole path>. The path
+// is repeated so that a program which looks beside itself, through $ORIGIN or /proc/self/exe, can
+// be given links to its real neighbours. A new build replaces only the copy, so a process that
+// still runs the former one keeps them.
 #include "edition/cache.h"
 
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -22,15 +24,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Whoever else can write to the cache could choose what we run.
-bool make_private_directory(const fs::path& path) {
-  std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
-  ::mkdir(path.c_str(), 0700);
+// Whoever can rename a directory on the way to the cache could choose what we run.
+bool is_safe_from_others(const fs::path& directory) {
+  struct stat top {};  // root's, which a user namespace shows under another number
   struct stat status {};
-  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         status.st_uid == ::geteuid() && (status.st_mode & 022) == 0 &&
-         ::access(path.c_str(), W_OK) == 0;
+  if (::stat("/", &top) != 0 || ::lstat(directory.c_str(), &status) != 0) return false;
+  return S_ISDIR(status.st_mode) &&
+         (status.st_uid == ::geteuid() || status.st_uid == 0 || status.st_uid == top.st_uid) &&
+         ((status.st_mode & (S_IWGRP | S_IWOTH)) == 0 || (status.st_mode & S_ISVTX) != 0);
+}
+
+// Returns its path without symbolic links. Creates nothing in a directory that is not safe.
+std::optional<fs::path> make_private_directory(const fs::path& wanted) {
+  std::error_code error;
+  const fs::path path = fs::weakly_canonical(wanted.parent_path(), error) / wanted.filename();
+  if (error) return std::nullopt;
+  fs::path reached;
+  for (const fs::path& name : path) {
+    reached /= name;
+    if (::access(reached.c_str(), F_OK) != 0) ::mkdir(reached.c_str(), 0700);
+    if (!is_safe_from_others(reached)) return std::nullopt;
+  }
+  struct stat status {};
+  const bool is_private = ::lstat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid() &&
+                          (status.st_mode & 0777) == 0700 && ::access(path.c_str(), W_OK) == 0;
+  return is_private ? std::optional(path) : std::nullopt;
 }
 
 std::string directory_in(const char* variable) {
@@ -38,7 +56,7 @@ std::string directory_in(const char* variable) {
   return value != nullptr && *value == '/' ? value : "";
 }
 
-// Under sudo, HOME can be another user's.
+// A service's HOME may be missing, or be /.
 bool is_own_directory(const std::string& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
@@ -54,23 +72,12 @@ fs::path cache_root() {
   roots.push_back(
       fmt::format("{}/sdt-editions-{}", temporary.empty() ? "/tmp" : temporary, ::geteuid()));
   for (const std::string& root : roots) {
-    if (make_private_directory(root)) return root;
+    if (const auto made = make_private_directory(root)) return *made;
   }
-  throw Error({.subject = roots.front(),
-               .cause = "is not a directory that this user alone can write",
-               .remedy = "set XDG_CACHE_HOME, or use `sdt-edition apply`"});
-}
-
-// A copy carries the time of its original, so a change to either shows.
-bool is_stamped_like(const fs::path& copy, const struct stat& original) {
-  struct stat status {};
-  return ::stat(copy.c_str(), &status) == 0 && status.st_mtim.tv_sec == original.st_mtim.tv_sec &&
-         status.st_mtim.tv_nsec == original.st_mtim.tv_nsec;
-}
-
-void stamp_like(const fs::path& copy, const struct stat& original) {
-  const std::array<timespec, 2> times = {timespec{.tv_nsec = UTIME_OMIT}, original.st_mtim};
-  ::utimensat(AT_FDCWD, copy.c_str(), times.data(), 0);
+  throw Error(
+      {.cause = fmt::format("found no cache that this user alone can change (tried {})",
+                            join(roots, ", ")),
+       .remedy = "set XDG_CACHE_HOME to a directory of your own, or use `sdt-edition apply`"});
 }
 
 // How many directories, from its own upwards, the program may look into.
@@ -89,29 +96,60 @@ int directories_seen(const ElfImage& file) {
   return seen;
 }
 
+// The mirror carries the time of the real directory, so a change to either shows.
 void link_neighbours(const fs::path& real, const fs::path& mirror) {
+  struct stat wanted {};
   struct stat status {};
-  if (::stat(real.c_str(), &status) != 0 || is_stamped_like(mirror, status)) return;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(real, ignored)) {
-    fs::create_symlink(entry.path(), mirror / entry.path().filename(), ignored);
+  if (::stat(real.c_str(), &wanted) != 0 || ::stat(mirror.c_str(), &status) != 0) return;
+  if (status.st_mtim.tv_sec == wanted.st_mtim.tv_sec &&
+      status.st_mtim.tv_nsec == wanted.st_mtim.tv_nsec) {
+    return;
   }
-  stamp_like(mirror, status);
+  std::error_code ignored;
+  for (const std::string& name : directory_entries(real)) {
+    fs::create_symlink(real / name, mirror / name, ignored);
+  }
+  const std::array<timespec, 2> times = {timespec{.tv_nsec = UTIME_OMIT}, wanted.st_mtim};
+  ::utimensat(AT_FDCWD, mirror.c_str(), times.data(), 0);
 }
 
-// Kept in the entry, since finding it out reads the whole program.
-constexpr const char* kDepthFile = "depth";
-
-void fill_entry(const fs::path& entry, const fs::path& copy, const ElfImage& file,
-                const struct stat& original, const std::string& image) {
-  std::error_code error;
-  fs::remove_all(entry.parent_path(), error);  // older versions of the file
-  fs::create_directories(copy.parent_path(), error);
-  if (error) throw system_error(copy.parent_path(), "create it", error.value());
-  replace_file(entry / kDepthFile, std::to_string(directories_seen(file)));
-  replace_file(copy, image, 0700);
-  stamp_like(copy, original);
+// Unlike the time of modification, that of the last change cannot be set back.
+std::string version_of(const struct stat& status) {
+  return fmt::format("{:x}-{:x}-{:x}.{:x} ", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
+
+// Its record holds the versions of the original and the copy, then directories_seen(), which is
+// kept because finding it out reads the whole program.
+struct CacheEntry {
+  fs::path copy;
+  fs::path record;
+  std::string original_version;
+
+  [[nodiscard]] std::string versions() const {
+    struct stat status {};
+    ::lstat(copy.c_str(), &status);
+    return original_version + version_of(status);
+  }
+
+  // Empty unless the copy is whole, and made from this version of the original.
+  [[nodiscard]] std::optional<std::uint64_t> depth() const {
+    const std::string text = try_read_file(record).value_or("");
+    std::string_view rest = text;
+    return consume(rest, versions()) ? parse_unsigned(rest) : std::nullopt;
+  }
+
+  void fill(const std::string& image, int depth) const {
+    std::error_code error;
+    fs::create_directories(copy.parent_path(), error);
+    if (error) throw system_error(copy.parent_path(), "create it", error.value());
+    // Where the copy was deleted, a link to the original can have taken its place.
+    if (fs::is_symlink(copy, error)) fs::remove(copy);
+    replace_file(copy, image, 0700);
+    ::chmod(copy.c_str(), 0700);
+    replace_file(record, versions() + std::to_string(depth));
+  }
+};
 
 }  // namespace
 
@@ -121,28 +159,30 @@ std::string cached_edition(const ElfImage& file, int fd, const CpuEditions& edit
   if (::fstat(fd, &status) != 0) throw system_error(file.path(), "examine it", errno);
   const fs::path real = fs::canonical(file.path());
   const fs::path root = cache_root();
-  const fs::path entry = root / fmt::format("{:08x}", checksum(real.native())) /
-                         editions.store().editions[edition].name /
-                         fmt::format("{:x}-{:x}-{:x}.{:x}", status.st_ino, status.st_size,
-                                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-  const fs::path copy = entry / "root" / real.relative_path();
+  const fs::path directory = root / fmt::format("{:08x}", checksum(real.native())) /
+                             editions.store().editions[edition].name;
+  const CacheEntry entry{.copy = directory / "root" / real.relative_path(),
+                         .record = directory / "record",
+                         .original_version = version_of(status)};
 
-  if (!is_stamped_like(copy, status)) {
+  auto known_depth = entry.depth();
+  if (!known_depth) {
     // Of many that start at once, one makes the entry.
     const UniqueFd lock(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     ::flock(lock.get(), LOCK_EX);
-    if (!is_stamped_like(copy, status)) {
+    if (!entry.depth()) {
       editions.verify();
-      fill_entry(entry, copy, file, status, editions.extract(edition).image);
+      entry.fill(editions.extract(edition).image, directories_seen(file));
     }
+    known_depth = entry.depth();
   }
-  auto depth = parse_unsigned(try_read_file(entry / kDepthFile).value_or("")).value_or(0);
-  for (fs::path from = real, to = copy; depth > 0 && from.has_relative_path(); --depth) {
+  auto depth = known_depth.value_or(0);
+  for (fs::path from = real, to = entry.copy; depth > 0 && from.has_relative_path(); --depth) {
     from = from.parent_path();
     to = to.parent_path();
     link_neighbours(from, to);
   }
-  return copy;
+  return entry.copy;
 }
 
 }  // namespace sdt

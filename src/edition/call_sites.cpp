@@ -28,8 +28,19 @@ bool symbol_is(std::string_view symbol, const std::string& function) {
   // Demangling is slow, and a mangled name holds its last component as it is.
   const auto qualified = std::string_view(function).substr(0, function.find_first_of("(<"));
   if (name.find(qualified.substr(qualified.rfind(':') + 1)) == std::string_view::npos) return false;
-  const std::string readable = demangle(name);
-  return readable == function || readable.starts_with(function + "(");
+  std::string readable = demangle(name);
+  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+  for (auto at = readable.find(kUnnamed);
+       at != std::string::npos && function.find(kUnnamed) == std::string::npos;
+       at = readable.find(kUnnamed)) {
+    readable.erase(at, kUnnamed.size());
+  }
+  // Only the name of a template starts with its result.
+  std::string_view rest = readable;
+  const bool is_template = consume(rest, "void ");
+  return readable == function ||
+         (consume(rest, function) &&
+          (rest.empty() || rest.starts_with('(') || (is_template && rest.starts_with('<'))));
 }
 
 class CallFinder {
@@ -84,6 +95,15 @@ class CallFinder {
         if (!symbol.is_undefined) hook_by_address_[symbol.value] = hook;
       }
     }
+    for (std::size_t i = 0; i < symbols_.size(); ++i) {
+      if (is_alias(i)) alias_by_address_[symbols_[i].value] = symbols_[i].name;
+    }
+  }
+
+  // Another function at a hook's address: an alias, or one with the same code that a linker folded.
+  [[nodiscard]] bool is_alias(std::size_t symbol) const {
+    return symbol < symbols_.size() && symbols_[symbol].is_function() &&
+           hook_by_address_.contains(symbols_[symbol].value) && !hook_by_symbol_.contains(symbol);
   }
 
   void read_relocations(std::size_t index) {
@@ -94,6 +114,9 @@ class CallFinder {
     for (const auto& relocation : records_in<Elf64_Rela>(file_.content(index))) {
       const auto hook = hook_by_symbol_.find(ELF64_R_SYM(relocation.r_info));
       const auto type = ELF64_R_TYPE(relocation.r_info);
+      if (in_code && is_alias(ELF64_R_SYM(relocation.r_info))) {
+        references_[relocation.r_offset] = std::nullopt;
+      }
       if (hook == hook_by_symbol_.end() || type == R_X86_64_NONE) continue;
       if (in_code) {
         references_[relocation.r_offset] = hook->second;
@@ -177,7 +200,15 @@ class CallFinder {
     } else if (instruction.mnemonic == ZYDIS_MNEMONIC_LEA && is_rip_relative(instruction)) {
       target = hook_by_address_.find(next + instruction.raw.disp.value);
     }
-    return target == hook_by_address_.end() ? std::nullopt : std::optional(target->second);
+    if (target == hook_by_address_.end()) return std::nullopt;
+    const auto alias = alias_by_address_.find(target->first);
+    if (alias == alias_by_address_.end()) return target->second;
+    throw Error({.subject = file_.path(),
+                 .cause = fmt::format(
+                     "{} and {} are at one address, so the instruction at {:#x} may mean either",
+                     functions_[target->second], demangle(alias->second), address),
+                 .remedy = "name both in --calls if both are hooks; else link without --icf, and "
+                           "compile with -fno-ipa-icf"});
   }
 
   static bool is_plain_call(const ZydisDecodedInstruction& instruction) {
@@ -229,7 +260,9 @@ class CallFinder {
   ZydisDecoder decoder_{};
   std::map<std::size_t, Hook> hook_by_symbol_;
   std::map<std::uint64_t, Hook> hook_by_address_;
-  std::map<std::uint64_t, Hook> references_;  // by the address of the relocated field
+  std::map<std::uint64_t, std::string_view> alias_by_address_;
+  // By the address of the relocated field. Empty for a reference to an alias, which stays.
+  std::map<std::uint64_t, std::optional<Hook>> references_;
   std::set<Hook> pointed_to_;
   std::vector<std::size_t> calls_;
   CallSites found_;

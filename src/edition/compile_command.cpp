@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -19,7 +20,10 @@ constexpr std::string_view kFlagsWithValue =
     "-o -x -I -D -U -L -l -B -T -u -z -e -A -MF -MT -MQ -MJ -include -imacros -isystem -iquote "
     "-idirafter -iprefix -isysroot -iwithprefix -iwithprefixbefore -include-pch -Xlinker "
     "-Xassembler -Xpreprocessor -Xclang -mllvm -target --sysroot --param -specs";
-constexpr std::string_view kUnsupportedFlags = "-E -S -M -MM -r -fsyntax-only -gsplit-dwarf -";
+constexpr std::string_view kCodelessFlags = "-E -M -MM -fsyntax-only --version";
+// From -gsplit-dwarf on, each writes a file that is named after the object, and ours are temporary.
+constexpr std::string_view kUnsupportedFlags =
+    "-S -r - -gsplit-dwarf --coverage -ftest-coverage -fprofile-arcs -fprofile-generate";
 
 bool is_among(std::string_view word, std::string_view list) {
   const auto words = split(list, ' ');
@@ -50,11 +54,29 @@ CompileCommand::Role role_of_input(std::string_view path, bool has_language) {
 
 CompileCommand::Role role_of_flag(std::string_view flag) {
   if (flag.starts_with("-l")) return CompileCommand::Role::kLibrary;
-  return flag.starts_with("-M") ? CompileCommand::Role::kDependencyFlag
-                                : CompileCommand::Role::kFlag;
+  return flag.starts_with("-M") || flag.starts_with("-Wp,-M")
+             ? CompileCommand::Role::kDependencyFlag
+             : CompileCommand::Role::kFlag;
 }
 
 }  // namespace
+
+bool makes_no_code(const Words& command) {
+  std::string_view former;
+  for (const std::string& word : command) {
+    const bool is_question =
+        word.starts_with("-print-") || is_among(word, "-dumpmachine -dumpversion -dumpfullversion");
+    const bool is_value = is_among(std::exchange(former, word), kFlagsWithValue);
+    if (!is_value && (is_question || is_among(word, kCodelessFlags))) return true;
+  }
+  return false;
+}
+
+std::string with_ending(std::string_view path, std::string_view ending) {
+  const std::string_view name = base_name(path);
+  path.remove_suffix(name.size() - std::min(name.rfind('.'), name.size()));
+  return std::string(path).append(ending);
+}
 
 CompileCommand CompileCommand::parse(const Words& given) {
   const Words words = expand_response_files(given);
@@ -73,7 +95,8 @@ CompileCommand CompileCommand::parse(const Words& given) {
       item.push_back(words[next++]);
     }
     const auto value = [&] { return item.size() == 2 ? item.back() : flag.substr(2); };
-    if (is_among(flag, kUnsupportedFlags)) {
+    if (is_among(flag, kCodelessFlags) ||
+        is_among(flag.substr(0, flag.find('=')), kUnsupportedFlags)) {
       throw UsageError({.subject = flag,
                         .cause = "cannot be used in the command that builds editions",
                         .remedy = "leave it out"});
@@ -96,6 +119,10 @@ CompileCommand CompileCommand::parse(const Words& given) {
     throw UsageError({.cause = "the compile command names no source or object file",
                       .remedy = "give the compiler itself, as in `-- cc -O2 main.c`; for a build "
                                 "system, see docs/editions.md"});
+  }
+  const Words sources = command.words_of(Role::kSource);
+  if (command.compiles_only && command.output.empty() && !sources.empty()) {
+    command.output = with_ending(base_name(sources.front()), ".o");
   }
   return command;
 }

@@ -19,7 +19,7 @@ struct CompileCommand {
 
   Words compiler;  // with a launcher such as ccache
   std::vector<Item> items;
-  std::string output;          // of its own -o
+  std::string output;          // of its own -o, or the object that -c implies
   bool compiles_only = false;  // -c
   bool strips = false;         // -s
 
@@ -32,5 +32,11 @@ struct CompileCommand {
   [[nodiscard]] Words linker_arguments() const;
   [[nodiscard]] bool uses_lto() const;
 };
+
+// Whether it only preprocesses, or asks the compiler something, as Makefiles do with $(CC).
+bool makes_no_code(const Words& command);
+
+// "src/a.c" and ".o" give "src/a.o".
+std::string with_ending(std::string_view path, std::string_view ending);
 
 }  // namespace sdt

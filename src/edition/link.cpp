@@ -64,7 +64,7 @@ class EditionLinker {
   };
 
   void prepare() {
-    const auto objects = gather_objects(toolchain_, workshop_);
+    const auto objects = gather_objects(toolchain_, output_, workshop_);
     for (std::size_t i = 0; i < objects.size(); ++i) {
       std::string list;
       for (std::size_t unit = 0; unit < objects[i].size(); ++unit) {
@@ -121,6 +121,14 @@ class EditionLinker {
       } else if (item.role != Role::kDependencyFlag) {
         append_words(words, std::exchange(objects, {}));
       }
+    }
+    // The editions link side by side, and the user's map is that of the base.
+    const Words arguments = command_.linker_arguments();
+    const auto is_map = [](const std::string& word) {
+      return word.starts_with("-Map") || word.starts_with("--Map");
+    };
+    if (&edition != &editions_.front() && std::any_of(arguments.begin(), arguments.end(), is_map)) {
+      append_words(words, {"-Xlinker", "-Map=" + workshop_.new_path(".map")});
     }
     return words;
   }
@@ -187,6 +195,11 @@ class EditionLinker {
       linked.editions.push_back(
           {edition.target->name, edition.target->needs,
            command_.strips ? ElfImage(edition.image, output_).stripped() : edition.image});
+    }
+    for (const std::string& archive : archives_with_editions(command_)) {
+      linked.warnings.push_back(fmt::format(
+          "{}: a static library is linked in its base edition only; name its objects instead",
+          archive));
     }
     if (layout_.has_resolvers()) {
       linked.warnings.emplace_back(

@@ -25,7 +25,7 @@ Words dependency_flags(const CompileCommand& command, const std::string& output)
                        [&](const std::string& flag) { return flag.starts_with(prefix); });
   };
   if (!has("-MD") && !has("-MMD")) return flags;
-  if (!has("-MF")) append_words(flags, {"-MF", output.substr(0, output.rfind('.')) + ".d"});
+  if (!has("-MF")) append_words(flags, {"-MF", with_ending(output, ".d")});
   if (!has("-MT") && !has("-MQ")) append_words(flags, {"-MQ", output});
   return flags;
 }
@@ -112,13 +112,19 @@ std::string compile_object(const EditionToolchain& toolchain, const std::string&
   return image.with_content(image.sections().size() - 1, store.serialize());
 }
 
-ObjectLists gather_objects(const EditionToolchain& toolchain, Workshop& workshop) {
+ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string& output,
+                           Workshop& workshop) {
   std::vector<BuildStep> steps;
   for (const auto& item : toolchain.command.items) {
     if (item.role != Role::kSource) continue;
     for (const EditionTarget& target : toolchain.targets) {
       steps.push_back(toolchain.compile_step(item, target, workshop.new_path(".o")));
     }
+  }
+  if (!steps.empty()) {
+    // As with the compiler alone, the last source writes the dependency file.
+    append_words(steps[steps.size() - toolchain.targets.size()].command,
+                 dependency_flags(toolchain.command, output));
   }
   workshop.run(steps);
 
@@ -137,6 +143,26 @@ ObjectLists gather_objects(const EditionToolchain& toolchain, Workshop& workshop
   }
   if (toolchain.command.uses_lto()) optimise_together(lists, toolchain, workshop);
   return lists;
+}
+
+Words archives_with_editions(const CompileCommand& command) {
+  const auto value_of = [](const Words& flag) {
+    return flag.size() == 2 ? flag[1] : flag[0].substr(2);
+  };
+  Words paths;
+  for (const auto& item : command.items) {
+    if (item.role != Role::kLibrary) continue;
+    if (item.words.front().ends_with(".a")) paths.push_back(item.words.front());
+    if (!item.words.front().starts_with("-l")) continue;
+    for (const auto& directory : command.items) {
+      if (!directory.words.front().starts_with("-L")) continue;
+      paths.push_back(fmt::format("{}/lib{}.a", value_of(directory.words), value_of(item.words)));
+    }
+  }
+  std::erase_if(paths, [](const std::string& path) {
+    return try_read_file(path).value_or("").find(kObjectsSection) == std::string::npos;
+  });
+  return paths;
 }
 
 }  // namespace sdt

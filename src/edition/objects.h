@@ -20,6 +20,10 @@ struct EditionObject {
 
 // For a command that links: by edition, its sources compiled and its objects unpacked, in order.
 std::vector<std::vector<EditionObject>> gather_objects(const EditionToolchain& toolchain,
+                                                       const std::string& output,
                                                        Workshop& workshop);
+
+// The static libraries that hold objects made with -c, of which a linker takes only the base.
+Words archives_with_editions(const CompileCommand& command);
 
 }  // namespace sdt

@@ -30,6 +30,7 @@ std::map<std::string, std::set<std::string>> functions_by_nm(const std::string& 
 class CpuTest : public testing::Test {
  protected:
   void SetUp() override {
+    ::chmod(scratch_.path().c_str(), 01777);  // sticky, so that it can hold a cache
     if (!CpuFeatures::of_this_cpu().covers(CpuFeatures::of_macros("#define __AVX2__ 1"))) {
       GTEST_SKIP() << "needs a CPU with AVX2";
     }
@@ -252,6 +253,64 @@ TEST_F(CpuTest, RunUsesACacheAndFindsLibrariesBesideTheFile) {
   build("x86-64,x86-64-v3", compiler + Command{"-U__AVX2__"});
   EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
   EXPECT_EQ(lines(output_of(copies)).size(), 1U) << "the former build's copy is gone";
+}
+
+TEST_F(CpuTest, ARebuildLeavesARunningCopyItsNeighbours) {
+  const Command compiler = {"gcc", "-Wl,-rpath,$ORIGIN"};
+  build("x86-64,x86-64-v3", compiler);
+  Child running({tool("sdt-edition"), "run", app_, "wait"}, with_cache_);
+  running.await_out("waiting");
+  const std::string copy = real_path("/proc/" + running.pid_text() + "/exe");
+  build("x86-64,x86-64-v3", compiler + Command{"-U__AVX2__"});
+  const std::string before = read_file(app_);
+  Child racing({tool("sdt-edition"), "run", app_}, with_cache_);
+  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
+  EXPECT_THAT(racing.finish().out, StartsWith("v2 "));
+  EXPECT_EQ(real_path(copy.substr(0, copy.rfind('/')) + "/readme"), real_path(readme_));
+
+  ASSERT_EQ(::unlink(copy.c_str()), 0);
+  ASSERT_EQ(::symlink(app_.c_str(), copy.c_str()), 0);
+  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
+  EXPECT_TRUE(read_file(app_) == before) << "a link in the cache is not written through";
+}
+
+TEST_F(CpuTest, RunAvoidsACacheThatOthersCanChange) {
+  build();
+  const auto run_with = [&](const std::string& cache) {
+    return edition_tool({"run", app_},
+                        {.env = {"XDG_CACHE_HOME=" + cache, "HOME=", "TMPDIR=" + scratch_.path()}});
+  };
+  std::vector<std::string> unsafe = {scratch_ / "open"};
+  output_of({"mkdir", "-m", "777", unsafe.back()});
+  if (is_root()) {
+    unsafe.push_back(scratch_ / "theirs");
+    output_of({"install", "-d", "-o", "nobody", unsafe.back()});
+  }
+  for (const std::string& cache : unsafe) {
+    EXPECT_THAT(run_with(cache).out, StartsWith("v3 "));
+    EXPECT_THAT(directory_entries(cache), testing::IsEmpty());
+  }
+  const std::string fallback = scratch_ / ("sdt-editions-" + std::to_string(::geteuid()));
+  ASSERT_EQ(is_root() ? ::chown(fallback.c_str(), 12, 34) : ::chmod(fallback.c_str(), 0777), 0);
+  expect_refusal(run_with(unsafe.front()), 1, fallback);
+}
+
+TEST_F(CpuTest, ServesAsTheCompilerOfAMakefile) {
+  scratch_.write("src/part.c", "int part(void) { return 7; }");
+  scratch_.write("main.c", "int part(void); int main() { return part(); }");
+  const auto cc = [&](const Command& flags) {
+    return edition_tool(Command{"build", "--march", "x86-64,x86-64-v3", "--", "gcc"} + flags,
+                        {.directory = scratch_.path()});
+  };
+  EXPECT_EQ(cc({"-dumpmachine"}).out, output_of({"gcc", "-dumpmachine"}));
+  EXPECT_THAT(cc({"-MM", "main.c"}).out, StartsWith("main.o: main.c"));
+  EXPECT_EQ(cc({"-c", "src/part.c"}).status, 0);
+  output_of({"ar", "rc", scratch_ / "libpart.a", scratch_ / "part.o"});
+  EXPECT_THAT(cc({"-MMD", "main.c", "-L.", "-lpart", "-o", "./app"}).err,
+              testing::HasSubstr("libpart.a: a static library is linked in its base edition only"));
+  EXPECT_EQ(run({scratch_ / "app"}).status, 7);
+  EXPECT_THAT(read_file(scratch_ / "app.d"), testing::HasSubstr("app: main.c"));
+  expect_refusal(cc({"--coverage", "-c", "main.c"}), 2, "--coverage: cannot be used");
 }
 
 // No CPU with AVX2 that is sold today has FMA4 and XOP.

@@ -32,8 +32,8 @@ class TwinTest : public testing::Test {
   }
 
   // Compiles `source`, and tries to make a twin of it.
-  Result twin_of(const std::string& source, const Command& flags) {
-    output_of(Command{"gcc", "-O2", scratch_.write("a.c", source), "-o", scratch_ / "a"} + flags);
+  Result twin_of(const std::string& source, const Command& flags, const char* name = "a.c") {
+    output_of(Command{"gcc", "-O2", scratch_.write(name, source), "-o", scratch_ / "a"} + flags);
     return edition_tool({"twin", "--calls", "hook", scratch_ / "a", "-o", scratch_ / "twin"});
   }
 
@@ -177,6 +177,30 @@ TEST_F(TwinTest, FindsCallsThatHaveNoRelocation) {
   const RunOptions preloaded{
       .env = {"LD_PRELOAD=" + build_path("lib/libsdt.so"), "SDT_EDITION=instrumented"}};
   EXPECT_EQ(run({scratch_ / "twin"}, preloaded).status, 2);
+}
+
+TEST_F(TwinTest, FindsTemplatesAndHooksInUnnamedNamespaces) {
+  const Result result = twin_of(
+      "volatile int n; template <class T> [[gnu::noipa]] void hook(T) { n += 1; }\n"
+      "namespace { [[gnu::noipa]] void hook() { n += 2; } }\n"
+      "[[gnu::noipa]] void hooked() { n += 4; }\n"
+      "int main() { hook(1); hook('a'); hook(); hooked(); return n; }",
+      {"-Wl,--emit-relocs"}, "a.cc");
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(run({scratch_ / "twin"}).status, 4);
+}
+
+TEST_F(TwinTest, KeepsCallsToAFunctionThatWasFoldedWithAHook) {
+  REQUIRE_PROGRAM("ld.lld");
+  const auto source = [](const std::string& linkage) {
+    return "volatile int n; __attribute__((noipa)) " + linkage + " void hook(void) { n++; }\n" +
+           "__attribute__((noipa)) " + linkage + " void work(void) { n++; }\n" +
+           "int main() { hook(); work(); work(); return n; }";
+  };
+  const Command folding = {"-ffunction-sections", "-fuse-ld=lld", "-Wl,--emit-relocs,--icf=all"};
+  EXPECT_EQ(twin_of(source(""), folding).status, 0);
+  EXPECT_EQ(run({scratch_ / "twin"}).status, 2);
+  expect_refusal(twin_of(source("static"), folding), 1, "hook and work are at one address");
 }
 
 TEST(TwinToolchains, CompilersInstrumentationBecomesNops) {

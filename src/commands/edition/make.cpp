@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 
 #include "base/messages.h"
@@ -89,6 +90,11 @@ void make_twin_file(const TwinRequest& request) {
 
 void build_editions(const BuildRequest& request) {
   check_marches(request.marches);
+  if (!request.output && makes_no_code(request.command)) {
+    ::execvp(request.command.front().c_str(), argv_of(request.command).data());
+    throw system_error(request.command.front(), "run it", errno,
+                       "install it, or check the command");
+  }
   auto command = CompileCommand::parse(request.command);
   const std::string output = request.output.value_or(command.output);
   if (output.empty()) throw UsageError({.cause = "build needs an output", .remedy = "add -o OUT"});

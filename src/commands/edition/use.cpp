@@ -1,11 +1,13 @@
 // The verbs that put an edition to use: apply and run.
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <cerrno>
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/tooling.h"
 #include "commands/edition/edition_command.h"
 #include "commands/edition/input.h"
 #include "edition/cache.h"
@@ -76,10 +78,13 @@ std::string runnable_path(const EditionInput& input, const std::optional<std::st
                  .remedy = "leave out --edition"});
   }
   if (index == editions.store().current) return path;
-  if ((status_of(input).st_mode & (S_ISUID | S_ISGID)) != 0) {
-    throw Error({.subject = path,
-                 .cause = "is set-user-ID or set-group-ID, which a cached copy would not be",
-                 .remedy = "use `sdt-edition apply`"});
+  if ((status_of(input).st_mode & (S_ISUID | S_ISGID)) != 0 ||
+      ::fgetxattr(input.file.fd(), "security.capability", nullptr, 0) > 0) {
+    throw Error(
+        {.subject = path,
+         .cause =
+             "is set-user-ID or set-group-ID or has capabilities, which a cached copy would lose",
+         .remedy = "use `sdt-edition apply`"});
   }
   return cached_edition(input.image, input.file.fd(), editions, index);
 }
@@ -118,11 +123,7 @@ void run_edition(const std::string& path, const std::optional<std::string>& name
     throw system_error(path, "run it", errno, "make it executable");
   }
   const std::string program = runnable_path(input, named);
-  std::vector<char*> words;
-  words.reserve(argv.size() + 1);
-  for (const std::string& word : argv) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-  ::execv(program.c_str(), words.data());
+  ::execv(program.c_str(), argv_of(argv).data());
   throw system_error(program, "run it", errno,
                      program == path ? "" : "set XDG_CACHE_HOME to where programs may run");
 }

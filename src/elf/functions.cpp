@@ -5,15 +5,22 @@
 #include <algorithm>
 #include <tuple>
 
+#include "elf/dynamic_symbols.h"
+
 namespace sdt {
 namespace {
+
+bool lacks_sections(const ElfFile& file) { return file.sections().size() <= 1; }
+
+// `push GOT+8(%rip)`, which no function starts with.
+bool starts_as_the_plt(Bytes code) { return code.size() > 1 && code[0] == 0xff && code[1] == 0x35; }
 
 // How many bytes of functions' code there can be from `address` on.
 std::uint64_t code_room(const ElfFile& file, LinkAddr address) {
   const Segment* segment = file.load_segment_at(address);
   if (segment == nullptr || (segment->flags & PF_X) == 0) return 0;
   const std::uint64_t in_segment = file.bytes_from(address).size();
-  if (file.sections().size() <= 1) return in_segment;
+  if (lacks_sections(file)) return starts_as_the_plt(file.bytes_from(address)) ? 0 : in_segment;
   for (const Section& section : file.sections()) {
     if ((section.flags & SHF_EXECINSTR) == 0 || address - section.address >= section.size) continue;
     if (section.name.starts_with(".plt") || section.name == ".iplt") return 0;
@@ -69,14 +76,17 @@ void FunctionTable::add_symbols(const ElfFile& file, const ElfFile* debug_file) 
     return symbol.type == STT_NOTYPE && entry != entries_.end() && entry->start == symbol.address;
   };
   std::vector<Found> found;
-  for (const ElfFile* source : {&file, debug_file}) {
-    if (source == nullptr) continue;
-    for (const Symbol& symbol : source->symbols().all()) {
+  const auto take = [&](const std::vector<Symbol>& symbols) {
+    for (const Symbol& symbol : symbols) {
       if (!symbol.name.empty() && is_function(symbol) && code_room(file, symbol.address) != 0) {
         found.push_back({symbol.address, &symbol});
       }
     }
-  }
+  };
+  const auto dynamic = lacks_sections(file) ? read_dynamic_symbols(file) : std::vector<Symbol>{};
+  take(dynamic);
+  take(file.symbols().all());
+  if (debug_file != nullptr) take(debug_file->symbols().all());
   std::sort(found.begin(), found.end(), starts_earlier);
 
   const SymbolVersions versions(file);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "elf/symbols.h"
+
+namespace sdt {
+
+// What an x86-64 file defines for the loader, found as the loader finds it: with no section
+// headers.
+std::vector<Symbol> read_dynamic_symbols(const ElfFile& file);
+
+}  // namespace sdt

@@ -14,7 +14,8 @@ constexpr std::size_t kMostArguments = 12;
 constexpr Type kWholeRegister{Kind::integer, 8, true};
 constexpr Type kAddressType{Kind::pointer, 8};
 constexpr std::array<std::string_view, 6> kArgumentRegisters{"di", "si", "dx", "cx", "r8", "r9"};
-constexpr std::array<unsigned, 6> kDwarfNumbers{5, 4, 1, 2, 8, 9};
+constexpr std::array<std::string_view, 12> kDwarfRegisters{"ax", "dx", "cx", "bx", "si",  "di",
+                                                           "bp", "sp", "r8", "r9", "r10", "r11"};
 constexpr unsigned kDwarfXmm0 = 17;
 constexpr unsigned kVectorRegisters = 8;
 
@@ -23,6 +24,10 @@ Unavailable in_vector_register() {
 }
 
 Unavailable too_wide() { return {"it is a structure or number that does not fit one register"}; }
+
+Unavailable in_other_convention() {
+  return {"the function has a calling convention of its own, and no DWARF places this value"};
+}
 
 // Hands out registers and stack slots from left to right.
 class ArgumentPlacer {
@@ -76,16 +81,17 @@ class ArgumentPlacer {
 };
 
 // Where DWARF has the parameter at the entry, if that is where a caller can have put it.
-std::optional<Location> stated_location(const FormalParameter& parameter, Linkage linkage) {
+std::optional<Location> stated_location(const FormalParameter& parameter, const CallFacts& facts) {
   if (!parameter.dwarf_register || !parameter.type.shown_as ||
-      (linkage == Linkage::exported && !parameter.is_register_exact)) {
+      (facts.linkage == Linkage::exported && !parameter.is_register_exact)) {
     return std::nullopt;
   }
   if (*parameter.dwarf_register - kDwarfXmm0 < kVectorRegisters) return in_vector_register();
-  const auto* number =
-      std::find(kDwarfNumbers.begin(), kDwarfNumbers.end(), *parameter.dwarf_register);
-  if (number == kDwarfNumbers.end()) return std::nullopt;
-  return Register{kArgumentRegisters[number - kDwarfNumbers.begin()]};
+  if (*parameter.dwarf_register >= kDwarfRegisters.size()) return std::nullopt;
+  const std::string_view name = kDwarfRegisters[*parameter.dwarf_register];
+  const bool is_usual = std::count(kArgumentRegisters.begin(), kArgumentRegisters.end(), name) != 0;
+  if (!is_usual && (!facts.is_go || facts.is_entry_moved)) return std::nullopt;
+  return Register{name};
 }
 
 bool has_hidden_result(const Prototype& prototype) {
@@ -141,10 +147,18 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted) {
       passed.shown_as = wanted;
   }
   Argument value{.name = "retval", .type = passed.shown_as.value_or(kWholeRegister)};
-  if (passed.passing == Passing::unknown) {
+  // Other conventions agree with System V's on where a lone number or pointer comes back.
+  const bool is_foreign =
+      facts.is_go || (facts.prototype && !facts.prototype->follows_convention &&
+                      facts.prototype->result && !facts.prototype->result->is_scalar);
+  if (is_foreign && !(facts.is_go && wanted)) {
+    value.location = in_other_convention();
+  } else if (passed.passing == Passing::unknown) {
     value.location = Unavailable{"its type is not known"};
   } else if (facts.linkage == Linkage::clone && !wanted) {
     value.location = Unavailable{"the compiler may have dropped the result of this copy"};
+  } else if (facts.may_lack_result && !wanted) {
+    value.location = Unavailable{"no caller seems to use it, so the compiler may have dropped it"};
   } else if (passed.integer_registers == 0) {
     value.location = in_vector_register();
   } else {
@@ -166,18 +180,22 @@ std::vector<Argument> entry_arguments(const CallFacts& facts, const Signature* s
   }
 
   std::vector<Argument> arguments(std::min(parameters.size(), kMostArguments));
-  bool deviates =
-      facts.prototype && (facts.linkage == Linkage::clone || !facts.prototype->follows_convention);
+  const bool is_foreign = facts.is_go || (facts.prototype && !facts.prototype->follows_convention);
+  // A function keeps its unused parameter, but LLVM's callers need not pass it.
+  const bool skips_unused = facts.prototype && facts.prototype->is_optimised_by_llvm;
+  bool deviates = facts.prototype && facts.linkage == Linkage::clone;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const FormalParameter& parameter = parameters[i];
     Argument& argument = arguments[i];
     argument.name = parameter.name;
     placer.place(parameter.type, argument);
     deviates |= facts.linkage == Linkage::local && parameter.is_optimised_out;
-    if (const auto stated = stated_location(parameter, facts.linkage)) {
+    if (const auto stated = stated_location(parameter, facts)) {
       deviates |= *stated != argument.location;
       argument.location = *stated;
-    } else if (deviates) {
+    } else if (is_foreign) {
+      argument.location = in_other_convention();
+    } else if (deviates || (skips_unused && parameter.is_optimised_out)) {
       argument.location = Unavailable{"the compiler may have optimised it out or moved it"};
     }
     spell_location(argument);

@@ -20,6 +20,9 @@ enum class Linkage : std::uint8_t {
 struct CallFacts {
   std::optional<Prototype> prototype;
   Linkage linkage = Linkage::exported;
+  bool is_go = false;            // then nothing is where System V would have it
+  bool may_lack_result = false;  // the compiler may have dropped it, as no caller needs it
+  bool is_entry_moved = false;   // past instructions that spare only System V's argument registers
 };
 
 // At a place where the return address lies `frame_offset` above the stack pointer. With neither

@@ -35,12 +35,16 @@ std::string_view without_return_type(std::string_view name) {
   return name.substr(start);
 }
 
-std::string versioned(const FunctionName& name) {
-  return fmt::format("{}{}{}", name.name, name.is_default ? "@@" : "@", name.version);
+// Rust ends a path with "::h" and 16 hex digits, which change from build to build.
+std::string_view without_rust_hash(std::string_view name) {
+  const std::size_t at = name.rfind("::h");
+  const bool has_hash =
+      at != npos && name.size() - at == 19 && parse_unsigned(name.substr(at + 3), 16);
+  return has_hash ? name.substr(0, at) : name;
 }
 
-std::string address_name(const Function& function) {
-  return fmt::format("sub_{:x}", raw(function.start));
+std::string versioned(const FunctionName& name) {
+  return fmt::format("{}{}{}", name.name, name.is_default ? "@@" : "@", name.version);
 }
 
 // A name of the code itself: an IFUNC's symbol lies at its resolver, but does not mean it.
@@ -181,7 +185,8 @@ class FunctionFinder {
       for (const FunctionName& name : function.names) {
         std::string_view suffix = name.name;
         if (!consume(suffix, symbol->name) || !suffix.starts_with('.') ||
-            &function == named.function || suffix.find(".cold") != npos) {
+            &function == named.function || suffix.find(".cold") != npos ||
+            program_.is_cold_part(function)) {
           continue;
         }
         named.warnings.push_back(fmt::format(
@@ -201,10 +206,14 @@ class FunctionFinder {
 
 }  // namespace
 
+std::string address_name(const Function& function) {
+  return fmt::format("sub_{:x}", raw(function.start));
+}
+
 std::string bare_function_name(std::string_view demangled, bool with_template_arguments) {
   const std::size_t close = demangled.rfind(')');
   if (close == npos || demangled.ends_with(']') || demangled.find("thunk to ") != npos) {
-    return std::string(demangled);
+    return std::string(without_rust_hash(demangled));
   }
   std::string name(demangled.substr(0, opening_bracket(demangled.substr(0, close + 1), '(', ')')));
   for (std::size_t tag = 0; (tag = name.find("[abi:")) != npos;) {

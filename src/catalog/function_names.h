@@ -28,4 +28,7 @@ std::vector<std::string> plain_function_names(const Program& program);
 // "ns::f" for "void ns::f<int>[abi:cxx11](int) const", with or without its "<int>".
 std::string bare_function_name(std::string_view demangled, bool with_template_arguments);
 
+// "sub_4a10", which any function answers to.
+std::string address_name(const Function& function);
+
 }  // namespace sdt

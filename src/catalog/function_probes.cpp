@@ -160,6 +160,11 @@ class ProbeChooser {
 void collect_near_names(const Program& program, const FunctionQuery& query) {
   const std::string& wanted = query.description->function;
   std::vector<std::string>& found = query.search->near_names;
+  if (std::string_view digits = wanted; consume(digits, "sub_") || consume(digits, "0x")) {
+    const auto address = parse_unsigned(digits, 16);
+    const Function* around = address ? program.functions().containing(LinkAddr{*address}) : nullptr;
+    if (around != nullptr && !program.is_cold_part(*around)) found.push_back(address_name(*around));
+  }
   const std::vector<std::string> names = plain_function_names(program);
   // The compiler may have kept only a specialised copy, and the user may have left out the scope.
   for (const std::string& name : names) {
@@ -180,8 +185,8 @@ bool names_its_module(const Description& description) {
 Error FunctionSearch::failure(const Description& description, const std::string& target) const {
   if (refusal) return Error(*refusal);
   std::string remedy =
-      "a function that is inlined everywhere has no probes, and a static one needs symbols or a "
-      "debug file";
+      "a function that is inlined everywhere has no probes; one whose symbol was stripped needs a "
+      "debug file, or goes by its address, as sub_4a10";
   if (!has_seen_module) {
     remedy = fmt::format("it has no module '{}', only {}", description.module, first_few(modules));
   } else if (!near_names.empty()) {
@@ -215,6 +220,7 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
       } else if (names_its_module(*query.description)) {
         throw;
       } else {
+        if (search.refusal) warn(Error(*search.refusal).what());
         search.refusal = error.diagnosis();
       }
     }

@@ -8,6 +8,7 @@
 #include "catalog/function_arguments.h"
 #include "code/entry.h"
 #include "code/exits.h"
+#include "code/result_use.h"
 #include "site/description.h"
 
 namespace sdt {
@@ -20,6 +21,12 @@ Linkage linkage_of(const Function& function) {
     if (name.name.find(mark) != std::string_view::npos) return Linkage::clone;
   }
   return name.is_local ? Linkage::local : Linkage::exported;
+}
+
+// Go's own code has no entry in .eh_frame, unlike the C that is linked with it.
+bool is_go_code(const Program& program, const Function& function) {
+  return program.functions().unwind_entries(function).empty() &&
+         program.file().find_section(".go.buildinfo") != nullptr;
 }
 
 class SiteMaker {
@@ -40,7 +47,8 @@ class SiteMaker {
     }
     const Body body(program_, function_);
     if (wanted_.entry || wanted_.returns) {
-      facts_ = {program_.debug_info().prototype(function_.start), linkage_of(function_)};
+      facts_ = {program_.debug_info().prototype(function_.start), linkage_of(function_),
+                is_go_code(program_, function_)};
     }
     if (wanted_.entry) make_entry(body);
     if (wanted_.returns) make_exits(body);
@@ -69,14 +77,15 @@ class SiteMaker {
   }
 
   void make_entry(const Body& body) {
-    // On a path, the entry comes before the first instruction.
-    const bool shows_path = wanted_.all_instructions || !wanted_.instructions.empty();
+    // On a path, the entry comes before the first instruction. Go has arguments in more registers.
+    const bool stays = wanted_.all_instructions || !wanted_.instructions.empty() || facts_.is_go;
     const EntryPoint point =
-        find_entry_point(body, kernel_, shows_path ? EntryChoice::earliest : EntryChoice::cheapest);
+        find_entry_point(body, kernel_, stays ? EntryChoice::earliest : EntryChoice::cheapest);
     if (point.instruction == nullptr) {
       return refuse(SiteKind::entry, "it does not start with a valid instruction");
     }
     Site site = site_at(SiteKind::entry, point.instruction->address, point.instruction->hazard);
+    facts_.is_entry_moved = site.address != function_.start;
     site.args = entry_arguments(facts_, wanted_.entry_signature, point.frame_offset);
     site.has_declared_types = facts_.prototype || wanted_.entry_signature != nullptr;
     site.in_function.frame_offset = point.frame_offset;
@@ -107,6 +116,9 @@ class SiteMaker {
     if (exits.found.empty() && wanted_.insists_on_returns) {
       return refuse(SiteKind::exit, "it never returns: it has no ret and no tail call");
     }
+    facts_.may_lack_result = facts_.prototype && facts_.prototype->result &&
+                             facts_.prototype->is_optimised_by_llvm &&
+                             !is_result_used(program_, function_);
     for (const Exit& exit : exits.found) {
       const LinkAddr address = exit.instruction->address;
       Site site = site_at(SiteKind::exit, address, exit.instruction->hazard);

@@ -109,8 +109,9 @@ class JumpFollower {
       if (!is_believed && base && i > 0 && graph_.takes_address(slot)) break;  // the next table
       const auto target = read_entry(table, slot, base);
       if (!target || *target - table.address < (i + 1) * table.entry_size) break;
-      // The start of other code may be a function to call, unless the table is one of labels.
-      if (program_.functions().starting_at(*target) == nullptr || base) {
+      // The start of nameless code may be a function to call, unless the table is one of labels.
+      const Function* other = program_.functions().starting_at(*target);
+      if (other == nullptr || !other->names.empty() || base) {
         adopt_cold_part_at(*target);
       } else {
         other_starts.push_back(*target);

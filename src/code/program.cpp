@@ -11,22 +11,37 @@
 namespace sdt {
 namespace {
 
+struct FarBranch {
+  LinkAddr source;
+  LinkAddr target;
+  bool is_call;
+};
+
 // Looks at every byte, not only at instructions: it may see a branch too many, never one too few.
 template <typename Visit>
 void for_each_far_branch(Bytes code, LinkAddr address, const Visit& visit) {
   for (std::size_t i = 0; i + 5 <= code.size(); ++i) {
     const std::uint8_t opcode = code[i];
     if ((opcode & 0xfe) != 0xe8 && (opcode >> 4 != 8 || i == 0 || code[i - 1] != 0x0f)) continue;
-    visit(address + (i + 5) + ByteReader(code.subspan(i + 1)).signed_number(4), opcode == 0xe8);
+    visit(FarBranch{address + (opcode >> 4 == 8 ? i - 1 : i),
+                    address + (i + 5) + ByteReader(code.subspan(i + 1)).signed_number(4),
+                    opcode == 0xe8});
   }
 }
 
-// "f" for "f.cold" and "f.cold.2"; otherwise nothing.
+bool holds_code(const Segment& segment) {
+  return segment.type == PT_LOAD && (segment.flags & PF_X) != 0;
+}
+
+// "f" for "f.cold", "f.cold.2" and Clang's basic-block section "f.__part.2"; otherwise nothing.
 std::string_view cold_part_owner(std::string_view name) {
-  const auto at = name.rfind(".cold");
-  if (at == std::string_view::npos) return {};
-  std::string_view rest = name.substr(at + 5);
-  return rest.empty() || (consume(rest, ".") && parse_unsigned(rest)) ? name.substr(0, at) : "";
+  for (const std::string_view mark : {".cold", ".__part"}) {
+    const auto at = name.rfind(mark);
+    if (at == std::string_view::npos) continue;
+    std::string_view rest = name.substr(at + mark.size());
+    if (rest.empty() || (consume(rest, ".") && parse_unsigned(rest))) return name.substr(0, at);
+  }
+  return {};
 }
 
 bool never_returns(std::string_view name) {
@@ -111,16 +126,16 @@ const Program::FarTargets& Program::far_targets() const {
   if (far_targets_) return *far_targets_;
   FarTargets& targets = far_targets_.emplace();
   for (const Segment& segment : file_.segments()) {
-    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    if (!holds_code(segment)) continue;
     const Bytes code = file_.bytes(segment.offset, segment.file_size);
     if (code.empty()) continue;
     const std::size_t size = std::max(targets.called.size(), raw(segment.offset) + code.size());
     targets.called.resize(size);
     targets.jumped_to.resize(size);
-    for_each_far_branch(code, segment.start, [&](LinkAddr target, bool is_call) {
-      if (target - segment.start >= code.size()) return;
-      (is_call ? targets.called
-               : targets.jumped_to)[raw(segment.offset) + (target - segment.start)] = true;
+    for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
+      const std::uint64_t at = branch.target - segment.start;
+      if (at >= code.size()) return;
+      (branch.is_call ? targets.called : targets.jumped_to)[raw(segment.offset) + at] = true;
     });
   }
   return targets;
@@ -146,18 +161,47 @@ bool Program::starts_instruction(LinkAddr address) const {
 bool Program::is_branch_target(LinkAddr address, const Function& function) const {
   const std::uint64_t offset = raw(file_.to_file_offset(address).value_or(FileOffset{}));
   const std::vector<bool>& jumped_to = far_targets().jumped_to;
-  if (offset >= jumped_to.size() || jumped_to[offset] || is_called(address)) return true;
+  return offset >= jumped_to.size() || jumped_to[offset] || is_called(address) ||
+         !short_jumps_to(address, function).empty();
+}
+
+// Those from outside `owner`.
+std::vector<LinkAddr> Program::short_jumps_to(LinkAddr address, const Function& owner) const {
+  const std::uint64_t offset = raw(file_.to_file_offset(address).value_or(FileOffset{}));
+  std::vector<LinkAddr> sources;
   const Bytes bytes = file_.bytes();
   for (std::int64_t distance = -128; distance < 128; ++distance) {
     const std::uint64_t at = offset - distance - 2;
     if (at >= bytes.size() - 1 || static_cast<std::int8_t>(bytes[at + 1]) != distance) continue;
     const LinkAddr source = address + (-distance - 2);
-    if ((bytes[at] == 0xeb || bytes[at] >> 4 == 7) && !function.contains(source) &&
+    if ((bytes[at] == 0xeb || bytes[at] >> 4 == 7) && !owner.contains(source) &&
         starts_instruction(source)) {
-      return true;
+      sources.push_back(source);
     }
   }
-  return false;
+  return sources;
+}
+
+std::vector<LinkAddr> Program::branches_to(const Function& function) const {
+  if (!far_branches_) {
+    auto& branches = far_branches_.emplace();
+    for (const Segment& segment : file_.segments()) {
+      if (!holds_code(segment)) continue;
+      const Bytes code = file_.bytes(segment.offset, segment.file_size);
+      for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
+        if (functions_.starting_at(branch.target) == nullptr) return;
+        branches.emplace_back(branch.target, branch.source);
+      });
+    }
+    std::sort(branches.begin(), branches.end());
+  }
+  std::vector<LinkAddr> sources = short_jumps_to(function.start, function);
+  for (auto branch = std::lower_bound(far_branches_->begin(), far_branches_->end(),
+                                      std::pair(function.start, LinkAddr{}));
+       branch != far_branches_->end() && branch->first == function.start; ++branch) {
+    sources.push_back(branch->second);
+  }
+  return sources;
 }
 
 bool Program::is_split_from(const Function& part, const Function& function) const {
@@ -187,7 +231,7 @@ bool Program::is_cold_part(const Function& code) const {
   const Function* owner = entries.empty() ? nullptr : functions_.starting_at(entries[0].previous);
   if (owner == nullptr || owner + 1 == &code) return false;
   for_each_far_branch(this->code(*owner), owner->start,
-                      [&](LinkAddr target, bool) { is_cold |= code.contains(target); });
+                      [&](const FarBranch& branch) { is_cold |= code.contains(branch.target); });
   return is_cold = is_cold && !is_called(code.start);
 }
 

@@ -37,6 +37,8 @@ class Program {
   [[nodiscard]] bool is_split_from(const Function& part, const Function& function) const;
   // Whether a direct jump or call may lead to `address`, other than a short jump in `function`.
   [[nodiscard]] bool is_branch_target(LinkAddr address, const Function& function) const;
+  // The direct calls of `function`, and the jumps to its start but its own short ones.
+  [[nodiscard]] std::vector<LinkAddr> branches_to(const Function& function) const;
   // The symbol that a call or jump reaches through the GOT, or nothing.
   [[nodiscard]] std::string_view imported_name(const Instruction& call) const;
   // False only where the callee is known never to come back.
@@ -53,6 +55,7 @@ class Program {
 
   [[nodiscard]] const FarTargets& far_targets() const;
   [[nodiscard]] bool is_called(LinkAddr address) const;
+  [[nodiscard]] std::vector<LinkAddr> short_jumps_to(LinkAddr address, const Function& owner) const;
   [[nodiscard]] bool starts_instruction(LinkAddr address) const;
   [[nodiscard]] bool has_way_out(const Function& function) const;
   void read_restartable_sections();
@@ -65,6 +68,7 @@ class Program {
   mutable std::optional<StoredPointers> pointers_;
   mutable std::optional<DebugInfo> debug_info_;
   mutable std::optional<FarTargets> far_targets_;
+  mutable std::optional<std::vector<std::pair<LinkAddr, LinkAddr>>> far_branches_;  // to, from
   mutable std::unordered_map<LinkAddr, bool> returns_;
   mutable std::unordered_map<LinkAddr, bool> cold_;
 };

@@ -55,6 +55,11 @@ void read_entry_location(Dwarf_Die die, LinkAddr start, FormalParameter& paramet
   parameter.is_register_exact = form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
 }
 
+// Go lists a function's results among its parameters.
+bool is_go_result(Dwarf_Die parameter) {
+  return flag_attribute(parameter, DW_AT_variable_parameter);
+}
+
 // The order and the types come from the declaration, the locations from this copy of the code.
 std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start) {
   const auto copies = parameter_dies(function);
@@ -69,6 +74,7 @@ std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start)
     if (copy == copies.end() && !parameters.empty() && flag_attribute(die, DW_AT_artificial)) {
       continue;
     }
+    if (is_go_result(die)) continue;
     const char* name = dwarf_diename(&die);
     FormalParameter parameter{.name = name != nullptr ? name : "",
                               .type = passed_type_of(die).value_or(PassedType{}),
@@ -94,6 +100,17 @@ bool is_c_family(int language) {
     default:
       return std::count(std::begin(later_standards), std::end(later_standards), language) != 0;
   }
+}
+
+// Clang describes a function's calls only when it optimises. Other front ends give no such sign.
+bool is_optimised_by_llvm(Dwarf_Die unit, Dwarf_Die function) {
+  Dwarf_Attribute attribute;
+  const char* producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
+  if (producer == nullptr || std::string_view(producer).find("clang") == std::string_view::npos) {
+    return false;
+  }
+  return !is_c_family(dwarf_srclang(&unit)) || flag_attribute(function, DW_AT_call_all_calls) ||
+         flag_attribute(function, DW_AT_GNU_all_call_sites);
 }
 
 }  // namespace
@@ -186,7 +203,13 @@ std::optional<Prototype> DebugInfo::prototype(LinkAddr start) const {
       .follows_convention =
           is_c_family(language) &&
           number_attribute(*function, DW_AT_calling_convention).value_or(DW_CC_normal) ==
-              DW_CC_normal};
+              DW_CC_normal,
+      .is_optimised_by_llvm = is_optimised_by_llvm(unit->contents, *function)};
+  if (language == DW_LANG_Go) {
+    const auto dies = parameter_dies(abstract_origin(*function));
+    if (std::any_of(dies.begin(), dies.end(), is_go_result)) prototype.result.emplace();
+    return prototype;
+  }
   // With -g1, every function looks like `void f(void)`: only a unit with types is believed.
   if (prototype.parameters.empty() && !prototype.result &&
       !flag_attribute(*function, DW_AT_prototyped)) {

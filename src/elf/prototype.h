@@ -24,6 +24,7 @@ struct PassedType {
   std::uint64_t size = 0;
   std::uint64_t alignment = 8;
   std::optional<Type> shown_as;  // none for what is wider than an argument can be
+  bool is_scalar = false;
 };
 
 constexpr PassedType passed_scalar(Type type) {
@@ -32,7 +33,8 @@ constexpr PassedType passed_scalar(Type type) {
           .integer_registers = static_cast<std::uint8_t>(is_float ? 0 : 1),
           .vector_registers = static_cast<std::uint8_t>(is_float ? 1 : 0),
           .size = type.size,
-          .shown_as = type};
+          .shown_as = type,
+          .is_scalar = true};
 }
 
 struct FormalParameter {
@@ -46,8 +48,9 @@ struct FormalParameter {
 
 struct Prototype {
   std::vector<FormalParameter> parameters;
-  std::optional<PassedType> result;  // none for void
-  bool follows_convention = true;    // false for other languages, and where the compiler says so
+  std::optional<PassedType> result;   // none for void
+  bool follows_convention = true;     // false for other languages, and where the compiler says so
+  bool is_optimised_by_llvm = false;  // which drops unused arguments and results without a trace
 };
 
 }  // namespace sdt

@@ -91,6 +91,7 @@ TEST(BareFunctionName, DropsWhatUsersDoNotWrite) {
       {"Box::operator<=>(Box const&)", "Box::operator<=>"},
       {"operator new(unsigned long)", "operator new"},
       {"(anonymous namespace)::hidden(int)", "hidden"},
+      {"app::parse::h0123456789abcdef", "app::parse"},
       {"f(int) [clone .isra.0]", "f(int) [clone .isra.0]"}};
   for (const auto& [full, bare] : cases) EXPECT_EQ(bare_function_name(full, false), bare);
 }
@@ -118,6 +119,31 @@ TEST(EntryArguments, ThoseOfACloneAreOnlyWhereDwarfSays) {
               ElementsAre("dropped=", "kept=-4@%rdi"));
   EXPECT_THAT(specs_of(entry_arguments({prototype, Linkage::exported}, nullptr, 0)),
               ElementsAre("dropped=-4@%rdi", "kept=-4@%rsi"));
+}
+
+TEST(OtherLanguages, ShowOnlyWhatDwarfPlacesOrEveryConventionAgreesOn) {
+  const PassedType integer = passed_scalar({Kind::integer, 8, true});
+  PassedType pair_of_halves = integer;
+  pair_of_halves.is_scalar = false;
+  const auto result_of = [](const CallFacts& facts) {
+    return exit_arguments(facts, nullptr, 0, false).back().spec;
+  };
+  CallFacts facts{Prototype{
+      .parameters =
+          {{.name = "first", .type = integer, .dwarf_register = 0, .is_register_exact = true},
+           {.name = "second", .type = integer}},
+      .result = integer,
+      .follows_convention = false}};
+  EXPECT_EQ(result_of(facts), "-8@%rax");
+  facts.prototype->result = pair_of_halves;
+  EXPECT_EQ(result_of(facts), "") << "Rust returns it in two registers";
+
+  facts.is_go = true;
+  EXPECT_THAT(specs_of(entry_arguments(facts, nullptr, 0)),
+              ElementsAre("first=-8@%rax", "second="));
+  facts.prototype.reset();
+  EXPECT_EQ(entry_arguments(facts, nullptr, 0).front().spec, "");
+  EXPECT_EQ(result_of(facts), "");
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 // Which sites a description selects, and what is refused.
+#include <fmt/core.h>
+
 #include "base/files.h"
+#include "catalog/selector.h"
 #include "probing.h"
 
 namespace sdt::test {
@@ -47,6 +50,18 @@ TEST(FunctionSites, AnOffsetThatIsNoBoundaryIsRefusedWithTheNearestTwo) {
   EXPECT_THAT(refusal_of(shapes_path(), ":doubles:1"), HasSubstr("inside an instruction"));
 }
 
+TEST(FunctionSites, ARestartableSequenceIsNotProbed) {
+  EXPECT_EQ(short_names(sites_of(shapes_path(), {":restartable:"})), "entry return 0 3! 6! b");
+}
+
+TEST(FunctionSites, EveryModuleThatRefusesAnOffsetSaysSo) {
+  const Scratch scratch;
+  const std::string other = scratch.copy(shapes_path(), "other");
+  const Result result = run({tool("sdt-list"), "-e", ":doubles:1", shapes_path(), other});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, AllOf(HasSubstr("shapes:doubles:4"), HasSubstr("other:doubles:4")));
+}
+
 TEST(FunctionSites, AStarMeansEntryAndReturnAndEachSiteComesOnce) {
   EXPECT_EQ(short_names(sites_of(shapes_path(), {":doubles:*"})), "entry return");
   EXPECT_EQ(short_names(sites_of(shapes_path(), {":doubles:", ":doubl*:entry", ":doubles:0"})),
@@ -92,6 +107,9 @@ TEST(FunctionNames, WhatMatchesNothingGetsNearNames) {
   EXPECT_THAT(refusal_of(calls_path(), "calls:area:entry"), HasSubstr("geometry::area"));
   EXPECT_THAT(refusal_of(calls_path(), "libc:descend:entry"),
               HasSubstr("no module 'libc', only calls"));
+  const auto start = raw(sites_of(shapes_path(), {":doubles:0"})[0].address);
+  EXPECT_THAT(refusal_of(shapes_path(), fmt::format(":{:#x}:entry", start + 1)),
+              HasSubstr(fmt::format("did you mean sub_{:x}?", start)));
 }
 
 TEST(FunctionNames, VersionsAndIfuncsHaveSeveralBodies) {
@@ -133,9 +151,58 @@ TEST(FunctionNames, AColdPartBelongsToItsFunctionWithAndWithoutSymbols) {
   EXPECT_THAT(functions_of(app, ":walk.cold:0"), ElementsAre("walk.cold"));
   const auto named = addresses(":walk:");
   output_of({"strip", app});
-  char nameless[32];
-  std::snprintf(nameless, sizeof nameless, ":sub_%lx:", raw(named.front()));
-  EXPECT_EQ(addresses(nameless), named);
+  EXPECT_EQ(addresses(fmt::format(":sub_{:x}:", raw(named.front()))), named);
+}
+
+TEST(FunctionNames, ClangsBasicBlockSectionsBelongToTheirFunction) {
+  REQUIRE_PROGRAM("clang");
+  const Scratch scratch;
+  const std::string app = scratch / "app";
+  output_of({"clang", "-O2", "-fbasic-block-sections=all", "-o", app,
+             source_path("fixtures/functions/branching.c")});
+  EXPECT_THAT(functions_of(app, ":walk*:entry"), ElementsAre("walk"));
+  const auto exits = sites_of(app, {":interpret:return"});
+  ASSERT_EQ(exits.size(), 1U);
+  EXPECT_EQ(exits[0].args.back().spec, "-8@%rax") << "a jump to a block is no tail call";
+}
+
+TEST(FunctionNames, AFileWithoutSectionHeadersHasThoseThatTheLoaderSees) {
+  REQUIRE_PROGRAM("gcc");
+  const Scratch scratch;
+  const std::string source =
+      scratch.write("lib.c", "int puts(const char*); int say(char* s) { return puts(s); }");
+  for (const char* hash : {"-Wl,--hash-style=gnu", "-Wl,--hash-style=sysv"}) {
+    const std::string whole = scratch / "whole.so";
+    output_of({"gcc", "-O2", "-shared", "-fpic", hash, "-o", whole, source});
+    std::string image = read_file(whole);
+    image.replace(40, 8, 8, '\0');  // e_shoff
+    image.replace(60, 4, 4, '\0');  // e_shnum and e_shstrndx
+    const auto sites = sites_of(scratch.write("cut.so", image), {":say:return"});
+    ASSERT_EQ(sites.size(), 1U) << hash;
+    EXPECT_EQ(sites[0].offset, sites_of(whole, {":say:return"})[0].offset) << "not in the PLT";
+  }
+}
+
+TEST(DebugFiles, SplitDwarfIsRead) {
+  REQUIRE_PROGRAM("gcc");
+  const Scratch scratch;
+  const std::string app = scratch / "app";
+  output_of({"gcc", "-g", "-gsplit-dwarf", "-o", app, source_path("fixtures/functions/unused.c")});
+  EXPECT_EQ(sites_of(app, {":ignores_first:entry"})[0].args[1].name, "used");
+}
+
+TEST(DebugFiles, AreFoundByBuildIdUnderSdtDebugPath) {
+  REQUIRE_PROGRAM("objcopy");
+  const Scratch scratch;
+  const std::string app = scratch.copy(fixture("functions/branching"));
+  const std::string id = open_module(app).file->build_id();
+  ASSERT_FALSE(id.empty());
+  scratch.copy(app, fmt::format("debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2)));
+  output_of({"objcopy", "--strip-all", app});
+  const Command list{tool("sdt-list"), "--table", "-e", ":walk:entry", app};
+  EXPECT_THAT(run(list).err, HasSubstr("was stripped"));
+  EXPECT_THAT(run(list, {.env = {"SDT_DEBUG_PATH=/nowhere:" + scratch / "debug"}}).out,
+              HasSubstr("steps:"));
 }
 
 TEST(DebugFiles, OnlyThatOfTheSameBuildIsUsed) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "commands/markers/attaching.h"
 #include "probing.h"
 
 namespace sdt::test {
@@ -111,6 +112,18 @@ TEST_F(FunctionTracing, ArgumentsAreRightWithOtherCompilersToo) {
   }
 }
 
+TEST_F(FunctionTracing, WhatClangDoesNotPassIsUnavailable) {
+  REQUIRE_PROGRAM("clang");
+  const auto values = [&](const std::string& level) {
+    const std::string app = scratch_ / level.substr(1);
+    output_of({"clang", level, "-g", "-o", app, source_path("fixtures/functions/unused.c")});
+    return trace_unharmed({"-e", "a.out:result_*:return", "-e", "a.out:ignores_first:entry"}, {app})
+        .rows("event", {"/args/retval", "/args/ignored", "/args/used"});
+  };
+  EXPECT_THAT(values("-O0"), ElementsAre("7", "42", "48", "4 -8"));
+  EXPECT_THAT(values("-O2"), ElementsAre("null", "null", "48", "null -8"));
+}
+
 TEST_F(FunctionTracing, ReturnsLeaveExceptionsAndLongjmpWorking) {
   EXPECT_THAT(
       trace("calls", {"-e", "calls:descend:return", "-e", "calls:leap:return"})
@@ -134,15 +147,16 @@ TEST_F(FunctionTracing, LatencyPairsAnEntryThatWasMoved) {
       ElementsAre("0 0", "1 2", "2 4", "3 6"));
 }
 
-TEST_F(FunctionTracing, SdtAttachTakesTheSameProbes) {
+TEST_F(Attach, TakesFunctionProbesAndLeavesLongjmpWorking) {
   const std::string app = scratch_.copy(fixture("functions/calls"));
-  const auto definitions =
-      lines(output_of({tool("sdt-attach"), "--dry-run", "-e", "calls:leap:*", app}));
-  ASSERT_EQ(definitions.size(), 2U);
-  EXPECT_THAT(definitions[0],
-              testing::AllOf(testing::StartsWith("p:"), testing::EndsWith(" n=%di:s32")));
-  EXPECT_THAT(definitions[1],
-              testing::AllOf(testing::StartsWith("p:"), testing::EndsWith(" retval=%ax:s32")));
+  const std::string untraced = output_of({app});
+  record({"-e", "calls:leap:*", app});
+  EXPECT_EQ(output_of({app}), untraced);
+  const auto returns = [](const std::string& value) {
+    return testing::MatchesRegex("leap_int___return offset=[0-9]+ retval=" + value);
+  };
+  EXPECT_THAT(trace_->take(), ElementsAre("leap_int_ n=1", returns("1"), "leap_int_ n=2",
+                                          "leap_int_ n=3", returns("3")));
 }
 
 std::vector<std::string> gdb_steps(const Scratch& scratch, const std::string& program,

@@ -114,11 +114,13 @@ std::string compile_object(const EditionToolchain& toolchain, const std::string&
 
 ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string& output,
                            Workshop& workshop) {
+  Words paths;
   std::vector<BuildStep> steps;
   for (const auto& item : toolchain.command.items) {
     if (item.role != Role::kSource) continue;
     for (const EditionTarget& target : toolchain.targets) {
-      steps.push_back(toolchain.compile_step(item, target, workshop.new_path(".o")));
+      paths.push_back(workshop.new_path(".o"));
+      steps.push_back(toolchain.compile_step(item, target, paths.back()));
     }
   }
   if (!steps.empty()) {
@@ -130,12 +132,12 @@ ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string&
 
   ObjectLists lists(toolchain.targets.size());
   bool has_editions = !steps.empty();
-  auto compiled = steps.begin();
+  auto compiled = paths.begin();
   for (const auto& item : toolchain.command.items) {
     const std::string& path = item.words.front();
     if (item.role == Role::kObject) has_editions |= add_unpacked(lists, toolchain.targets, path);
     if (item.role != Role::kSource) continue;
-    for (auto& list : lists) list.push_back({path, read_file((compiled++)->command.back())});
+    for (auto& list : lists) list.push_back({path, read_file(*compiled++)});
   }
   if (!has_editions) {
     throw Error({.cause = "the command compiles nothing, so all editions would be alike",

@@ -10,27 +10,31 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from bench_provider import LAYOUTS, nanoseconds_a_request
+from bench_provider import nanoseconds_a_request
 from harness import SOURCE, Ratio, Unavailable, best_of, output_of, require, tool
 
 HERE = SOURCE / "bench/patching"
 BURSTS = 9
 HITS = 100_000
+NOBODY = 65534
+# Twice through the four places in a cache line, and across half a page.
+LAYOUTS = [f"-fpatchable-function-entry={shift},{shift}" for shift in range(0, 8 * 272, 272)]
 QUESTIONS: dict[str, list[str]] = {"an event": [], "a count": ["--count"]}
 
 
 def compare_builds(program: Path, compiler: str, source: Path, *variants: list[str]) -> list[float]:
-    """For each variant, the mean over four layouts of the least CPU time in 5 runs."""
+    """For each variant, the mean over the layouts of the least CPU time in 5 runs. The variants
+    of one layout run back to back, so that they meet the same noise."""
     require(compiler)
     trials: list[Callable[[], float]] = []
-    for variant in variants:
-        for layout in LAYOUTS:
+    for layout in LAYOUTS:
+        for variant in variants:
             built = program.with_suffix(f".{len(trials)}")
             flags = ["-O2", *variant, "-falign-functions=64", layout, f"-I{SOURCE}/include"]
             output_of([compiler, *flags, source, "-o", built])
             trials.append(partial(nanoseconds_a_request, built))
     times = best_of(5, *trials)
-    return [mean(times[i : i + len(LAYOUTS)]) for i in range(0, len(times), len(LAYOUTS))]
+    return [mean(times[i :: len(variants)]) for i in range(len(variants))]
 
 
 def switches_off(scratch: Path) -> Iterator[Ratio]:
@@ -38,14 +42,17 @@ def switches_off(scratch: Path) -> Iterator[Ratio]:
     work the difference is below the noise. Against no check at all: the request loop of
     bench_provider, with two guarded log calls in each request.
 
-    Each is built at -O2 in four layouts, with its functions moved by 0 to 48 bytes.
+    Where code and constants lie moves the request loop's time by more than the target allows, even
+    with the same instructions. So each is built at -O2 in eight layouts, and the build without
+    checks differs in the sites alone: it keeps the header's start-up code and that code's strings.
     """
     switches = ["-include", str(HERE / "as_switches.h")]
+    no_checks = [*switches, "-DWITH_NO_CHECK"]
     for compiler in ("gcc", "clang"):
         compare = partial(compare_builds, scratch / compiler, compiler)
         ours, flag = compare(HERE / "checks.c", switches, [*switches, "-DWITH_FLAG"])
         yield Ratio(f"a switch that is off / if (flag) ({compiler})", ours, flag, "ns", "<=", 1)
-        ours, none = compare(SOURCE / "bench/provider/requests.c", switches, ["-DSDT_DISABLE"])
+        ours, none = compare(SOURCE / "bench/provider/requests.c", switches, no_checks)
         what = f"a request with two switches off / with none ({compiler})"
         yield Ratio(what, ours, none, "ns", "<=", 1.02)
 
@@ -92,10 +99,23 @@ def against_uprobes(scratch: Path) -> Iterator[Ratio]:
 
 
 @contextmanager
+def without_lttng_leftovers() -> Iterator[None]:
+    """LTTng's daemon and library make files in /dev/shm to wait on, and never remove them."""
+    wait_files = partial(Path("/dev/shm").glob, "lttng-ust-wait-*")
+    before = set(wait_files())
+    try:
+        yield
+    finally:
+        for path in set(wait_files()) - before:
+            if path.stat().st_uid == (os.geteuid() or NOBODY):
+                path.unlink()
+
+
+@contextmanager
 def lttng_session(home: Path) -> Iterator[list[str]]:
     """A session daemon of our own that records bench:hit. Yields the prefix of its commands."""
     # Root's daemon would be the whole machine's.
-    as_user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    as_user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     prefix = [*(as_user if os.geteuid() == 0 else []), "env", f"LTTNG_HOME={home}"]
     home.chmod(0o777)
     lttng = [*prefix, "lttng", "--no-sessiond"]
@@ -122,7 +142,7 @@ def against_lttng(scratch: Path) -> Iterator[Ratio]:
     require("gcc", "lttng", "lttng-sessiond")
     marked = build_hits(scratch / "hits")
     peer = build_hits(scratch / "lttng_hits", "-DWITH_LTTNG", "-llttng-ust", "-ldl")
-    with lttng_session(scratch) as prefix:
+    with without_lttng_leftovers(), lttng_session(scratch) as prefix:
         ours, lttng = best_of(
             2,
             partial(traced_cost, marked, "inprocess"),

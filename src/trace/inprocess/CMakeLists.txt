@@ -1,7 +1,7 @@
 sdt_module(trace_inprocess
   SOURCES address_space.cpp agent_link.cpp detour.cpp hit_clock.cpp hit_decoder.cpp images.cpp
           inprocess_engine.cpp module_survey.cpp patcher.cpp pid_translator.cpp preload.cpp
-          recipe.cpp ring_reader.cpp routes.cpp shared_memory.cpp stub.cpp
+          recipe.cpp ring_reader.cpp routes.cpp shared_memory.cpp stray_finder.cpp stub.cpp
   USES sdt_trace sdt_stack Threads::Threads
   PRIVATE Zydis::Zydis)
 

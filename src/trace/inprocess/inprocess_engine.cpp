@@ -18,6 +18,7 @@
 #include "trace/inprocess/patcher.h"
 #include "trace/inprocess/pid_translator.h"
 #include "trace/inprocess/preload.h"
+#include "trace/inprocess/stray_finder.h"
 
 namespace sdt {
 namespace inprocess {
@@ -40,6 +41,7 @@ class InprocessEngine final : public Engine {
         planner_(setup.planner),
         rings_(choose_geometry(max_record_size(question_), tsc_is_reliable())),
         listener_(rings_, lease_),
+        strays_(rings_.fd(), agent_.path(), listener_.variable()),
         evaluator_(question_, setup.sink),
         decoder_(evaluator_,
                  {.translate = [this](const RingOwner& owner) { return pids_.translate(owner); },
@@ -62,6 +64,7 @@ class InprocessEngine final : public Engine {
   bool poll(milliseconds timeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
+      for (const std::string& warning : strays_.look(command_->pid())) warn_once(warning);
       // Ready pages save the program time; reading can wait for as long as there are more.
       const bool is_preparing = !question_.only_counts_sites() && rings_.prepare_pages();
       const std::size_t delivered = reader_.read(is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll);
@@ -190,7 +193,9 @@ class InprocessEngine final : public Engine {
   }
 
   void warn_once(const std::string& text) {
-    if (warnings_.size() < kMostProcessWarnings && warnings_.insert(text).second) warn(text);
+    if (warnings_.size() > kMostProcessWarnings || !warnings_.insert(text).second) return;
+    warn(warnings_.size() > kMostProcessWarnings ? "more warnings about processes are not shown"
+                                                 : text);
   }
 
   void report_troubles() {
@@ -226,6 +231,7 @@ class InprocessEngine final : public Engine {
   RingMemory rings_;
   Lease lease_;
   AgentListener listener_;
+  StrayFinder strays_;
   std::map<const ModulePlan*, ModuleSurvey> surveys_;
   PidTranslator pids_;
   Images images_;

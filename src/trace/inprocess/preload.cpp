@@ -12,15 +12,13 @@
 #include "process/command_modules.h"
 
 namespace sdt::inprocess {
-namespace {
 
-// Empty where nothing stands in the way.
 std::string preload_obstacle(const ElfFile& program) {
   if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8) {
     return "it is not a 64-bit x86-64 program";
   }
   const std::string loader = loader_path(program);
-  if (loader.empty() && !base_name(program.path()).starts_with("ld-linux")) {
+  if (loader.empty() && !base_name(real_path(program.path())).starts_with("ld-linux")) {
     return "it is a static program, so no agent can be preloaded";
   }
   if (base_name(loader).starts_with("ld-musl")) return "it uses musl, and the agent needs glibc";
@@ -36,8 +34,6 @@ std::string preload_obstacle(const ElfFile& program) {
   }
   return {};
 }
-
-}  // namespace
 
 void require_preloadable(const ElfFile& program) {
   const std::string obstacle = preload_obstacle(program);

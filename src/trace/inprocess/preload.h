@@ -8,7 +8,9 @@
 
 namespace sdt::inprocess {
 
-// Throws an Error for a program whose loader would not load the agent.
+// Why the program's loader would not load the agent; empty if it would.
+std::string preload_obstacle(const ElfFile& program);
+// Throws that as an Error.
 void require_preloadable(const ElfFile& program);
 
 // The agent's library, found from where this command lies, so that an installation can be moved.
@@ -16,6 +18,7 @@ class AgentLibrary {
  public:
   AgentLibrary();
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   // "LD_PRELOAD=...", with whatever the user preloads.
   [[nodiscard]] std::string variable() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "elf/symbols.h"
 #include "trace/inprocess/detour.h"
 
 namespace sdt::inprocess {
@@ -13,16 +14,26 @@ constexpr std::uint8_t kBreakpoint = 0xcc;
 // Over a wide NOP's first byte, this makes it `test $imm32, %eax`, and its last five bytes code.
 constexpr std::uint8_t kWideNopOn = 0xa9;
 
-// Whichever of its bytes becomes the top of the marker's distance, each leads far away. All sites
-// try them in the same order, so the landings of neighbours share pages.
-std::vector<std::int32_t> detour_distances() {
-  std::vector<std::int32_t> distances;
-  for (const std::uint32_t byte : {0x18, 0xe8, 0x28, 0xd8, 0x48, 0xb8, 0x08, 0xf8}) {
-    for (std::uint32_t step = 0; step < 16; ++step) {
-      distances.push_back(static_cast<std::int32_t>(byte * 0x01010101 + 32 * step));
-    }
-  }
-  return distances;
+// Whether the top byte of a one-byte marker's distance is padding after its function, which nothing
+// runs or reads. Linkers pad with int3 or zeros; zeros could be data, so symbols must vouch for
+// them.
+bool distance_ends_in_padding(const ElfFile& file, LinkAddr site) {
+  const Bytes code = file.bytes_from(site);
+  const auto end = size_of_last_run(code, 4);
+  if (!end) return false;
+  const std::size_t next = *end + (16 - raw(site + *end) % 16) % 16;
+  if (next <= 4 || next > code.size()) return false;
+  const auto is_all = [&](std::uint8_t fill) {
+    return std::all_of(&code[*end], code.data() + next, [&](auto byte) { return byte == fill; });
+  };
+  if (is_all(kBreakpoint)) return next - *end > 1;
+  if (!is_all(0)) return false;
+  const Symbol* own = file.symbols().function_at(site);
+  const auto& symbols = file.symbols().all();
+  return own && own->address + own->size == site + *end &&
+         std::none_of(symbols.begin(), symbols.end(), [&](const Symbol& symbol) {
+           return symbol.address >= site + *end && symbol.address < site + next;
+         });
 }
 
 }  // namespace
@@ -55,9 +66,10 @@ Route RoutePlanner::through_one_byte(LinkAddr site, RuntimeAddr stub) {
   }
   Route route;
   if (!claim(landings_of(jump, false))) {
-    const auto detour = claim_with_detour(jump);
-    if (!detour) return {};
-    route.push_back(*detour);
+    const auto change = distance_ends_in_padding(survey_.file(), site) ? claim_with_padding(jump)
+                                                                       : claim_with_detour(jump);
+    if (!change) return {};
+    route.push_back(*change);
   }
   const auto& distance = jump.distance;
   route.push_back(
@@ -67,24 +79,49 @@ Route RoutePlanner::through_one_byte(LinkAddr site, RuntimeAddr stub) {
   return route;
 }
 
+bool RoutePlanner::may_change(RuntimeAddr address) const {
+  return !is_in_distance(address) && !written_.contains(address);
+}
+
+bool RoutePlanner::stays_as_it_is(LinkAddr address) const {
+  return !survey_.is_marker(address) && !survey_.is_switch(address) &&
+         !written_.contains(address + bias_);
+}
+
+std::optional<CodeChange> RoutePlanner::claim_with_padding(Jump& jump) {
+  const RuntimeAddr top = jump.site + 4 + bias_;
+  if (!may_change(top)) return std::nullopt;
+  const std::uint8_t fill = jump.distance[3];
+  for (const std::uint8_t byte : {0x18, 0xe8, 0x28, 0xd8, 0x48, 0xb8}) {
+    jump.distance[3] = byte;
+    if (claim(landings_of(jump, false))) return CodeChange{top, {fill}, {byte}};
+  }
+  return std::nullopt;
+}
+
 std::optional<CodeChange> RoutePlanner::claim_with_detour(Jump& jump) {
   const auto detour = Detour::covering(survey_.file().bytes_from(jump.site), 4);
   if (!detour) return std::nullopt;
-  const RuntimeAddr home = jump.site + detour->offset() + bias_;
-  for (std::size_t i = 0; i < detour->original().size(); ++i) {
-    if (is_in_distance(home + i) || written_.contains(home + i)) return std::nullopt;
+  const LinkAddr start = jump.site + detour->offset();
+  const RuntimeAddr home = start + bias_;
+  for (std::size_t i = 0; i < detour->size(); ++i) {
+    if (!may_change(home + i)) return std::nullopt;
   }
-  static const std::vector<std::int32_t> kDistances = detour_distances();
-  for (const std::int32_t distance : kDistances) {
-    const MachineCode departure = detour->departure(distance);
-    const RuntimeAddr there = home + departure.size() + distance;
+  for (auto& [code, distance] : detour->departures()) {
+    const std::size_t span = std::max(code.size(), detour->size());
+    bool can_borrow = true;
+    for (std::size_t i = detour->size(); i < span; ++i) can_borrow &= stays_as_it_is(start + i);
+    const RuntimeAddr there = home + code.size() + distance;
     const auto copy = detour->copy(home, there);
-    if (!copy) continue;
-    std::copy_n(departure.begin(), 5 - detour->offset(), &jump.distance[detour->offset() - 1]);
+    if (!can_borrow || !copy) continue;
+    std::copy_n(code.begin(), 5 - detour->offset(), &jump.distance[detour->offset() - 1]);
     std::vector<Landing> landings = landings_of(jump, false);
     landings.push_back({there, *copy});
     if (!claim(landings)) continue;
-    return CodeChange{home, {detour->original().begin(), detour->original().end()}, departure};
+    for (std::size_t i = detour->size(); i < span; ++i) in_distances_.insert(home + i);
+    code.resize(std::min(code.size(), detour->size()));
+    const Bytes expected = detour->onwards().first(span);
+    return CodeChange{home, {expected.begin(), expected.end()}, code};
   }
   return std::nullopt;
 }

@@ -3,8 +3,8 @@
 // A marker of ours has a wide NOP, with room for a jump. Others have one byte, which becomes the
 // opcode of a five-byte jump whose distance is the four bytes that happen to follow. Other code may
 // jump to those, so they stay, and a second jump is mapped wherever the first one lands. Where
-// nothing can be mapped there, the instruction that holds the distance's top byte is sent on a
-// detour, which leaves bytes of our choice in its place.
+// nothing can be mapped there, the distance's top byte must change: at will if it is padding, and
+// otherwise by sending the instruction that holds it on a detour.
 #pragma once
 
 #include <array>
@@ -62,6 +62,9 @@ class RoutePlanner {
 
   [[nodiscard]] Route through_wide_nop(LinkAddr site, RuntimeAddr stub) const;
   Route through_one_byte(LinkAddr site, RuntimeAddr stub);
+  [[nodiscard]] bool may_change(RuntimeAddr address) const;
+  [[nodiscard]] bool stays_as_it_is(LinkAddr address) const;
+  std::optional<CodeChange> claim_with_padding(Jump& jump);
   std::optional<CodeChange> claim_with_detour(Jump& jump);
   [[nodiscard]] std::vector<Landing> landings_of(const Jump& jump, bool with_breakpoints) const;
   bool claim(const std::vector<Landing>& landings);

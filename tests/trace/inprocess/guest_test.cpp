@@ -2,6 +2,7 @@
 // reported or counted as lost. The tracer runs without privileges.
 #include <gmock/gmock.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <csignal>
 #include <map>
@@ -91,6 +92,18 @@ TEST_F(Guest, ReachesOneByteMarkersOrNamesThem) {
   EXPECT_EQ(counts(), expected);
   EXPECT_THAT(result.err,
               testing::ContainsRegex("byhand:unreachable at 0x[0-9a-f]+ is not traced"));
+}
+
+TEST_F(Guest, ReachesOneByteMarkersBeforeShortInstructionsAndPadding) {
+  const Result result = trace({"--count"}, {copy("inprocess_cramped")});
+  const Counts expected{{"byhand:in_loop", 3},
+                        {"byhand:before_short_branch", 3},
+                        {"byhand:before_long_instruction", 1},
+                        {"byhand:before_zeros", 1},
+                        {"byhand:before_traps", 1}};
+  EXPECT_EQ(counts(), expected);
+  EXPECT_THAT(result.err,
+              testing::ContainsRegex("byhand:before_data at 0x[0-9a-f]+ is not traced"));
 }
 
 TEST_F(Guest, DoesNotRunAProgramOfWhichItCanTraceNothing) {
@@ -276,6 +289,29 @@ TEST_F(Guest, NamesALimitOrAnEnvironmentThatKeepsItOut) {
               HasSubstr("ulimit -v"));
   EXPECT_THAT(trace({"--wait", "-e", "guest:*"}, {"env", "-i", guest_, "after-exec"}).err,
               HasSubstr("lacks LD_PRELOAD"));
+}
+
+TEST_F(Guest, NamesAChildThatRunsWithoutIt) {
+  const std::string setuid = scratch_.copy(guest_, "setuid");
+  ASSERT_EQ(::chmod(setuid.c_str(), 04755), 0);
+  const auto expect_warning = [&](const std::string& child, const char* warning) {
+    Child tracer(
+        tracing({"--wait", "--count", "-e", "guest:*"}, {"sh", "-c", child + " halves; true"}),
+        kAsNobody);
+    tracer.await_err(warning);
+    const Result result = tracer.finish();
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_THAT(result.err, Not(HasSubstr("the child sh ")));
+  };
+  expect_warning("env -i " + guest_, "inprocess_guest is not traced: its environment lacks");
+  expect_warning("LD_PRELOAD=libm.so.6 " + guest_, "its LD_PRELOAD lacks the agent");
+  expect_warning(copy("inprocess_static"), "is not traced: it is a static program");
+  // The bit takes effect only on another user's file, and where the mount allows it.
+  REQUIRE_ROOT();
+  struct statvfs mount {};
+  ASSERT_EQ(::statvfs(setuid.c_str(), &mount), 0);
+  if ((mount.f_flag & ST_NOSUID) != 0) GTEST_SKIP() << "the scratch directory is mounted nosuid";
+  expect_warning(setuid, "the child setuid is not traced");
 }
 
 TEST_F(Guest, IsFoundWhereverTheInstallationIsMoved) {

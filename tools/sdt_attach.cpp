@@ -6,12 +6,12 @@ int main(int argc, char** argv) {
       .name = "sdt-attach",
       .summary = "Make kernel events of probes, for perf and trace_pipe.",
       .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "--list"},
-      .examples = {{"sdt-attach ./shop && perf record -e sdt_shop:checkout ./shop",
-                    "attach every marker, and record one"},
-                   {"sdt-attach --enable -e shop:checkout ./shop", "send one marker to trace_pipe"},
-                   {"sdt-attach --dry-run ./shop",
-                    "see the lines for uprobe_events; needs no root"},
-                   {"sdt-attach --remove ./shop", "remove that file's events, even if it is gone"}},
+      .examples =
+          {{"sdt-attach ./shop && perf record -e sdt_shop:checkout ./shop",
+            "Attach every marker, and record one."},
+           {"sdt-attach --enable -e shop:checkout ./shop", "Send one marker to trace_pipe."},
+           {"sdt-attach --dry-run ./shop", "See the lines for uprobe_events; needs no root."},
+           {"sdt-attach --remove ./shop", "Remove that file's events, even if it is gone."}},
   });
   sdt::AttachOptions options;
   line.option("probe,e", "PROBE", "select probes, such as shop:checkout or 'shop:*'; may repeat",
@@ -27,6 +27,6 @@ int main(int argc, char** argv) {
   line.option("max-probes", "N", "allow up to N probes (default 10000)", options.max_probes);
   return line.run(argc, argv, [&](const sdt::Operands& operands) {
     options.files = operands.all();
-    return sdt::attach_command(options);
+    return sdt::run_attach(options);
   });
 }

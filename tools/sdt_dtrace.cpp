@@ -5,7 +5,7 @@ int main(int argc, char** argv) {
   sdt::CommandLine line({
       .name = "sdt-dtrace",
       .summary = "Turn a DTrace provider file into markers, in place of SystemTap's dtrace.",
-      .usage = {"-h [-C] -s FILE.d [-o FILE.h]", "-G [-C] -s FILE.d [-o FILE.o] [OBJECT...]",
+      .usage = {"-h [-C] -s FILE.d [-o FILE.h]", "-G [-C] -s FILE.d [-o FILE.o] [OBJECT]...",
                 "--env"},
       .examples = {{"sdt-dtrace -h -s probes.d", "Write probes.h, with a macro for each probe."},
                    {"sdt-dtrace -G -s probes.d", "Write probes.o, which holds their semaphores."},

@@ -6,12 +6,13 @@ int main(int argc, char** argv) {
       .name = "sdt-list",
       .summary = "List the markers, switches and function probes of files or of a process.",
       .usage = {"[OPTION]... PATH...", "[OPTION]... -p PID"},
-      .examples = {{"sdt-list --table /usr/bin/python3", "the markers of one file, for people"},
-                   {"sdt-list /usr/lib", "every file with markers in a tree, as JSON"},
+      .examples = {{"sdt-list --table /usr/bin/python3",
+                    "Show the markers of one file, for people."},
+                   {"sdt-list /usr/lib", "List every file with markers in a tree, as JSON."},
                    {"sdt-list --table -p 4242",
-                    "all modules of a process, with run-time addresses"},
+                    "Show all modules of a process, with run-time addresses."},
                    {"sdt-list --table -e libc:malloc: -p 4242",
-                    "malloc's entry, returns and instructions"}},
+                    "List malloc's entry, returns and instructions."}},
   });
   sdt::ListOptions options;
   line.option("probe,e", "PROBE", "select probes, such as shop:checkout or 'shop:*'; may repeat",
@@ -20,6 +21,6 @@ int main(int argc, char** argv) {
   line.flag("table", "print a table instead of JSON", options.table);
   return line.run(argc, argv, [&](const sdt::Operands& operands) {
     options.paths = operands.all();
-    return sdt::list_command(options);
+    return sdt::run_list(options);
   });
 }

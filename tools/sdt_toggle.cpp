@@ -7,11 +7,10 @@ int main(int argc, char** argv) {
       .summary =
           "Turn the semaphores and switches of a live process on or off, without stopping it.",
       .usage = {"[OPTION]... -p PID (on | off | status)"},
-      .examples = {{"sdt-toggle -p 4242 status", "what is on in the executable, and for whom"},
-                   {"sdt-toggle -p 4242 -e shop:cart on",
-                    "make SDT_PROBE_ENABLED(shop, cart) true"},
-                   {"sdt-toggle -p 4242 -e '*:*' off",
-                    "undo every toggle; tracers keep their counts"}},
+      .examples =
+          {{"sdt-toggle -p 4242 status", "Show what is on in the executable, and for whom."},
+           {"sdt-toggle -p 4242 -e shop:cart on", "Make SDT_PROBE_ENABLED(shop, cart) true."},
+           {"sdt-toggle -p 4242 -e '*:*' off", "Undo every toggle; tracers keep their counts."}},
   });
   sdt::ToggleOptions options;
   line.option("probe,e", "PROBE", "select markers and switches, such as 'shop:*'; may repeat",
@@ -20,6 +19,6 @@ int main(int argc, char** argv) {
   line.flag("json", "print JSON instead of a table", options.json);
   return line.run(argc, argv, [&](const sdt::Operands& operands) {
     options.actions = operands.all();
-    return sdt::toggle_command(options);
+    return sdt::run_toggle(options);
   });
 }

@@ -7,7 +7,7 @@ sdt::Synopsis synopsis() {
   return {
       .name = "sdt-trace",
       .summary = "Trace markers and functions: typed events, counts, histograms and latencies.",
-      .usage = {"[OPTION...] FILE", "[OPTION...] -p PID", "[OPTION...] -- COMMAND [ARG...]"},
+      .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "[OPTION]... -- COMMAND [ARG]..."},
       .examples = {
           {"sdt-trace -- ./shop", "Run a program and show every marker that it fires."},
           {"sdt-trace -e shop:request --where 'bytes > 4096 && path ~ \"/api/*\"' -p 1234",
@@ -51,7 +51,7 @@ void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
   line.option("signatures", "FILE.d", "take argument names and types from a DTrace provider file",
               options.signatures);
   line.option("string-size", "N", "bytes kept of a string (default 4096)", options.string_size);
-  line.option("max-probes", "N", "allow this many sites (default 10000)", options.max_probes);
+  line.option("max-probes", "N", "allow up to N probes (default 10000)", options.max_probes);
   line.flag("wait", "let -e match only a library or program that is loaded later", options.wait);
   line.option("engine", "NAME", "auto (default), kernel or inprocess", options.engine);
 }

@@ -49,7 +49,7 @@ int list_events(const AttachOptions& options) {
 
 }  // namespace
 
-int attach_command(const AttachOptions& options) {
+int run_attach(const AttachOptions& options) {
   check_usage(options);
   if (options.list) return list_events(options);
   return options.remove ? remove_events(options) : add_events(options);

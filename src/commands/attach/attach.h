@@ -21,7 +21,7 @@ struct AttachOptions {
 };
 
 // sdt-attach. Each returns the exit status; the first checks the options and calls another.
-int attach_command(const AttachOptions& options);
+int run_attach(const AttachOptions& options);
 int add_events(const AttachOptions& options);
 int remove_events(const AttachOptions& options);
 

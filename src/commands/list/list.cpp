@@ -123,7 +123,7 @@ class Lister {
 
 }  // namespace
 
-int list_command(const ListOptions& options) {
+int run_list(const ListOptions& options) {
   if (options.paths.empty() == !options.pid) {
     throw UsageError(
         {.cause = options.pid ? "both files and a process are named" : "nothing to list",

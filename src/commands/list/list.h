@@ -15,6 +15,6 @@ struct ListOptions {
 };
 
 // sdt-list. Returns the exit status.
-int list_command(const ListOptions& options);
+int run_list(const ListOptions& options);
 
 }  // namespace sdt

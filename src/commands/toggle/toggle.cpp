@@ -49,7 +49,7 @@ void set_controls(const ProcessMemory& memory, const std::vector<Control>& contr
 
 }  // namespace
 
-int toggle_command(const ToggleOptions& options) {
+int run_toggle(const ToggleOptions& options) {
   const std::string action = checked_action(options);
   const Pid pid = to_pid(*options.pid);
   Selector selector(parse_descriptions(options.descriptions), Selector::Switches::include);

@@ -15,6 +15,6 @@ struct ToggleOptions {
 };
 
 // sdt-toggle. Returns the exit status.
-int toggle_command(const ToggleOptions& options);
+int run_toggle(const ToggleOptions& options);
 
 }  // namespace sdt

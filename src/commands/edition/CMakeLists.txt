@@ -1,3 +1,3 @@
 sdt_module(edition_command
-  SOURCES list.cpp make.cpp use.cpp
+  SOURCES edition.cpp list.cpp make.cpp use.cpp
   PRIVATE sdt_edition sdt_elf sdt_report)

@@ -3,8 +3,8 @@
 
 #include "base/messages.h"
 #include "base/output.h"
-#include "commands/edition/edition_command.h"
 #include "commands/edition/input.h"
+#include "commands/edition/verbs.h"
 #include "report/json.h"
 #include "report/table.h"
 

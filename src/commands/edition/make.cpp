@@ -8,8 +8,8 @@
 
 #include "base/messages.h"
 #include "base/text.h"
-#include "commands/edition/edition_command.h"
 #include "commands/edition/input.h"
+#include "commands/edition/verbs.h"
 #include "edition/link.h"
 #include "edition/objects.h"
 

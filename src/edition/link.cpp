@@ -31,6 +31,14 @@ CodeStart code_start(const ElfImage& linked) {
   return start;
 }
 
+// CMake ends a run path in colons, to make room for the one that it writes when it installs.
+bool has_padded_run_path(const Words& arguments) {
+  const auto is_padded = [](const std::string& flag, const std::string& value) {
+    return flag == "-rpath" && value.ends_with(':');
+  };
+  return std::adjacent_find(arguments.begin(), arguments.end(), is_padded) != arguments.end();
+}
+
 class EditionLinker {
  public:
   EditionLinker(const EditionToolchain& toolchain, std::string output, Workshop& workshop)
@@ -196,17 +204,29 @@ class EditionLinker {
           {edition.target->name, edition.target->needs,
            command_.strips ? ElfImage(edition.image, output_).stripped() : edition.image});
     }
+    append_words(linked.warnings, warnings_of_command());
+    return linked;
+  }
+
+  [[nodiscard]] Words warnings_of_command() const {
+    Words warnings;
     for (const std::string& archive : archives_with_editions(command_)) {
-      linked.warnings.push_back(fmt::format(
+      warnings.push_back(fmt::format(
           "{}: a static library is linked in its base edition only; name its objects instead",
           archive));
     }
+    if (has_padded_run_path(command_.linker_arguments())) {
+      warnings.push_back(
+          fmt::format("{}: `cmake --install` will rewrite its run path, after which its editions "
+                      "no longer apply; set BUILD_WITH_INSTALL_RPATH on the target",
+                      output_));
+    }
     if (layout_.has_resolvers()) {
-      linked.warnings.emplace_back(
+      warnings.emplace_back(
           "IFUNC resolvers run before the start-up check; compile hand-written ones with "
           "__attribute__((target(\"arch=x86-64\")))");
     }
-    return linked;
+    return warnings;
   }
 
   const EditionToolchain& toolchain_;

@@ -374,10 +374,13 @@ TEST_F(CpuTest, CMakeBuildsATargetInEditions) {
     target_link_libraries(app kernels m)
     sdt_add_editions(kernels MARCH x86-64 x86-64-v3)
     sdt_add_editions(app MARCH x86-64 x86-64-v3)
+    set_property(TARGET app PROPERTY INSTALL_RPATH /opt/shop/lib)
+    install(TARGETS app)
   )");
   output_of({"cmake", "-S", scratch_.path(), "-B", scratch_ / "bin dir", "-GNinja",
              "-DTOOL=" + tool("sdt-edition"), "-DSDT=" + source_path(".")});
-  output_of({"cmake", "--build", scratch_ / "bin dir"});
+  EXPECT_THAT(output_of({"cmake", "--build", scratch_ / "bin dir"}),
+              testing::HasSubstr("set BUILD_WITH_INSTALL_RPATH"));
   EXPECT_THAT(output_of({app_}), StartsWith("base 192 "));
   EXPECT_GE(expect_same_addresses(), 8U);
   EXPECT_THAT(output_of({app_}), StartsWith("v3 192 "));

@@ -1,11 +1,4 @@
-#include <sys/stat.h>
-
-#include <map>
-#include <set>
-
-#include "base/text.h"
-#include "edition/cpu.h"
-#include "files.h"
+#include "cpu_fixture.h"
 #include "support/tracefs.h"
 
 namespace sdt::test {
@@ -13,66 +6,6 @@ namespace {
 
 using testing::EndsWith;
 using testing::StartsWith;
-
-// By nm: the addresses of the functions of each name.
-std::map<std::string, std::set<std::string>> functions_by_nm(const std::string& path) {
-  std::map<std::string, std::set<std::string>> functions;
-  for (const std::string& line : lines(output_of({"nm", "--defined-only", "-fsysv", path}))) {
-    const auto fields = split(line, '|');
-    // mold gives PLT entries names such as puts$plt.
-    if (fields.size() > 3 && trim(fields[3]) == "FUNC" && line.find('$') == std::string::npos) {
-      functions[std::string(trim(fields[0]))].emplace(fields[1]);
-    }
-  }
-  return functions;
-}
-
-class CpuTest : public testing::Test {
- protected:
-  void SetUp() override {
-    ::chmod(scratch_.path().c_str(), 01777);  // sticky, so that it can hold a cache
-    if (!CpuFeatures::of_this_cpu().covers(CpuFeatures::of_macros("#define __AVX2__ 1"))) {
-      GTEST_SKIP() << "needs a CPU with AVX2";
-    }
-  }
-
-  void build(const std::string& marches, const Command& command, const std::string& output) {
-    const Result result =
-        edition_tool(Command{"build", "--march", marches, "-o", output, "--"} + command);
-    ASSERT_EQ(result.status, 0) << result;
-    EXPECT_EQ(result.err, "");
-  }
-
-  void build(const std::string& marches = "x86-64,x86-64-v3", const Command& compiler = {"gcc"}) {
-    build(marches,
-          compiler + Command{"-O3", "-I", source_path("include"), edition_source("cpu_main.c"),
-                             edition_source("cpu_kernels.c"), "-lm"},
-          app_);
-  }
-
-  void apply(const std::string& edition) {
-    output_of({tool("sdt-edition"), "apply", "--edition", edition, app_});
-  }
-
-  // Applies x86-64-v3, and returns how many functions both editions have.
-  std::size_t expect_same_addresses() {
-    const auto before = functions_by_nm(app_);
-    apply("x86-64-v3");
-    std::size_t shared = 0;
-    for (const auto& [name, addresses] : functions_by_nm(app_)) {
-      if (!before.contains(name)) continue;
-      EXPECT_EQ(before.at(name), addresses) << name;
-      shared += addresses.size();
-    }
-    return shared;
-  }
-
-  Scratch scratch_;
-  std::string app_ = scratch_ / "bin dir/app";
-  std::string readme_ = scratch_.write("bin dir/readme", "");
-  RunOptions with_cache_{.env = {"XDG_CACHE_HOME=" + scratch_ / "cache",
-                                 "PATH=/nowhere:" + build_path("bin") + ":/usr/bin"}};
-};
 
 TEST_F(CpuTest, AnyEditionBecomesAnyOtherAndComesBackTheSame) {
   build("x86-64-v2,x86-64,x86-64-v3");
@@ -230,71 +163,6 @@ TEST_F(CpuTest, ProgressShowsOnATerminal) {
               testing::HasSubstr("[1/2] "));
 }
 
-TEST_F(CpuTest, RunUsesACacheAndFindsLibrariesBesideTheFile) {
-  scratch_.write("lib/readme", "");
-  output_of(
-      {"gcc", "-shared", scratch_.write("near.c", "int near;"), "-o", scratch_ / "lib/libnear.so"});
-  const Command compiler = {"gcc", "-Wl,--no-as-needed,-rpath,$ORIGIN/../lib",
-                            "-L" + scratch_ / "lib", "-lnear"};
-  build("x86-64,x86-64-v3", compiler);
-  const std::string before = read_file(app_);
-  const Result result = edition_tool({"run", app_, "fail", "--help", "--", "a b"}, with_cache_);
-  EXPECT_EQ(result.out, "v3 192 [" + app_ + "] [fail] [--help] [--] [a b]\n") << result;
-  EXPECT_EQ(result.status, 7);
-  EXPECT_TRUE(read_file(app_) == before);
-
-  const Command copies = {"find", scratch_ / "cache", "-type", "f", "-name", "app"};
-  const std::string identity = output_of(copies + Command{"-printf", "%i %C@"});
-  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v3 "));
-  EXPECT_EQ(output_of(copies + Command{"-printf", "%i %C@"}), identity) << "it is made once";
-  replace_file(lines(output_of(copies)).at(0), "damaged");
-  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v3 "));
-
-  build("x86-64,x86-64-v3", compiler + Command{"-U__AVX2__"});
-  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
-  EXPECT_EQ(lines(output_of(copies)).size(), 1U) << "the former build's copy is gone";
-}
-
-TEST_F(CpuTest, ARebuildLeavesARunningCopyItsNeighbours) {
-  const Command compiler = {"gcc", "-Wl,-rpath,$ORIGIN"};
-  build("x86-64,x86-64-v3", compiler);
-  Child running({tool("sdt-edition"), "run", app_, "wait"}, with_cache_);
-  running.await_out("waiting");
-  const std::string copy = real_path("/proc/" + running.pid_text() + "/exe");
-  build("x86-64,x86-64-v3", compiler + Command{"-U__AVX2__"});
-  const std::string before = read_file(app_);
-  Child racing({tool("sdt-edition"), "run", app_}, with_cache_);
-  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
-  EXPECT_THAT(racing.finish().out, StartsWith("v2 "));
-  EXPECT_EQ(real_path(copy.substr(0, copy.rfind('/')) + "/readme"), real_path(readme_));
-
-  ASSERT_EQ(::unlink(copy.c_str()), 0);
-  ASSERT_EQ(::symlink(app_.c_str(), copy.c_str()), 0);
-  EXPECT_THAT(edition_tool({"run", app_}, with_cache_).out, StartsWith("v2 "));
-  EXPECT_TRUE(read_file(app_) == before) << "a link in the cache is not written through";
-}
-
-TEST_F(CpuTest, RunAvoidsACacheThatOthersCanChange) {
-  build();
-  const auto run_with = [&](const std::string& cache) {
-    return edition_tool({"run", app_},
-                        {.env = {"XDG_CACHE_HOME=" + cache, "HOME=", "TMPDIR=" + scratch_.path()}});
-  };
-  std::vector<std::string> unsafe = {scratch_ / "open"};
-  output_of({"mkdir", "-m", "777", unsafe.back()});
-  if (is_root()) {
-    unsafe.push_back(scratch_ / "theirs");
-    output_of({"install", "-d", "-o", "nobody", unsafe.back()});
-  }
-  for (const std::string& cache : unsafe) {
-    EXPECT_THAT(run_with(cache).out, StartsWith("v3 "));
-    EXPECT_THAT(directory_entries(cache), testing::IsEmpty());
-  }
-  const std::string fallback = scratch_ / ("sdt-editions-" + std::to_string(::geteuid()));
-  ASSERT_EQ(is_root() ? ::chown(fallback.c_str(), 12, 34) : ::chmod(fallback.c_str(), 0777), 0);
-  expect_refusal(run_with(unsafe.front()), 1, fallback);
-}
-
 TEST_F(CpuTest, ServesAsTheCompilerOfAMakefile) {
   scratch_.write("src/part.c", "int part(void) { return 7; }");
   scratch_.write("main.c", "int part(void); int main() { return part(); }");
@@ -311,27 +179,6 @@ TEST_F(CpuTest, ServesAsTheCompilerOfAMakefile) {
   EXPECT_EQ(run({scratch_ / "app"}).status, 7);
   EXPECT_THAT(read_file(scratch_ / "app.d"), testing::HasSubstr("app: main.c"));
   expect_refusal(cc({"--coverage", "-c", "main.c"}), 2, "--coverage: cannot be used");
-}
-
-// No CPU with AVX2 that is sold today has FMA4 and XOP.
-TEST_F(CpuTest, OnAWeakerCpuAProgramHandsOverAndALibraryExplains) {
-  if (CpuFeatures::of_this_cpu().covers(CpuFeatures::of_macros("#define __XOP__ 1"))) {
-    GTEST_SKIP() << "needs a CPU without XOP";
-  }
-  build("x86-64,bdver1");
-  apply("bdver1");
-  EXPECT_EQ(output_of({app_, "a b"}, with_cache_), "base 192 [" + app_ + "] [a b]\n");
-  expect_refusal(run({app_}, {.env = {"PATH=/nowhere"}}), 126, "sdt-edition apply " + app_);
-  expect_refusal(edition_tool({"run", "--edition", "bdver1", app_}), 1, "this CPU lacks");
-
-  const std::string library = scratch_ / "libkernels.so";
-  build("x86-64,bdver1", {"gcc", "-O2", "-fPIC", "-shared", edition_source("cpu_kernels.c")},
-        library);
-  output_of({"gcc", "-I", source_path("include"), edition_source("cpu_main.c"), library, "-lm",
-             "-o", app_});
-  EXPECT_THAT(output_of({app_}), StartsWith("base 192 "));
-  output_of({tool("sdt-edition"), "apply", "--edition", "bdver1", library});
-  expect_refusal(run({app_}), 126, "sdt-edition apply libkernels.so");
 }
 
 TEST_F(CpuTest, MarkersAreRightInEveryEdition) {

@@ -45,6 +45,7 @@ def switches_off(scratch: Path) -> Iterator[Ratio]:
     Where code and constants lie moves the request loop's time by more than the target allows, even
     with the same instructions. So each is built at -O2 in eight layouts, and the build without
     checks differs in the sites alone: it keeps the header's start-up code and that code's strings.
+    The build with SDT_DISABLE has neither, so all its code lies elsewhere.
     """
     switches = ["-include", str(HERE / "as_switches.h")]
     no_checks = [*switches, "-DWITH_NO_CHECK"]
@@ -52,9 +53,11 @@ def switches_off(scratch: Path) -> Iterator[Ratio]:
         compare = partial(compare_builds, scratch / compiler, compiler)
         ours, flag = compare(HERE / "checks.c", switches, [*switches, "-DWITH_FLAG"])
         yield Ratio(f"a switch that is off / if (flag) ({compiler})", ours, flag, "ns", "<=", 1)
-        ours, none = compare(SOURCE / "bench/provider/requests.c", switches, no_checks)
-        what = f"a request with two switches off / with none ({compiler})"
-        yield Ratio(what, ours, none, "ns", "<=", 1.02)
+        requests = SOURCE / "bench/provider/requests.c"
+        ours, none, bare = compare(requests, switches, no_checks, [*switches, "-DSDT_DISABLE"])
+        for baseline, peer in ("with none", none), ("built with SDT_DISABLE", bare):
+            what = f"a request with two switches off / {baseline} ({compiler})"
+            yield Ratio(what, ours, peer, "ns", "<=", 1.02)
 
 
 def build_hits(program: Path, *flags: str) -> Path:

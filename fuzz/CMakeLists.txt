@@ -15,6 +15,7 @@ endfunction()
 sdt_fuzzer(descriptions sdt_site)
 sdt_fuzzer(filters sdt_trace)
 sdt_fuzzer(functions sdt_catalog)
+sdt_fuzzer(kernel_types sdt_trace_kernel)
 sdt_fuzzer(notes sdt_tracefs)
 sdt_fuzzer(operands sdt_site)
 sdt_fuzzer(provider_files sdt_signatures)
@@ -50,3 +51,8 @@ add_custom_command(TARGET editions_seed POST_BUILD
   COMMAND sdt-edition build --march x86-64,x86-64-v2 -o seeds/editions/cpus -- ${CMAKE_C_COMPILER}
           -shared -nostdlib -Wl,-z,noseparate-code ${CMAKE_CURRENT_SOURCE_DIR}/editions_seed.c)
 add_dependencies(editions_fuzzer editions_seed)
+
+add_custom_command(TARGET kernel_types_fuzzer POST_BUILD VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E make_directory seeds/kernel_types
+  COMMAND gcc -gbtf -c ${CMAKE_CURRENT_SOURCE_DIR}/kernel_types_seed.c -o kernel_types_seed.o
+  COMMAND objcopy --dump-section .BTF=seeds/kernel_types/types kernel_types_seed.o)

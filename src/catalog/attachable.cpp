@@ -7,6 +7,15 @@
 
 namespace sdt {
 
+void require_native(const ElfFile& file) {
+  if (runs_on_this_host(file.machine())) return;
+  throw Error(
+      {.subject = file.path(),
+       .cause =
+           fmt::format("is for {}, which this kernel does not run", machine_name(file.machine())),
+       .remedy = "probe it on such a machine; sdt-list and `sdt-attach --dry-run` work here"});
+}
+
 std::size_t keep_attachable(std::vector<ModuleSites>& selected, const std::string& target) {
   std::size_t kept = 0;
   std::size_t skipped = 0;

@@ -21,14 +21,6 @@ std::vector<ModuleSites> select_sites(const AttachOptions& options, const std::s
   return {std::move(selected)};
 }
 
-void require_native(const ElfFile& file) {
-  if (runs_on_this_host(file.machine())) return;
-  throw Error({.subject = file.path(),
-               .cause = fmt::format("is for {}, which this kernel does not run",
-                                    machine_name(file.machine())),
-               .remedy = "attach on such a machine, or see the lines with --dry-run"});
-}
-
 // The kernel takes every site for ARM code, and its four-byte breakpoint would corrupt Thumb.
 void guard_thumb_sites(ModuleSites& selected) {
   const ElfFile& file = *selected.module.file;

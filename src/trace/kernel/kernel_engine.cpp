@@ -12,6 +12,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "catalog/attachable.h"
 #include "process/command.h"
 #include "process/command_modules.h"
 #include "process/family.h"
@@ -49,14 +50,6 @@ void allow_all_descriptors() {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void require_x86(const ElfFile& file) {
-  if (runs_on_this_host(file.machine())) return;
-  throw Error({.subject = file.path(),
-               .cause = fmt::format("it is built for {}, which this kernel does not run",
-                                    machine_name(file.machine())),
-               .remedy = "sdt-list can still show its markers"});
 }
 
 UniqueFd watch_process(Pid pid) {
@@ -145,7 +138,7 @@ class KernelEngine final : public Engine {
 
 void KernelEngine::start_on(const FileTarget& target) {
   const Module module = open_module(target.path);
-  require_x86(*module.file);
+  require_native(*module.file);
   const ModulePlan* plan = setup_.planner.plan(module);
   setup_.planner.confirm(target.path);
   if (plan == nullptr) {
@@ -174,7 +167,7 @@ void KernelEngine::start_on(const ProcessTarget& target) {
 
 void KernelEngine::start_on(const CommandTarget& target) {
   CommandModules expected = find_command_program(target.words);
-  require_x86(*expected.modules.front().file);
+  require_native(*expected.modules.front().file);
   const bool may_supervise = !needs_ptrace_itself(expected.modules.front());
   if (libraries_matter() || !may_supervise) expected = find_command_modules(target.words);
   plan_all(expected.modules);

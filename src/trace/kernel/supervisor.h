@@ -19,7 +19,8 @@ namespace sdt::kernel {
 // are passed on at once, whatever the main thread is busy with.
 class Supervisor {
  public:
-  struct Stop {
+  // Aligned, so that an atomic one needs no libatomic.
+  struct alignas(8) Stop {
     enum class Reason : std::uint8_t { born, execed, at_gate };
     Reason reason = Reason::born;
     Pid pid{};

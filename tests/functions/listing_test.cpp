@@ -226,9 +226,9 @@ TEST(FunctionLimits, TooManyProbesAreRefusedBeforeAnythingStarts) {
   REQUIRE_ROOT();
   const Scratch scratch;
   const std::string libc = scratch.copy(kSystemLibc);
-  const Result attach = run({tool("sdt-attach"), "--dry-run", "-e", "libc:*printf*:", libc});
+  const Result attach = run({tool("sdt-attach"), "--dry-run", "-e", "libc:*e*:", libc});
   const Result trace =
-      run({tool("sdt-trace"), "-e", "libc:*printf*:", "--", fixture("functions/shapes")},
+      run({tool("sdt-trace"), "-e", "libc:*e*:", "--", fixture("functions/shapes")},
           {.env = {"LD_LIBRARY_PATH=" + scratch.path()}});
   for (const Result& result : {attach, trace}) {
     EXPECT_NE(result.status, 0);

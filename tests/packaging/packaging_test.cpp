@@ -1,4 +1,5 @@
 // The toolkit as users get it: installed, fetched into another project, or as a .deb.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -107,9 +108,9 @@ TEST_F(Packaging, TheDebianPackageIsWhole) {
   output_of({"dpkg-deb", "--extract", package, scratch_ / "root"});
   const std::string usr = scratch_ / "root/usr/";
   for (const std::string command : kCommands) {
-    EXPECT_THAT(output_of({"zcat", usr + "share/man/man1/" + command + ".1.gz"}),
+    EXPECT_THAT(output_of({"zcat", fmt::format("{}share/man/man1/{}.1.gz", usr, command)}),
                 HasSubstr(".SH EXAMPLES"));
-    EXPECT_TRUE(has_file(usr + "share/bash-completion/completions/" + command));
+    EXPECT_TRUE(has_file(fmt::format("{}share/bash-completion/completions/{}", usr, command)));
   }
   const Result traced =
       run({usr + "bin/sdt-trace", "--engine", "inprocess", "--count", "-e", "shop:request__done",

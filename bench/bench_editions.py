@@ -83,7 +83,8 @@ def start_up_seconds(program: Path) -> float:
 
 
 def applied_edition(scratch: Path) -> Iterator[Ratio]:
-    """Small hot functions at -O3: the best CPU time of 60 runs, and the median of 2,000 starts."""
+    """Small hot functions at -O3: the best CPU time of 400 runs (20 against target_clones), and the
+    median of 2,000 starts."""
     command: Command = ["gcc", "-O3", WORKLOADS / "small_functions.c"]
     applied, native, clones = scratch / "applied", scratch / "native", scratch / "clones"
     make_editions(command, applied)
@@ -92,8 +93,9 @@ def applied_edition(scratch: Path) -> Iterator[Ratio]:
         raise Unavailable(f"needs a CPU for {STRONG}")
     output_of([*command, f"-march={STRONG}", "-o", native])
     output_of([*command, "-DCLONES", "-o", clones])
-    ours, peer, cloned = race(60, applied, native, clones)
+    ours, peer = race(400, applied, native)
     yield Ratio(f"applied edition / native -march={STRONG}", ours, peer, "s", "<=", 1.02)
+    ours, cloned = race(20, applied, clones)
     yield Ratio("applied edition / target_clones", ours, cloned, "s", "<=", 1)
 
     starts = [(start_up_seconds(applied), start_up_seconds(native)) for _ in range(2000)]

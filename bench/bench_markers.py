@@ -98,20 +98,38 @@ def listing_compiled(scratch: Path) -> Iterator[Ratio]:
         yield Ratio(what, ours * 1e3, readelf * 1e3, "ms", "<=", 1)
 
 
+# Takes a mount point, a file of lines and a group.
+BARE_CYCLE = """mount -t tracefs none "$0" && cd "$0" && cat "$1" >>uprobe_events &&
+    echo 1 >"events/$2/enable" && echo 0 >"events/$2/enable" && echo "-:$2/tick" >>uprobe_events"""
+
+
 def attaching(scratch: Path) -> Iterator[Ratio]:
-    """`sdt-attach --enable`, then `--remove`, while the program runs; best of 7."""
+    """`sdt-attach --enable`, then `--remove`, while the program runs; best of 7. For the kernel's
+    own share, a shell makes the same writes to tracefs."""
     require(root=True)
-    attach: Command = [tool("sdt-attach"), "--group", f"sdt_bench_{os.getpid()}"]
-
-    def cycle(program: Path) -> float:
-        with subprocess.Popen([program], stdin=subprocess.PIPE):
-            adding = seconds_of([*attach, "--enable", program])
-            return adding + seconds_of([*attach, "--remove", program])
-
+    group = f"sdt_bench_{os.getpid()}"
+    attach: Command = [tool("sdt-attach"), "--group", group]
     many = build_program(scratch / "many", 1000, lambda site: "tick")
     one = build_program(scratch / "one", 1, lambda site: "tick")
-    ours, single = best_of(7, lambda: cycle(many), lambda: cycle(one))
-    yield Ratio("attach, enable and remove 1,000 sites / one", ours * 1e3, single * 1e3, "ms", "<=", 3)
+    lines, tracefs = scratch / "lines", scratch / "tracefs"
+    lines.write_text(output_of([*attach, "--dry-run", many]))
+    tracefs.mkdir()
+
+    def while_running(program: Path, *commands: Command) -> float:
+        with subprocess.Popen([program], stdin=subprocess.PIPE):
+            return sum(map(seconds_of, commands)) * 1e3
+
+    def cycle(program: Path) -> float:
+        steps: list[Command] = [[*attach, flag, program] for flag in ("--enable", "--remove")]
+        return while_running(program, *steps)
+
+    bare_cycle: Command = ["unshare", "-m", "sh", "-c", BARE_CYCLE, tracefs, lines, group]
+    ours, single, bare = best_of(
+        7, lambda: cycle(many), lambda: cycle(one), lambda: while_running(many, bare_cycle)
+    )
+    what = "attach, enable and remove 1,000 sites"
+    yield Ratio(f"{what} / one", ours, single, "ms", "<=", 3)
+    yield Ratio(f"{what} / the kernel alone", ours, bare, "ms", "<=", 1.5)
 
 
 BENCHMARKS = [listing, listing_compiled, attaching]

@@ -57,8 +57,11 @@ if(PROJECT_IS_TOP_LEVEL)
       "Headers that put markers and switches into C and C++ programs, and commands that list,
 attach, toggle and trace them.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+  # Written here, since CPack's own scan takes the private agent for a public library.
+  set(control ${PROJECT_BINARY_DIR}/debian)
+  file(WRITE ${control}/shlibs "libsdt 0 sdt (>= ${PROJECT_VERSION})\n")
+  file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
   # sdt-dtrace and `sdt-edition build` run the user's toolchain.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, gcc | c-compiler")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, linux-perf")

@@ -129,6 +129,7 @@ TEST_F(Attach, RemovesByItsOldPathWhatWasDeletedBeforeAttaching) {
 }
 
 TEST_F(Attach, RemovesAFunctionByAnyOfItsNames) {
+  REQUIRE_PROGRAM("g++");
   const std::string library = scratch_ / "libsums.so";
   output_of({"g++", "-shared", "-fPIC", "-o", library, scratch_.write("sums.cpp", R"(
     template <class T> T twice(T value) { return 2 * value; }

@@ -3,28 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 
+#include "base/blocked_signals.h"
 #include "base/error.h"
 
 namespace sdt {
 namespace {
-
-// Ctrl-C must not stop a change half way.
-class SignalsHeld {
- public:
-  SignalsHeld() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::sigprocmask(SIG_BLOCK, &all, &before_);
-  }
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
-  ~SignalsHeld() { ::sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 // A descriptor's number differs from run to run, so a line's path is no part of what it says.
 std::multiset<std::string> without_paths(const std::vector<std::string>& lines) {
@@ -99,7 +83,7 @@ void EventSession::add(const EventPlan& plan, bool enable) {
   for (const UprobeEvent& event : plan.events) {
     if (!is_already_added(event)) missing.push_back(&event);
   }
-  const SignalsHeld held;
+  const BlockedSignals blocked;
   // Recorded first, so that --remove finds them even if this process is killed.
   const std::vector<UprobeEvent> records_before = records_;
   for (const UprobeEvent* event : missing) {
@@ -145,7 +129,7 @@ void EventSession::remove(const EventName& name) {
     throw Error({name.for_perf(), "someone else has added sites to this event",
                  "remove it with `perf probe -d` once they are done"});
   }
-  const SignalsHeld held;
+  const BlockedSignals blocked;
   const bool was_enabled = tracefs_.is_enabled(name);
   if (was_enabled) tracefs_.set_enabled(name, false);
   try {

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/blocked_signals.h"
 #include "process/family.h"
 #include "process/mappings.h"
 #include "process/semaphores.h"
-#include "trace/kernel/blocked_signals.h"
 
 namespace sdt::kernel {
 namespace {

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "trace/kernel/blocked_signals.h"
+#include "base/blocked_signals.h"
 #include "trace/kernel/features.h"
 
 namespace sdt::kernel {

@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/blocked_signals.h"
 #include "engine/shared.h"
 #include "process/family.h"
-#include "trace/kernel/blocked_signals.h"
 
 namespace sdt::kernel {
 namespace {

@@ -2,9 +2,10 @@
 
 #include <csignal>
 
-namespace sdt::kernel {
+namespace sdt {
 
-// Threads that are started while this lives take no signals, which leaves Ctrl-C to the main one.
+// While this lives, signals wait: Ctrl-C cannot stop a change half way, and threads that are
+// started meanwhile take none, which leaves them to the main one.
 class BlockedSignals {
  public:
   BlockedSignals() {
@@ -20,4 +21,4 @@ class BlockedSignals {
   sigset_t before_{};
 };
 
-}  // namespace sdt::kernel
+}  // namespace sdt

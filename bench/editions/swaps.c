@@ -3,7 +3,8 @@
 #include <sdt/edition.h>
 #include <sdt/switch.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "../clock.h"
 
 static volatile long hits;
 
@@ -31,20 +32,14 @@ THOUSAND(FUNCTION)
 static void (*const functions[])(void) = {THOUSAND(ENTRY)};
 // clang-format on
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 int main(int argc, char** argv) {
   const long changes = argc > 1 ? atol(argv[1]) : 1;
   double total = 0;
   for (long i = 0; i < changes; i++) {
     const bool on = i % 2 == 0;
-    const double start = now();
+    const double start = cpu_seconds();
     if (!TURN(on)) return 1;
-    total += now() - start;
+    total += cpu_seconds() - start;
     hits = 0;
     for (int f = 0; f < 1000; f++) functions[f]();
     if (hits != (on ? 10000 : 0)) return 1;

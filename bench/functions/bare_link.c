@@ -5,16 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { kUprobeMulti = 48, kMostOffsets = 1 << 20 };
+#include "../clock.h"
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
+enum { kUprobeMulti = 48, kMostOffsets = 1 << 20 };
 
 static int load_empty_program(void) {
   const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
@@ -49,13 +44,13 @@ int main(int argc, char** argv) {
                .offsets = offsets,
                .count = count,
                .pid = (uint32_t)strtoul(argv[2], NULL, 10)};
-  const double start = now();
+  const double start = wall_seconds();
   const int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
   if (link < 0) {
     perror("uprobe_multi");
     return 1;
   }
   close(link);
-  printf("%f\n", now() - start);
+  printf("%f\n", wall_seconds() - start);
   return 0;
 }

@@ -2,7 +2,8 @@
 #include <sdt/probe.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
+
+#include "../clock.h"
 
 __attribute__((noinline)) long marked(long n) {
   SDT_PROBE(bench, call, n);
@@ -19,12 +20,6 @@ __asm__(".pushsection .text\n" FUNCTION(pushes, "push %rbx; pop %rbx; ret")
             FUNCTION(reserves, "sub $8, %rsp; call marked; add $8, %rsp; ret")
                 FUNCTION(tests, "test %rdi, %rdi; js 1f; mov %rdi, %rax; 1: ret") ".popsection");
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 int main(int argc, char** argv) {
   enum { kCalls = 200000 };
   if (argc != 2) return 2;
@@ -32,8 +27,8 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "pushes") == 0) function = pushes;
   if (strcmp(argv[1], "reserves") == 0) function = reserves;
   if (strcmp(argv[1], "tests") == 0) function = tests;
-  const double start = now();
+  const double start = cpu_nanoseconds();
   for (long i = 0; i < kCalls; ++i) function(i);
-  printf("%f\n", (now() - start) / kCalls);
+  printf("%f\n", (cpu_nanoseconds() - start) / kCalls);
   return 0;
 }

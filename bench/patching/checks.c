@@ -2,7 +2,8 @@
  * seconds a check took in the fastest pass. */
 #include <sdt/probe.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "../clock.h"
 
 enum { passes = 200, rounds = 50000, checks_a_round = 8 };
 
@@ -10,12 +11,6 @@ enum { passes = 200, rounds = 50000, checks_a_round = 8 };
 #define CHECK(id)                 \
   SDT_PROBE(bench, check, id, 0); \
   __asm__ volatile("" : : : "memory")
-
-static double cpu_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 __attribute__((noinline)) static void check_often(void) {
   for (int i = 0; i < rounds; i++) {

@@ -4,8 +4,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "../clock.h"
 
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
@@ -22,12 +23,6 @@ enum { MAX_THREADS = 16, MAX_BURSTS = 64, PAUSE_MICROSECONDS = 100000 };
 static long bursts, hits;
 static pthread_barrier_t together;
 static double costs[MAX_THREADS][MAX_BURSTS];
-
-static double cpu_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 static void* fire(void* own_costs) {
   const long count = hits;

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "../clock.h"
 
 enum { request_count = 4096, line_size = 64, slot_count = 8192, passes = 300 };
 
@@ -43,12 +44,6 @@ __attribute__((noinline)) static long serve(int id, const char* line) {
   SDT_PROBE(bench, request__done, id, length, slot->total);
 #endif
   return slot->total;
-}
-
-static double cpu_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 int main(void) {

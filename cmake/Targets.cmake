@@ -19,9 +19,13 @@ if(SDT_WERROR)
   list(APPEND SDT_WARNINGS -Werror)
 endif()
 
-# sdt_module(NAME SOURCES file... [USES target...] [PRIVATE target...]) makes the library sdt_NAME.
+# sdt_module(NAME [SOURCES file...] [USES target...] [PRIVATE target...]) makes the library
+# sdt_NAME, by default of every source in the directory.
 function(sdt_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cpp *.S)
+  endif()
   add_library(sdt_${name} STATIC ${arg_SOURCES})
   target_include_directories(sdt_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(sdt_${name} PRIVATE ${SDT_WARNINGS})

@@ -1,4 +1,1 @@
-sdt_module(base
-  SOURCES byte_reader.cpp error.cpp files.cpp messages.cpp output.cpp text.cpp tooling.cpp
-          workshop.cpp
-  USES fmt::fmt)
+sdt_module(base USES fmt::fmt)

@@ -1,6 +1,1 @@
-sdt_module(code
-  SOURCES body.cpp entry.cpp exits.cpp flow_graph.cpp hazard.cpp implementations.cpp
-          indirect_jumps.cpp instruction.cpp jump_values.cpp operands.cpp program.cpp
-          result_use.cpp
-  USES sdt_elf_functions
-  PRIVATE Zydis::Zydis fmt::fmt)
+sdt_module(code USES sdt_elf_functions PRIVATE Zydis::Zydis fmt::fmt)

@@ -1,1 +1,1 @@
-sdt_module(dtrace SOURCES generate.cpp toolchain.cpp USES sdt_signatures)
+sdt_module(dtrace USES sdt_signatures)

@@ -7,10 +7,5 @@ file(READ ${check_directory}/cpu_check.c check)
 string(REPLACE "#include \"cpu_features.h\"" "${features}" check "${check}")
 file(CONFIGURE OUTPUT cpu_check.inc CONTENT "R\"source(@check@)source\"\n" @ONLY)
 
-sdt_module(edition
-  SOURCES cache.cpp call_sites.cpp compile_command.cpp cpu.cpp cpu_editions.cpp elf_image.cpp
-          envelope.cpp layout.cpp link.cpp objects.cpp patch.cpp store.cpp support_code.cpp
-          toolchain.cpp twin.cpp
-  USES sdt_base
-  PRIVATE sdt_elf PkgConfig::libzstd Zydis::Zydis)
+sdt_module(edition USES sdt_base PRIVATE sdt_elf PkgConfig::libzstd Zydis::Zydis)
 target_include_directories(sdt_edition PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,7 +7,5 @@ foreach(provider libstdcxx postgresql python ruby)
 endforeach()
 file(CONFIGURE OUTPUT builtin_providers.inc CONTENT "@rows@" @ONLY)
 
-sdt_module(signatures
-  SOURCES c_types.cpp conditions.cpp preprocessor.cpp provider_file.cpp signatures.cpp tokens.cpp
-  USES sdt_base sdt_site)
+sdt_module(signatures USES sdt_base sdt_site)
 target_include_directories(sdt_signatures PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,3 +1,1 @@
-sdt_module(attach_command
-  SOURCES add.cpp attach.cpp remove.cpp
-  USES sdt_tracefs sdt_report)
+sdt_module(attach_command USES sdt_tracefs sdt_report)

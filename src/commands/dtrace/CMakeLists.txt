@@ -1,4 +1,4 @@
-sdt_module(dtrace_command SOURCES dtrace.cpp USES sdt_base PRIVATE sdt_dtrace)
+sdt_module(dtrace_command USES sdt_base PRIVATE sdt_dtrace)
 
 # sdt-dtrace finds the headers, and the link that gives it the name `dtrace`, relative to itself, so
 # an installation can move. The build tree has the same layout.

@@ -1,3 +1,1 @@
-sdt_module(edition_command
-  SOURCES edition.cpp list.cpp make.cpp use.cpp
-  PRIVATE sdt_edition sdt_elf sdt_report)
+sdt_module(edition_command PRIVATE sdt_edition sdt_elf sdt_report)

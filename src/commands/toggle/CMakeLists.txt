@@ -1,3 +1,1 @@
-sdt_module(toggle_command
-  SOURCES controls.cpp status.cpp toggle.cpp
-  USES sdt_catalog sdt_report)
+sdt_module(toggle_command USES sdt_catalog sdt_report)

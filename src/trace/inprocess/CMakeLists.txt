@@ -1,9 +1,4 @@
-sdt_module(trace_inprocess
-  SOURCES address_space.cpp agent_link.cpp detour.cpp hit_clock.cpp hit_decoder.cpp images.cpp
-          inprocess_engine.cpp module_survey.cpp patcher.cpp pid_translator.cpp preload.cpp
-          recipe.cpp ring_reader.cpp routes.cpp shared_memory.cpp stray_finder.cpp stub.cpp
-  USES sdt_trace sdt_stack Threads::Threads
-  PRIVATE Zydis::Zydis)
+sdt_module(trace_inprocess USES sdt_trace sdt_stack Threads::Threads PRIVATE Zydis::Zydis)
 
 file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/sdt)
 target_compile_definitions(sdt_trace_inprocess PRIVATE SDT_AGENT_FROM_BINDIR="${agent_from_bindir}")

@@ -36,10 +36,5 @@ set_source_files_properties(embedded_program.S PROPERTIES
   OBJECT_DEPENDS ${object}
   COMPILE_DEFINITIONS "OBJECT=\"${object}\";DIGEST=\"${digest}\"")
 
-sdt_module(trace_kernel
-  SOURCES coverage.cpp embedded_program.S event_reader.cpp features.cpp gates.cpp
-          hand_semaphores.cpp kernel_engine.cpp kernel_offsets.cpp layout.cpp links.cpp
-          probe_table.cpp program.cpp ring.cpp specs.cpp supervisor.cpp totals_reader.cpp
-  USES sdt_trace
-  PRIVATE sdt_stack PkgConfig::libbpf Threads::Threads)
+sdt_module(trace_kernel USES sdt_trace PRIVATE sdt_stack PkgConfig::libbpf Threads::Threads)
 target_include_directories(sdt_trace_kernel PUBLIC ${PROJECT_SOURCE_DIR}/kernel-scripts)

@@ -15,6 +15,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/tooling.h"
 #include "process/family.h"
 
 namespace sdt {
@@ -31,7 +32,9 @@ int why_not_runnable(const std::string& path) {
   return ::faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0 ? 0 : errno;
 }
 
-std::vector<std::string> merged_environment(const std::vector<std::string>& additions) {
+std::vector<std::string> merged_environment(const CommandOptions& options) {
+  std::vector<std::string> additions = options.environment;
+  if (options.user) append_words(additions, options.user->environment);
   std::vector<std::string> merged = additions;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
@@ -42,14 +45,6 @@ std::vector<std::string> merged_environment(const std::vector<std::string>& addi
     if (std::none_of(additions.begin(), additions.end(), replaces)) merged.emplace_back(text);
   }
   return merged;
-}
-
-std::vector<char*> exec_vector(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const auto& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 // The command must not inherit what we did to signals for our own sake.
@@ -65,12 +60,15 @@ void restore_default_signals() {
 }
 
 [[noreturn]] void wait_then_exec(int channel, const char* program, char** arguments,
-                                 char** environment, const std::vector<int>& inherited_fds) {
+                                 char** environment, const CommandOptions& options) {
   restore_default_signals();
-  for (const int fd : inherited_fds) ::fcntl(fd, F_SETFD, 0);
+  for (const int fd : options.inherited_fds) ::fcntl(fd, F_SETFD, 0);
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (options.output_fd >= 0) ::dup2(options.output_fd, fd);
+  }
   char go = 0;
   if (TEMP_FAILURE_RETRY(::read(channel, &go, 1)) == 1) {
-    ::execvpe(program, arguments, environment);
+    if (!options.user || become(*options.user)) ::execvpe(program, arguments, environment);
     const int code = errno;
     ::send(channel, &code, sizeof code, MSG_NOSIGNAL);
   }
@@ -103,9 +101,9 @@ std::string find_program(const std::string& name) {
 
 Command::Command(const std::vector<std::string>& words, const CommandOptions& options)
     : program_(find_program(words.at(0))) {
-  const auto environment = merged_environment(options.environment);
-  auto environment_vector = exec_vector(environment);
-  auto argument_vector = exec_vector(words);
+  const auto environment = merged_environment(options);
+  auto environment_vector = argv_of(environment);
+  auto argument_vector = argv_of(words);
 
   int ends[2];
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
@@ -123,7 +121,7 @@ Command::Command(const std::vector<std::string>& words, const CommandOptions& op
   if (pid == 0) {
     channel_.reset();
     wait_then_exec(child_end.get(), program_.c_str(), argument_vector.data(),
-                   environment_vector.data(), options.inherited_fds);
+                   environment_vector.data(), options);
   }
   pid_ = Pid{pid};
   pidfd_ = open_pidfd(pid_);
@@ -177,6 +175,7 @@ std::optional<int> Command::finish() {
   is_reaped_ = true;
   if (ended_by_itself && has_status) {
     exit_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (WIFSIGNALED(status)) fatal_signal_ = WTERMSIG(status);
   }
   return exit_status_;
 }

@@ -7,6 +7,7 @@
 
 #include "base/unique_fd.h"
 #include "process/pid.h"
+#include "process/user.h"
 
 namespace sdt {
 
@@ -16,6 +17,8 @@ std::string find_program(const std::string& name);
 struct CommandOptions {
   std::vector<std::string> environment;  // "NAME=value", on top of our own
   std::vector<int> inherited_fds;        // stay open in the command, under the same numbers
+  std::optional<User> user;
+  int output_fd = -1;  // its standard output and error, in place of ours
 };
 
 // A child that waits before its exec, so that a tracer can get ready for its pid. If we die before
@@ -37,6 +40,9 @@ class Command {
   // The exit status, 128 + N after signal N. None for a command that still ran: that gets SIGTERM,
   // as do the descendants that it then leaves behind, and SIGKILL if it does not obey in time.
   std::optional<int> finish();
+  // After finish(): the signal that ended it, unless that was our own.
+  [[nodiscard]] std::optional<int> fatal_signal() const { return fatal_signal_; }
+  [[nodiscard]] const std::string& program() const { return program_; }
 
  private:
   void terminate() const;
@@ -47,6 +53,7 @@ class Command {
   UniqueFd channel_;  // carries the release one way, and a failed exec's errno the other
   bool is_reaped_ = false;
   std::optional<int> exit_status_;
+  std::optional<int> fatal_signal_;
 };
 
 // A descriptor that stays bound to the process, and becomes readable when it ends. Empty, with

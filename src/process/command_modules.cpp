@@ -2,14 +2,10 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "process/command.h"
@@ -19,6 +15,8 @@ namespace {
 
 constexpr int kMaxScriptNesting = 8;
 constexpr std::size_t kMaxShebangSize = 256;
+constexpr int kMillisecondsToList = 60000;
+constexpr std::size_t kMaxListingSize = 256 << 10;
 
 // The program that `#!/usr/bin/env ARGUMENTS` runs; empty if they name none.
 std::string_view program_after_env(std::string_view arguments) {
@@ -55,33 +53,25 @@ std::string program_behind_scripts(const std::string& command) {
                .remedy = "name a real program in the #! line"});
 }
 
-std::string without_links(const std::string& path) {
-  char resolved[PATH_MAX];
-  return ::realpath(path.c_str(), resolved) != nullptr ? resolved : path;
-}
-
-// What `LOADER --list PROGRAM` prints. It maps the libraries and runs none of their code.
-std::string ask_loader(const std::string& loader, const std::string& program) {
+// What `LOADER --list PROGRAM` prints. It maps the libraries and runs none of their code; but the
+// program chooses its loader, so that gets no more rights than the program will have.
+std::string ask_loader(const std::string& loader, const std::string& program,
+                       const std::optional<User>& user) {
+  if (::access(loader.c_str(), X_OK) != 0) {
+    throw system_error(program, "run its dynamic loader " + loader, errno);
+  }
   const UniqueFd output(::memfd_create("libraries", MFD_CLOEXEC));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
   // $ORIGIN is the directory of the real file, which the loader does not work out in this mode.
-  const std::string real_program = without_links(program);
-  const char* arguments[] = {loader.c_str(), "--list", real_program.c_str(), nullptr};
-  pid_t pid = 0;
-  const int code = ::posix_spawn(&pid, loader.c_str(), &actions, nullptr,
-                                 const_cast<char**>(arguments), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) throw system_error(program, "run its dynamic loader " + loader, code);
-
-  int status = 0;
-  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
-  std::string text = read_file(fd_path(output.get()));
-  if (status == 0) return text;
+  Command lister({loader.starts_with('/') ? loader : "./" + loader, "--list", real_path(program)},
+                 {.user = user, .output_fd = output.get()});
+  lister.release();
+  const bool has_listed = ends_within(lister.end_fd(), kMillisecondsToList);
+  std::string text(kMaxListingSize, '\0');
+  text.resize(std::max<ssize_t>(::pread(output.get(), text.data(), text.size(), 0), 0));
+  if (lister.finish() == 0) return text;
   throw Error({.subject = program,
-               .cause = "its dynamic loader cannot load it: " + std::string(trim(text)),
+               .cause = has_listed ? "its dynamic loader cannot load it: " + std::string(trim(text))
+                                   : "its dynamic loader does not answer",
                .remedy = "check it with ldd"});
 }
 
@@ -116,13 +106,14 @@ CommandModules find_command_program(const std::vector<std::string>& words) {
   return found;
 }
 
-CommandModules find_command_modules(const std::vector<std::string>& words) {
+CommandModules find_command_modules(const std::vector<std::string>& words,
+                                    const std::optional<User>& user) {
   CommandModules found = find_command_program(words);
   const std::string loader = loader_path(*found.modules[0].file);
   // Any other interpreter might take --list for an argument of the program, and run it.
   if (!base_name(loader).starts_with("ld")) return found;
   if (!runs_on_this_host(found.modules[0].file->machine())) return found;
-  for (const auto& path : listed_paths(ask_loader(loader, found.program))) {
+  for (const auto& path : listed_paths(ask_loader(loader, found.program, user))) {
     found.modules.push_back({.file = std::make_shared<ElfFile>(path)});
   }
   return found;

@@ -1,10 +1,12 @@
 // What a command will load, found without running it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "process/modules.h"
+#include "process/user.h"
 
 namespace sdt {
 
@@ -16,7 +18,8 @@ struct CommandModules {
 // The program's own dynamic loader names the libraries, as it does for ldd, so run paths,
 // LD_LIBRARY_PATH and LD_PRELOAD count as they will at the start. Throws an Error if the command
 // cannot be found, or its loader says that it cannot be loaded.
-CommandModules find_command_modules(const std::vector<std::string>& words);
+CommandModules find_command_modules(const std::vector<std::string>& words,
+                                    const std::optional<User>& user = {});
 
 // The same without the loader and the libraries, which takes no other process.
 CommandModules find_command_program(const std::vector<std::string>& words);

@@ -1,9 +1,28 @@
 #include "process/semaphores.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <array>
+#include <atomic>
 #include <bit>
+#include <cerrno>
+#include <chrono>
+#include <thread>
 
 namespace sdt {
+
+SemaphoreLock::SemaphoreLock(Pid pid)
+    : memory_(::open(live_proc_path(pid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {
+  // A process that keeps the lock costs one wait, not one for each of its semaphores.
+  static std::atomic<Pid> never_lets_go{};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (::flock(memory_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (std::chrono::steady_clock::now() > deadline) never_lets_go = pid;
+    if (never_lets_go == pid) return;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
 
 std::uint16_t read_semaphore(const ProcessMemory& memory, RuntimeAddr semaphore) {
   std::array<std::uint8_t, 2> bytes{};
@@ -18,7 +37,9 @@ void set_semaphore_bit(const ProcessMemory& memory, RuntimeAddr semaphore, Semap
   std::array<std::uint8_t, 1> byte{};
   memory.read(high_byte, byte);
   if (((byte[0] & mask) != 0) == on) return;
-  byte[0] ^= mask;
+  const SemaphoreLock lock(memory.pid());
+  memory.read(high_byte, byte);
+  byte[0] = on ? byte[0] | mask : byte[0] & ~mask;
   memory.write(high_byte, byte);
 }
 

@@ -16,6 +16,17 @@ enum class SemaphoreBit : std::uint16_t {
   agent = 0x1000,  // the in-process engine
 };
 
+// Those bits share a byte, which cannot be changed atomically from outside the process. Whoever
+// changes one, or has the agent change one, holds this meanwhile. Only those who may trace the
+// process can hold it; if one does not let go within two seconds, the work goes on without.
+class SemaphoreLock {
+ public:
+  explicit SemaphoreLock(Pid pid);
+
+ private:
+  UniqueFd memory_;
+};
+
 std::uint16_t read_semaphore(const ProcessMemory& memory, RuntimeAddr semaphore);
 void set_semaphore_bit(const ProcessMemory& memory, RuntimeAddr semaphore, SemaphoreBit bit,
                        bool on);

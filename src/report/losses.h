@@ -27,6 +27,10 @@ constexpr LossKind kLossKinds[] = {
      "had an unreadable value: its test was false, or it is not in the histogram"},
     {&Losses::unended, "unended", "start", "never ended"},
     {&Losses::unstarted, "unstarted", "end", "had no start"},
+    {&Losses::threads_full, "threads_full", "hit",
+     "lost because more threads were alive than there are buffers; use --engine kernel", true},
+    {&Losses::cut_strings, "cut_strings", "hit",
+     "had a string that was cut before the filter could decide; raise --string-size"},
 };
 
 }  // namespace sdt

@@ -122,6 +122,9 @@ std::string unavailable_reason(const Value& value, const Argument* argument) {
   if (const auto* unavailable = std::get_if<Unavailable>(&argument->location)) {
     return unavailable->reason;
   }
+  if (value.state == Value::State::forbidden) {
+    return "the program's seccomp filter does not allow the system call that would read it";
+  }
   if (argument->type.kind != Kind::string) return "its memory cannot be read";
   if (is_null_string(value, *argument)) return "the string's pointer is null";
   if (value.bits == 0) return "the string's pointer is null or cannot be read";

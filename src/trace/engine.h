@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,6 +24,7 @@ struct ProcessTarget {
 };
 struct CommandTarget {
   std::vector<std::string> words;  // never empty
+  std::optional<User> user;        // --user
 };
 using Target = std::variant<FileTarget, ProcessTarget, CommandTarget>;
 
@@ -44,11 +46,12 @@ class Engine {
   // only then attaches, and lets a command run. On return no hit will be missed.
   virtual void start() = 0;
 
-  // Delivers what has happened, and attaches to new modules. Returns after one batch of work, at a
-  // signal, or after `timeout`; false once the target has ended.
+  // Delivers what has happened while the sink has room, and attaches to new modules whether or not
+  // it has. Returns after one batch of work, at a signal, or after `timeout`; false once the target
+  // has ended.
   virtual bool poll(std::chrono::milliseconds timeout) = 0;
 
-  // Detaches and delivers what is left. A command that still runs goes on untraced.
+  // Detaches, and only then delivers what is left. A command that still runs goes on untraced.
   virtual void finish() = 0;
 
   // The rows since the last call. Callable at any time after start(), also after finish().

@@ -65,7 +65,7 @@ void Evaluator::judge(const Event& event) {
         giver(event, [next](const Binding& binding) { return binding.tests[next].field; });
     const Test& test = hit.plan->binding->tests[next];
     const Value value = field_value(hit, test.field);
-    met_unreadable |= value.state == Value::State::unreadable;
+    met_unreadable |= failed_to_read(value);
     next =
         was_read(value) && passes(test, value) ? branches[next].on_true : branches[next].on_false;
   }

@@ -18,6 +18,7 @@ struct Value {
     cut,         // a string longer than Question::string_size; `text` is its beginning
     unreadable,  // its memory could not be read, or its Location is Unavailable
     absent,      // a key that this site does not have
+    forbidden,   // the target's sandbox does not allow the system call that would read it
   };
   // An integer, cut to its size and extended by its sign; the bits of a float; a string's address.
   std::uint64_t bits = 0;
@@ -56,7 +57,11 @@ struct Event {
 class EventSink {
  public:
   virtual ~EventSink() = default;
+  // Waits for the output's reader only inside Engine::finish().
   virtual void on_event(const Event& event) = 0;
+  // False while that reader lags. Events should then stay in the engine's buffers, which count
+  // what they lose; the sink drops and counts those that it cannot keep.
+  [[nodiscard]] virtual bool has_room() const { return true; }
 };
 
 }  // namespace sdt

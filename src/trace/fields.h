@@ -40,5 +40,8 @@ const Event& giver(const Event& event, const auto& field_of) {
 }
 
 inline bool was_read(const Value& value) { return value.state <= Value::State::cut; }
+inline bool failed_to_read(const Value& value) {
+  return !was_read(value) && value.state != Value::State::absent;
+}
 
 }  // namespace sdt

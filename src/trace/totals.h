@@ -31,12 +31,14 @@ struct Row {
 
 // Each counts from the start of the run.
 struct Losses {
-  std::uint64_t events = 0;       // hits dropped because a buffer was full
-  std::uint64_t table_full = 0;   // matches left out: no room for another row
-  std::uint64_t starts_full = 0;  // starts left out: no room for another open one
-  std::uint64_t unreadable = 0;   // hits whose filter or measure needed an unreadable value
-  std::uint64_t unended = 0;      // starts that never ended; after finish(), the open ones too
-  std::uint64_t unstarted = 0;    // ends with no open start
+  std::uint64_t events = 0;        // hits dropped because a buffer was full
+  std::uint64_t table_full = 0;    // matches left out: no room for another row
+  std::uint64_t starts_full = 0;   // starts left out: no room for another open one
+  std::uint64_t unreadable = 0;    // hits whose filter or measure needed an unreadable value
+  std::uint64_t unended = 0;       // starts that never ended; after finish(), the open ones too
+  std::uint64_t unstarted = 0;     // ends with no open start
+  std::uint64_t threads_full = 0;  // hits of threads for which no buffer was left
+  std::uint64_t cut_strings = 0;   // hits whose filter needed more of a string than was kept
   bool operator==(const Losses&) const = default;
 
   Losses& operator+=(const Losses& other) {
@@ -46,6 +48,8 @@ struct Losses {
     unreadable += other.unreadable;
     unended += other.unended;
     unstarted += other.unstarted;
+    threads_full += other.threads_full;
+    cut_strings += other.cut_strings;
     return *this;
   }
 };

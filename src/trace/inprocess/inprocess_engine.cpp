@@ -37,6 +37,7 @@ class InprocessEngine final : public Engine {
  public:
   InprocessEngine(const EngineSetup& setup, const CommandTarget& target)
       : words_(target.words),
+        user_(target.user),
         question_(setup.question),
         planner_(setup.planner),
         rings_(choose_geometry(max_record_size(question_), tsc_is_reliable())),
@@ -51,12 +52,13 @@ class InprocessEngine final : public Engine {
   ~InprocessEngine() override { detach(); }
 
   void start() override {
-    const CommandModules found = find_command_modules(words_);
+    const CommandModules found = find_command_modules(words_, user_);
     require_preloadable(*found.modules.front().file);
     for (const Module& module : found.modules) planner_.plan(module);
     planner_.confirm(found.program);
     command_ = std::make_unique<Command>(
-        words_, CommandOptions{.environment = {agent_.variable(), listener_.variable()}});
+        words_,
+        CommandOptions{.environment = {agent_.variable(), listener_.variable()}, .user = user_});
     command_->release();
     await_first_agent(found.program);
   }
@@ -225,6 +227,7 @@ class InprocessEngine final : public Engine {
   }
 
   const std::vector<std::string>& words_;
+  const std::optional<User>& user_;
   const Question& question_;
   Planner& planner_;
   AgentLibrary agent_;

@@ -169,13 +169,14 @@ void KernelEngine::start_on(const CommandTarget& target) {
   CommandModules expected = find_command_program(target.words);
   require_native(*expected.modules.front().file);
   const bool may_supervise = !needs_ptrace_itself(expected.modules.front());
-  if (libraries_matter() || !may_supervise) expected = find_command_modules(target.words);
+  if (libraries_matter() || !may_supervise)
+    expected = find_command_modules(target.words, target.user);
   plan_all(expected.modules);
   setup_.planner.confirm(expected.program);
   const Features features = detect_features();
 
   // The child comes first: it would hold copies of our descriptors, and inherit our limits.
-  Command& command = command_.emplace(target.words);
+  Command& command = command_.emplace(target.words, CommandOptions{.user = target.user});
   end_fd_ = command.end_fd();
   if (may_supervise) {
     supervisor_ = std::make_unique<Supervisor>(command.pid());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/byte_reader.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -42,6 +43,16 @@ std::vector<Mapping> read_mappings(Pid pid) {
   // A zombie or a kernel thread.
   if (maps->empty()) throw process_error(pid, "read its mappings", ESRCH);
   return parse_mappings(*maps);
+}
+
+std::optional<RuntimeAddr> auxiliary_address(Pid pid, std::uint64_t type, std::uint8_t word_size) {
+  const std::string vector = try_read_file(live_proc_path(pid, "auxv")).value_or("");
+  for (ByteReader entries(as_bytes(vector)); entries.ok() && !entries.at_end();) {
+    const std::uint64_t found = entries.number(word_size);
+    const RuntimeAddr address{entries.number(word_size)};
+    if (found == type && entries.ok()) return address;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sdt

@@ -1,6 +1,7 @@
 // The lines of /proc/PID/maps.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,5 +25,8 @@ struct Mapping {
 
 std::vector<Mapping> parse_mappings(std::string_view maps);
 std::vector<Mapping> read_mappings(Pid pid);
+
+// The address of this AT_* type that the kernel gave the process at its start.
+std::optional<RuntimeAddr> auxiliary_address(Pid pid, std::uint64_t type, std::uint8_t word_size);
 
 }  // namespace sdt

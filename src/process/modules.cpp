@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
+#include <filesystem>
 #include <map>
 
-#include "process/mappings.h"
+#include "process/load_layout.h"
 
 namespace sdt {
 namespace {
@@ -41,65 +43,22 @@ UniqueFd open_mapped_file(Pid pid, const Mapping& mapping) {
   return {};
 }
 
-// Whether each segment that the file stores is mapped from it where `bias` puts it. That tells a
-// loaded module from a file that the program merely maps, and settles the bias where segments
-// share a page of the file. Code is exempt once one piece is found: programs replace theirs with
-// huge pages or another edition.
-bool is_loaded_at(const ElfFile& file, LoadBias bias, const std::vector<const Mapping*>& mappings) {
-  return std::all_of(file.segments().begin(), file.segments().end(), [&](const Segment& segment) {
-    if (segment.type != PT_LOAD || segment.file_size == 0 || (segment.flags & PF_X) != 0)
-      return true;
-    const RuntimeAddr start = segment.start + bias;
-    return std::any_of(mappings.begin(), mappings.end(), [&](const Mapping* mapping) {
-      return start >= mapping->start && start < mapping->end &&
-             mapping->offset + (start - mapping->start) == segment.offset;
-    });
+using FileMappings = std::vector<const Mapping*>;
+
+bool has_mapped_code(const FileMappings& group) {
+  return std::any_of(group.begin(), group.end(), [](const Mapping* m) { return m->executable; });
+}
+
+// As the rest of a module does once its code has moved to anonymous memory or to huge pages.
+bool adjoins_moved_code(const FileMappings& group, std::span<const Mapping> all) {
+  return std::any_of(group.begin(), group.end(), [&](const Mapping* mapping) {
+    return mapping != all.data() && mapping[-1].executable;
   });
 }
 
-// The loader maps a module's first segment lowest, so each mapping of it proposes a bias.
-std::vector<LoadBias> load_biases(const ElfFile& file,
-                                  const std::vector<const Mapping*>& mappings) {
-  std::vector<LoadBias> biases;
-  const Segment* const first = file.find_segment(PT_LOAD);
-  if (first == nullptr) return biases;
-  const Segment* last = first;
-  for (const Segment& segment : file.segments()) last = segment.type == PT_LOAD ? &segment : last;
-  RuntimeAddr taken_until{};
-  for (const Mapping* mapping : mappings) {
-    const std::uint64_t into_mapping = first->offset - mapping->offset;
-    if (mapping->start < taken_until || into_mapping >= mapping->end - mapping->start) continue;
-    const LoadBias bias{raw(mapping->start + into_mapping) - raw(first->start)};
-    const RuntimeAddr end = last->start + last->memory_size + bias;
-    const bool has_code = std::any_of(mappings.begin(), mappings.end(), [&](const Mapping* other) {
-      return other->executable && other->start >= mapping->start && other->start < end;
-    });
-    if (!has_code || !is_loaded_at(file, bias, mappings)) continue;
-    biases.push_back(bias);
-    taken_until = end;
-  }
-  return biases;
-}
-
-std::vector<SwappedCode> swapped_code(const ElfFile& file, LoadBias bias,
-                                      const std::vector<const Mapping*>& mappings) {
-  std::vector<SwappedCode> swapped;
-  for (const Segment& segment : file.segments()) {
-    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
-    const RuntimeAddr start = segment.start + bias;
-    for (const Mapping* mapping : mappings) {
-      if (mapping->end <= start || mapping->start >= start + segment.file_size) continue;
-      const FileOffset usual = segment.offset + (mapping->start - start);
-      if (usual == mapping->offset) continue;
-      swapped.push_back({usual, mapping->offset, mapping->end - mapping->start});
-    }
-  }
-  return swapped;
-}
-
-// The private mappings of each file that has code mapped, in the order of their addresses.
-std::vector<std::vector<const Mapping*>> group_by_file(const std::vector<Mapping>& mappings) {
-  std::vector<std::vector<const Mapping*>> groups;
+// The private mappings of each file that may be a module, in the order of their addresses.
+std::vector<FileMappings> group_by_file(const std::vector<Mapping>& mappings) {
+  std::vector<FileMappings> groups;
   std::map<FileId, std::size_t> group_of;
   for (const Mapping& mapping : mappings) {
     if (mapping.file.inode == 0 || mapping.shared) continue;
@@ -107,47 +66,137 @@ std::vector<std::vector<const Mapping*>> group_by_file(const std::vector<Mapping
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&mapping);
   }
-  std::erase_if(groups, [](const auto& group) {
-    return std::none_of(group.begin(), group.end(), [](const Mapping* m) { return m->executable; });
+  std::erase_if(groups, [&](const FileMappings& group) {
+    return !has_mapped_code(group) && !adjoins_moved_code(group, mappings);
   });
   return groups;
 }
 
+// Where the ELF file starts whose code is mapped from inside another file. The code that JIT
+// compilers keep in files has no such header before it.
+std::optional<FileOffset> embedded_elf(int fd, const FileMappings& group) {
+  constexpr std::uint64_t kPage = 4096;
+  constexpr std::uint64_t kFarthest = 4 << 20;
+  const auto starts_at = [&](FileOffset offset) {
+    char magic[SELFMAG];
+    return ::pread(fd, magic, SELFMAG, static_cast<off_t>(raw(offset))) == SELFMAG &&
+           std::memcmp(magic, ELFMAG, SELFMAG) == 0;
+  };
+  for (const Mapping* mapping : group) {
+    if (starts_at(mapping->offset)) return mapping->offset;
+  }
+  const FileOffset first = group.front()->offset;
+  for (std::uint64_t back = kPage; back <= std::min(raw(first), kFarthest); back += kPage) {
+    if (starts_at(FileOffset{raw(first) - back})) return FileOffset{raw(first) - back};
+  }
+  return std::nullopt;
+}
+
+class ModuleReader {
+ public:
+  explicit ModuleReader(Pid pid)
+      : pid_(pid),
+        mappings_(read_mappings(pid)),
+        program_(file_id_at(live_proc_path(pid, "exe"))) {}
+
+  ProcessModules read() && {
+    std::vector<std::pair<RuntimeAddr, Error>> failures;
+    for (const FileMappings& group : group_by_file(mappings_)) {
+      try {
+        add_file(group);
+      } catch (const Error& error) {
+        if (has_mapped_code(group)) failures.emplace_back(group.front()->start, error);
+      }
+    }
+    auto& modules = result_.modules;
+    const auto is_program = [](const Module& module) { return module.is_executable; };
+    if (std::none_of(modules.begin(), modules.end(), is_program)) add_moved_program();
+    std::stable_partition(modules.begin(), modules.end(), is_program);
+    for (const auto& [address, error] : failures) {
+      if (!is_moved_code(address)) result_.unreadable.push_back(error);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void add_file(const FileMappings& group) {
+    const std::string& path = group.front()->path;
+    UniqueFd fd = open_mapped_file(pid_, *group.front());
+    if (!fd) {
+      throw Error({.subject = path,
+                   .cause = fmt::format("pid {} maps it, but it cannot be opened", raw(pid_)),
+                   .remedy = "run as root, which can open any mapped file"});
+    }
+    if (!ElfFile::has_magic(fd.get())) {
+      const auto start = has_mapped_code(group) ? embedded_elf(fd.get(), group) : std::nullopt;
+      if (!start) return;
+      throw Error({.subject = path,
+                   .cause = fmt::format("it is not an ELF file, so the library that pid {} maps "
+                                        "from inside it, at offset {:#x}, cannot be probed",
+                                        raw(pid_), raw(*start)),
+                   .remedy = "unpack the library, and let the program load that file"});
+    }
+    const auto file = std::make_shared<const ElfFile>(std::move(fd), path);
+    const LoadLayout layout(*file, group, mappings_);
+    for (const LoadBias bias : layout.biases()) add_module(file, layout, bias);
+  }
+
+  void add_module(const std::shared_ptr<const ElfFile>& file, const LoadLayout& layout,
+                  LoadBias bias) {
+    result_.modules.push_back({.file = file,
+                               .bias = bias,
+                               .is_executable = file->id() == program_,
+                               .swapped = layout.swapped_code(bias),
+                               .moved = layout.moved_code(bias),
+                               .pid = pid_});
+  }
+
+  // A program that has moved its data too may map nothing of its file. Its entry point still tells
+  // where it lies.
+  void add_moved_program() {
+    try {
+      const std::string link = live_proc_path(pid_, "exe");
+      std::error_code ignored;
+      const auto file = std::make_shared<const ElfFile>(
+          open_regular_file(link), std::filesystem::read_symlink(link, ignored).string());
+      const auto entry = auxiliary_address(pid_, AT_ENTRY, file->machine().word_size);
+      if (!entry || file->id() != program_) return;
+      FileMappings own;
+      for (const Mapping& mapping : mappings_) {
+        if (mapping.file.inode == program_->inode) own.push_back(&mapping);
+      }
+      const LoadLayout layout(*file, own, mappings_);
+      const LoadBias bias{raw(*entry) - raw(file->entry_point())};
+      if (!layout.moved_code(bias).empty()) add_module(file, layout, bias);
+    } catch (const Error&) {
+      // Then it has been reported among the mapped files, or the process is gone.
+    }
+  }
+
+  // A copy of code may lie in a file of hugetlbfs, which is no module.
+  [[nodiscard]] bool is_moved_code(RuntimeAddr address) const {
+    return std::any_of(result_.modules.begin(), result_.modules.end(), [&](const Module& module) {
+      return module.has_moved(address - module.bias.value_or(LoadBias{}));
+    });
+  }
+
+  Pid pid_;
+  std::vector<Mapping> mappings_;
+  std::optional<FileId> program_;
+  ProcessModules result_;
+};
+
 }  // namespace
+
+bool Module::has_moved(LinkAddr address) const {
+  return std::any_of(moved.begin(), moved.end(),
+                     [&](const MovedCode& code) { return address - code.start < code.size; });
+}
 
 Module open_module(const std::string& path) {
   return {.file = std::make_shared<const ElfFile>(path), .is_executable = true};
 }
 
-ProcessModules read_modules(Pid pid) {
-  const std::vector<Mapping> mappings = read_mappings(pid);
-  const std::optional<FileId> program = file_id_at(live_proc_path(pid, "exe"));
-
-  ProcessModules result;
-  for (const auto& group : group_by_file(mappings)) {
-    const std::string& path = group.front()->path;
-    UniqueFd fd = open_mapped_file(pid, *group.front());
-    if (!fd) {
-      result.unreadable.push_back(
-          Error({.subject = path,
-                 .cause = fmt::format("pid {} maps it, but it cannot be opened", raw(pid)),
-                 .remedy = "run as root, which can open any mapped file"}));
-      continue;
-    }
-    if (!ElfFile::has_magic(fd.get())) continue;
-    try {
-      const auto file = std::make_shared<const ElfFile>(std::move(fd), path);
-      const bool is_executable = file->id() == program;
-      for (const LoadBias bias : load_biases(*file, group)) {
-        result.modules.push_back({file, bias, is_executable, swapped_code(*file, bias, group)});
-      }
-    } catch (const Error& error) {
-      result.unreadable.push_back(error);
-    }
-  }
-  std::stable_partition(result.modules.begin(), result.modules.end(),
-                        [](const Module& module) { return module.is_executable; });
-  return result;
-}
+ProcessModules read_modules(Pid pid) { return ModuleReader(pid).read(); }
 
 }  // namespace sdt

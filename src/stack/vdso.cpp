@@ -9,16 +9,6 @@
 namespace sdt {
 namespace {
 
-RuntimeAddr vdso_address(Pid pid, std::uint8_t word_size) {
-  const std::string vector = read_file(live_proc_path(pid, "auxv"));
-  for (ByteReader entries(as_bytes(vector)); entries.ok() && !entries.at_end();) {
-    const std::uint64_t type = entries.number(word_size);
-    const std::uint64_t value = entries.number(word_size);
-    if (type == AT_SYSINFO_EHDR) return RuntimeAddr{value};
-  }
-  return {};
-}
-
 std::shared_ptr<const ElfFile> copy_vdso(Pid pid, RuntimeAddr address) {
   for (const Mapping& mapping : read_mappings(pid)) {
     if (mapping.start != address || mapping.path != "[vdso]") continue;
@@ -35,7 +25,8 @@ std::shared_ptr<const ElfFile> copy_vdso(Pid pid, RuntimeAddr address) {
 
 std::optional<Module> VdsoFinder::find(Pid pid, std::uint8_t word_size) {
   try {
-    const RuntimeAddr address = vdso_address(pid, word_size);
+    const RuntimeAddr address =
+        auxiliary_address(pid, AT_SYSINFO_EHDR, word_size).value_or(RuntimeAddr{});
     if (address == RuntimeAddr{}) return {};
     auto& image = images_[word_size];
     if (!image) image = copy_vdso(pid, address);

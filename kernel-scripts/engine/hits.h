@@ -67,9 +67,9 @@ static __always_inline int meets_condition(__u64 flags, __u64 code) {
   return (outcomes >> (code >> 1) ^ code) & 1;
 }
 
-// A jump back to a function's first instruction leaves a mark, which the entry probe there takes.
-__noinline int set_loop_mark(__u64 stack_pointer, __u32 is_set) {
-  const struct place place = {.thread = current_thread(), .position = stack_pointer};
+// A waypoint leaves a mark on its frame, which the site that it leads to takes in place of firing.
+__noinline int set_mark(__u64 frame, __u32 way, __u32 is_set) {
+  const struct place place = {.thread = current_thread(), .group = way, .position = frame};
   const __u8 mark = 1;
   if (is_set) return bpf_map_update_elem(&loop_marks, &place, &mark, BPF_ANY) == 0;
   return bpf_map_delete_elem(&loop_marks, &place) == 0;
@@ -77,20 +77,30 @@ __noinline int set_loop_mark(__u64 stack_pointer, __u32 is_set) {
 
 struct chain {
   __u64 step, flags, stack_pointer;
-  __u32 slot, is_loop_turn;
+  __u32 slot;
+  __u32 taken;  // the marks that this hit took: a function has a site for each of its names
 };
+
+// Whether the hit is not what the site stands for.
+static __always_inline int takes_mark(struct chain* chain, __u64 frame, __u32 way) {
+  if (set_mark(frame, way, 0)) chain->taken |= way;
+  return chain->taken & way;
+}
 
 static __always_inline long take_step(enum work_kind kind, struct chain* chain) {
   const __u64 step = chain->step;
   const __u64 condition = step >> STEP_CONDITION_SHIFT & 31;
-  if (step & STEP_HEEDS_LOOPS) chain->is_loop_turn |= set_loop_mark(chain->stack_pointer, 0);
-  if (condition == CONDITION_ALWAYS || meets_condition(chain->flags, condition)) {
-    if (step & STEP_MARKS_LOOP) {
-      set_loop_mark(chain->stack_pointer, 1);
-    } else if (!(step & STEP_HEEDS_LOOPS) || !chain->is_loop_turn) {
-      fire(kind, chain->slot, step);
-    }
+  const __u64 frame = chain->stack_pointer + (step >> STEP_FRAME_SHIFT) * 8;
+  const int is_met = condition == CONDITION_ALWAYS || meets_condition(chain->flags, condition);
+  if (step & STEP_IS_WAYPOINT) {
+    if (step & WAY_FRESH_CALL) set_mark(frame, WAY_JOINS, 0);
+    if (is_met && (step & WAY_JOINS)) set_mark(frame, WAY_JOINS, 1);
+    if (is_met && (step & WAY_LOOPS)) set_mark(chain->stack_pointer, WAY_LOOPS, 1);
+    return LOOP_DONE;
   }
+  const __u32 way = step & STEP_HEEDS_LOOPS ? WAY_LOOPS : WAY_JOINS;
+  const __u64 heeds = step & (STEP_HEEDS_LOOPS | STEP_HEEDS_JOINS);
+  if (is_met && !(heeds && takes_mark(chain, frame, way))) fire(kind, chain->slot, step);
   if (!(step & STEP_HAS_NEXT)) return LOOP_DONE;
   const __u32 site = step & STEP_FIELD_MASK;
   const __u64* next = bpf_map_lookup_elem(&next_steps, &site);

@@ -96,13 +96,21 @@ struct state {
 
 // A probe's cookie is its first step. Sites that share an address are a chain of steps, since the
 // kernel promises no order among several probes there.
-//   bits 0-23 site, 24-47 spec, 48-52 condition, then flags
+//   bits 0-23 site, 24-47 spec, 48-52 condition, 53-57 flags, 58-63 the frame's offset in words
 enum { STEP_FIELD_MASK = 0xffffff, STEP_SPEC_SHIFT = 24, STEP_CONDITION_SHIFT = 48 };
+enum { STEP_FRAME_SHIFT = 58 };
 enum { CONDITION_ALWAYS = 16 };
 #define STEP_HAS_NEXT (1ULL << 53)     // `next_steps` has it, under this step's site
-#define STEP_MARKS_LOOP (1ULL << 54)   // no site: a jump back to a function's first instruction
-#define STEP_HEEDS_LOOPS (1ULL << 55)  // an entry that such a jump can reach
+#define STEP_IS_WAYPOINT (1ULL << 54)  // no site: its low bits are from enum waypoint
+#define STEP_HEEDS_LOOPS (1ULL << 55)  // an entry that a loop can reach
 #define STEP_IS_NARROW (1ULL << 56)    // the probe was attached to one process
+#define STEP_HEEDS_JOINS (1ULL << 57)  // an exit that another function's call can reach
+
+enum waypoint {
+  WAY_LOOPS = 1,       // a jump back to a function's first instruction
+  WAY_JOINS = 2,       // a jump into the middle of another function
+  WAY_FRESH_CALL = 4,  // the entry of such a function
+};
 
 // A member's hits come through the probes attached to it alone, or through those attached to all.
 enum membership { MEMBER_WIDE, MEMBER_NARROW };

@@ -13,6 +13,8 @@
 namespace sdt {
 namespace {
 
+constexpr std::size_t kModulesShown = 100;
+
 std::optional<Diagnosis> unsupported_file(const ElfFile& file) {
   if (file.machine().arch != Arch::x86_64 || file.machine().word_size != 8) {
     return Diagnosis{.subject = file.path(),
@@ -28,11 +30,10 @@ std::optional<Diagnosis> unsupported_file(const ElfFile& file) {
   return std::nullopt;
 }
 
-std::string first_few(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 12;
-  if (names.size() <= kShown) return join(names, ", ");
-  const std::size_t rest = names.size() - kShown;
-  names.resize(kShown);
+std::string first_few(std::vector<std::string> names, std::size_t most = 12) {
+  if (names.size() <= most) return join(names, ", ");
+  const std::size_t rest = names.size() - most;
+  names.resize(most);
   return fmt::format("{} and {} more", join(names, ", "), rest);
 }
 
@@ -176,11 +177,25 @@ void collect_near_names(const Program& program, const FunctionQuery& query) {
   }
 }
 
+void warn_of_unused_signature(const Description& description) {
+  if (!description.signature || description.entry || description.returns) return;
+  warn(description.text + ": an instruction probe has no arguments, so its signature is not used");
+}
+
 bool names_its_module(const Description& description) {
   return !description.module.empty() && !has_wildcard(description.module);
 }
 
 }  // namespace
+
+void FunctionSearch::pass_over(const Module& module) {
+  constexpr std::size_t kMostKept = 65536;
+  if (has_seen_module || modules.size() >= kMostKept) return;
+  std::string name(module_name(module.file->path()));
+  if (std::find(modules.begin(), modules.end(), name) == modules.end()) {
+    modules.push_back(std::move(name));
+  }
+}
 
 Error FunctionSearch::failure(const Description& description, const std::string& target) const {
   if (refusal) return Error(*refusal);
@@ -188,7 +203,11 @@ Error FunctionSearch::failure(const Description& description, const std::string&
       "a function that is inlined everywhere has no probes; one whose symbol was stripped needs a "
       "debug file, or goes by its address, as sub_4a10";
   if (!has_seen_module) {
-    remedy = fmt::format("it has no module '{}', only {}", description.module, first_few(modules));
+    remedy = fmt::format("it has no module '{}', only {}", description.module,
+                         first_few(modules, kModulesShown));
+    if (const auto near = sdt::near_names(description.module, modules); !near.empty()) {
+      remedy += fmt::format("; did you mean {}?", join(near, ", "));
+    }
   } else if (!near_names.empty()) {
     remedy = fmt::format("did you mean {}?", first_few(near_names));
   }
@@ -210,6 +229,7 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
     try {
       if (chooser.add(*query.description)) {
         if (search.refusal) warn(Error(*std::exchange(search.refusal, std::nullopt)).what());
+        if (!search.has_matched) warn_of_unused_signature(*query.description);
         search.has_matched = true;
       } else if (!search.has_matched) {
         collect_near_names(program, query);

@@ -22,6 +22,7 @@ struct FunctionSearch {
   // A module has the function, but not that probe. Another module may still have both.
   std::optional<Diagnosis> refusal;
 
+  void pass_over(const Module& module);
   // For a description that has matched nothing in `target`.
   [[nodiscard]] Error failure(const Description& description, const std::string& target) const;
 };

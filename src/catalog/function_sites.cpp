@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/error.h"
 #include "catalog/function_arguments.h"
 #include "code/entry.h"
 #include "code/exits.h"
+#include "code/joins.h"
 #include "code/result_use.h"
 #include "site/description.h"
 
@@ -29,6 +31,23 @@ bool is_go_code(const Program& program, const Function& function) {
          program.file().find_section(".go.buildinfo") != nullptr;
 }
 
+bool fits_waypoint(std::int32_t frame_offset) {
+  return frame_offset % 8 == 0 && frame_offset <= Waypoint::kLargestFrameOffset;
+}
+
+bool makes_calls(const Body& body) {
+  const auto& instructions = body.graph().instructions();
+  return std::any_of(instructions.begin(), instructions.end(),
+                     [](const Instruction& each) { return each.is_call() || each.is_system_call; });
+}
+
+// What tells a function's own calls from those that come in through its middle.
+struct SharedExits {
+  std::vector<Waypoint> joins;
+  std::optional<Waypoint> fresh_call;
+  std::optional<LinkAddr> unwatched;  // a way in that they do not cover
+};
+
 class SiteMaker {
  public:
   SiteMaker(const Program& program, KernelAbilities kernel, const WantedProbes& wanted,
@@ -42,10 +61,15 @@ class SiteMaker {
 
   void run() {
     if (wanted_.named.is_unresolved) {
-      return refuse(wanted_.returns && !wanted_.entry ? SiteKind::exit : SiteKind::entry,
-                    "it is an IFUNC, and the functions that its resolver chooses were not found");
+      return refuse("it is an IFUNC, and the functions that its resolver chooses were not found");
     }
-    const Body body(program_, function_);
+    std::optional<Body> analysed;
+    try {
+      analysed.emplace(program_, function_);
+    } catch (const Error& too_large) {
+      return refuse(too_large.diagnosis().cause);
+    }
+    const Body& body = *analysed;
     if (wanted_.entry || wanted_.returns) {
       facts_ = {program_.debug_info().prototype(function_.start), linkage_of(function_),
                 is_go_code(program_, function_)};
@@ -76,11 +100,33 @@ class SiteMaker {
     sink_(std::move(site));
   }
 
-  void make_entry(const Body& body) {
-    // On a path, the entry comes before the first instruction. Go has arguments in more registers.
+  void refuse(std::string problem) {
+    refuse(wanted_.returns && !wanted_.entry ? SiteKind::exit : SiteKind::entry,
+           std::move(problem));
+  }
+
+  // None if a probe on `instruction` is not safe, or could not tell whether it goes its way.
+  std::optional<Waypoint> waypoint_at(const Instruction& instruction,
+                                      std::int32_t frame_offset) const {
+    const auto offset = program_.file().to_file_offset(instruction.address);
+    const bool is_decided = instruction.flow == Flow::branch
+                                ? instruction.condition != Condition::always
+                                : instruction.flow != Flow::indirect_jump;
+    if (!offset || !is_decided || probe_problem(instruction.hazard, kernel_) ||
+        !fits_waypoint(frame_offset)) {
+      return std::nullopt;
+    }
+    return Waypoint{*offset, instruction.condition, frame_offset};
+  }
+
+  // On a path, the entry comes before the first instruction. Go has arguments in more registers.
+  [[nodiscard]] EntryChoice entry_choice() const {
     const bool stays = wanted_.all_instructions || !wanted_.instructions.empty() || facts_.is_go;
-    const EntryPoint point =
-        find_entry_point(body, kernel_, stays ? EntryChoice::earliest : EntryChoice::cheapest);
+    return stays ? EntryChoice::earliest : EntryChoice::cheapest;
+  }
+
+  void make_entry(const Body& body) {
+    const EntryPoint point = find_entry_point(body, kernel_, entry_choice());
     if (point.instruction == nullptr) {
       return refuse(SiteKind::entry, "it does not start with a valid instruction");
     }
@@ -90,16 +136,40 @@ class SiteMaker {
     site.has_declared_types = facts_.prototype || wanted_.entry_signature != nullptr;
     site.in_function.frame_offset = point.frame_offset;
     for (const Instruction* jump : point.loop_backs) {
-      const auto offset = program_.file().to_file_offset(jump->address);
-      const bool is_decided = jump->flow == Flow::jump || jump->condition != Condition::always;
-      if (offset && is_decided && !probe_problem(jump->hazard, kernel_)) {
-        site.in_function.loop_backs.push_back({*offset, jump->condition});
+      if (const auto waypoint = waypoint_at(*jump, 0)) {
+        site.in_function.loop_backs.push_back(*waypoint);
       } else {
         site.warnings.push_back(fmt::format("the entry of {} also fires when its jump at {} loops",
                                             site.function, body.place(jump->address)));
       }
     }
     sink_(std::move(site));
+  }
+
+  SharedExits watch_joins(const Body& body, const Exits& exits) const {
+    constexpr std::size_t kMostJoins = 256;
+    const Joins joins = find_joins(body);
+    SharedExits shared{.unwatched = joins.other_way};
+    if (joins.found.empty()) return shared;
+    const bool are_frames_known = std::all_of(
+        exits.found.begin(), exits.found.end(),
+        [](const Exit& exit) { return exit.frame_offset && fits_waypoint(*exit.frame_offset); });
+    for (const Join& join : joins.found) {
+      const auto waypoint = waypoint_at(join.instruction, join.frame_offset);
+      if (waypoint && are_frames_known && shared.joins.size() < kMostJoins) {
+        shared.joins.push_back(*waypoint);
+      } else {
+        shared.unwatched = join.instruction.address;
+      }
+    }
+    // A call that joined may leave unseen, as by longjmp, and must not hide the next one's return.
+    if (!shared.joins.empty() && (exits.doubt || makes_calls(body))) {
+      const EntryPoint entry = find_entry_point(body, kernel_, entry_choice());
+      if (entry.instruction != nullptr && entry.loop_backs.empty()) {
+        shared.fresh_call = waypoint_at(*entry.instruction, entry.frame_offset);
+      }
+    }
+    return shared;
   }
 
   void make_exits(const Body& body) {
@@ -119,6 +189,8 @@ class SiteMaker {
     facts_.may_lack_result = facts_.prototype && facts_.prototype->result &&
                              facts_.prototype->is_optimised_by_llvm &&
                              !is_result_used(program_, function_);
+    const std::string& body_name = wanted_.named.body;
+    const SharedExits shared = exits.found.empty() ? SharedExits{} : watch_joins(body, exits);
     for (const Exit& exit : exits.found) {
       const LinkAddr address = exit.instruction->address;
       Site site = site_at(SiteKind::exit, address, exit.instruction->hazard);
@@ -126,10 +198,22 @@ class SiteMaker {
           exit_arguments(facts_, wanted_.return_signature,
                          static_cast<std::int64_t>(address - function_.start), exit.is_tail_call);
       site.has_declared_types = facts_.prototype || wanted_.return_signature != nullptr;
+      site.in_function.frame_offset = exit.frame_offset.value_or(0);
       site.in_function.condition = exit.condition;
+      site.in_function.is_tail_call = exit.is_tail_call;
+      site.in_function.is_go = facts_.is_go;
+      site.in_function.joins = shared.joins;
+      site.in_function.fresh_call = shared.fresh_call;
+      if (shared.unwatched) {
+        site.warnings.push_back(fmt::format(
+            "it also fires for calls of other code, which comes into the middle of {} from {:#x}; "
+            "count calls at the entry",
+            site.function, raw(*shared.unwatched)));
+      }
       if (exits.doubt) {
-        site.warnings.push_back(
-            fmt::format("not every exit of {} may be seen: {}", site.function, *exits.doubt));
+        site.warnings.push_back(fmt::format("not every exit of {} may be seen: {}{}", site.function,
+                                            body_name.empty() ? "" : "in " + body_name + ", ",
+                                            *exits.doubt));
       }
       sink_(std::move(site));
     }

@@ -13,13 +13,6 @@
 namespace sdt {
 namespace {
 
-// A path may name the module by another of its names.
-bool covers_module(const Description& description, const Module& module) {
-  if (matches_module(description, module.file->path(), module.is_executable)) return true;
-  return description.module.find('/') != std::string::npos &&
-         real_path(description.module) == real_path(module.file->path());
-}
-
 // The weakest match that selects a site: an alias does only where nothing has the exact name.
 NameMatch match_needed(const Description& description, const std::vector<Site>& sites) {
   const bool has_exact =
@@ -41,6 +34,26 @@ std::string marker_remedy(const Description& description, const std::set<std::st
                      join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
 }
 
+// What matches nothing may lie there.
+std::optional<std::string> unread_code(Pid pid) {
+  try {
+    const std::vector<Error> errors = read_modules(pid).unreadable;
+    if (errors.empty()) return std::nullopt;
+    return fmt::format("{} with code could not be searched{} {}", counted(errors.size(), "file"),
+                       errors.size() > 1 ? ", such as" : ":", errors.front().what());
+  } catch (const Error&) {
+    return std::nullopt;  // it has ended
+  }
+}
+
+std::string moved_code_warning(Pid pid) {
+  return fmt::format(
+      "pid {} has moved this file's code to other memory, as programs do for huge pages, and no "
+      "uprobe fires there; turn that off in the program, or trace its markers with `sdt-trace "
+      "--engine inprocess -- COMMAND`",
+      raw(pid));
+}
+
 // A uprobe fires only at the offset that the process maps.
 void follow_swap(const Module& module, FileOffset& offset) {
   for (const SwappedCode& code : module.swapped) {
@@ -56,15 +69,22 @@ Selector::Selector(std::vector<Description> descriptions, Switches switches)
     : descriptions_(std::move(descriptions)),
       switches_(switches),
       has_matched_(descriptions_.size()),
-      function_searches_(descriptions_.size()) {}
+      function_searches_(descriptions_.size()),
+      switches_matched_(descriptions_.size()) {}
 
 NoteFacts Selector::for_each(const Module& module, const std::function<void(Site&&)>& receiver) {
+  bool has_moved = false;
   const std::function<void(Site &&)> as_mapped = [&](Site&& site) {
+    has_moved |= site.kind != SiteKind::code_switch && module.has_moved(site.address);
     if (site.offset) follow_swap(module, *site.offset);
-    for (LoopBack& jump : site.in_function.loop_backs) follow_swap(module, jump.offset);
+    InFunction& function = site.in_function;
+    for (Waypoint& jump : function.loop_backs) follow_swap(module, jump.offset);
+    for (Waypoint& jump : function.joins) follow_swap(module, jump.offset);
+    if (function.fresh_call) follow_swap(module, function.fresh_call->offset);
     receiver(std::move(site));
   };
-  const auto& sink = module.swapped.empty() ? receiver : as_mapped;
+  if (!pid_) pid_ = module.pid;
+  const auto& sink = module.swapped.empty() && module.moved.empty() ? receiver : as_mapped;
   // Descriptions are matched against all names at once; without any, nothing need be held.
   std::vector<Site> named;
   const std::function<void(Site &&)> hold = [&](Site&& site) { named.push_back(std::move(site)); };
@@ -80,7 +100,9 @@ NoteFacts Selector::for_each(const Module& module, const std::function<void(Site
     facts.warnings.insert(facts.warnings.end(), warnings.begin(), warnings.end());
   }
   select_named(module, std::move(named), sink);
+  if (switches_ == Switches::pass_over) notice_switches(module);
   select_functions(module, sink);
+  if (has_moved && module.pid) facts.warnings.push_back(moved_code_warning(*module.pid));
   return facts;
 }
 
@@ -88,7 +110,7 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
                             const std::function<void(Site&&)>& sink) {
   std::vector<std::pair<std::size_t, NameMatch>> applicable;
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
-    if (descriptions_[i].is_marker && covers_module(descriptions_[i], module)) {
+    if (descriptions_[i].is_marker && modules_.covers(descriptions_[i], module)) {
       applicable.emplace_back(i, match_needed(descriptions_[i], sites));
     }
   }
@@ -108,14 +130,27 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
   }
 }
 
+void Selector::notice_switches(const Module& module) {
+  for (std::size_t i = 0; i < descriptions_.size(); ++i) {
+    const Description& description = descriptions_[i];
+    if (!description.is_marker || has_matched_[i] || !modules_.covers(description, module))
+      continue;
+    for (const Site& site : read_switches(*module.file).sites) {
+      if (match_marker(description, site.provider, site.name) == NameMatch::none) continue;
+      switches_matched_[i] = probe_name(site);
+      break;
+    }
+  }
+}
+
 void Selector::select_functions(const Module& module, const std::function<void(Site&&)>& sink) {
   std::vector<FunctionQuery> queries;
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
     if (descriptions_[i].is_marker) continue;
-    if (covers_module(descriptions_[i], module)) {
+    if (modules_.covers(descriptions_[i], module)) {
       queries.push_back({&descriptions_[i], &function_searches_[i]});
     } else {
-      function_searches_[i].modules.emplace_back(module_name(module.file->path()));
+      function_searches_[i].pass_over(module);
     }
   }
   select_function_probes(module, queries, sink);
@@ -132,13 +167,33 @@ std::vector<Site> Selector::select(const Module& module) {
   return sites;
 }
 
+Diagnosis Selector::marker_failure(std::size_t index, const std::string& target) const {
+  const Description& description = descriptions_[index];
+  const std::string& name = switches_matched_[index];
+  if (name.empty()) {
+    return {.subject = target,
+            .cause = fmt::format("nothing matches '{}'", description.text),
+            .remedy = marker_remedy(description, names_seen_)};
+  }
+  return {.subject = target,
+          .cause = fmt::format("{} is a switch, which gives no events, and no marker matches '{}'",
+                               name, description.text),
+          .remedy = fmt::format("turn it on with `sdt-toggle on -p PID -e '{}'`", name)};
+}
+
 void Selector::require_matches(const std::string& target) const {
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
     if (has_matched_[i] || function_searches_[i].has_matched) continue;
-    if (!descriptions_[i].is_marker) throw function_searches_[i].failure(descriptions_[i], target);
-    throw Error({.subject = target,
-                 .cause = fmt::format("nothing matches '{}'", descriptions_[i].text),
-                 .remedy = marker_remedy(descriptions_[i], names_seen_)});
+    const bool is_marker = descriptions_[i].is_marker;
+    Diagnosis failure = is_marker
+                            ? marker_failure(i, target)
+                            : function_searches_[i].failure(descriptions_[i], target).diagnosis();
+    if (const auto unread = pid_ ? unread_code(*pid_) : std::nullopt) {
+      failure.remedy = is_marker && names_seen_.empty() && switches_matched_[i].empty()
+                           ? *unread
+                           : failure.remedy + "; " + *unread;
+    }
+    throw Error(std::move(failure));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/function_probes.h"
+#include "catalog/module_names.h"
 #include "elf/markers.h"
 #include "process/modules.h"
 #include "site/description.h"
@@ -43,12 +44,17 @@ class Selector {
   void select_named(const Module& module, std::vector<Site> sites,
                     const std::function<void(Site&&)>& sink);
   void select_functions(const Module& module, const std::function<void(Site&&)>& sink);
+  void notice_switches(const Module& module);
+  [[nodiscard]] Diagnosis marker_failure(std::size_t index, const std::string& target) const;
 
   std::vector<Description> descriptions_;
   Switches switches_;
   std::vector<bool> has_matched_;                  // of each description
   std::set<std::string> names_seen_;               // to offer when one has not
   std::vector<FunctionSearch> function_searches_;  // of each description
+  std::vector<std::string> switches_matched_;      // of each description: one that was passed over
+  ModuleMatcher modules_;
+  std::optional<Pid> pid_;  // the first process whose modules it was given
 };
 
 // What `-p PID` means to a tool that attaches: all modules with descriptions, and the executable

@@ -29,12 +29,16 @@ std::uint64_t bytes_accessed(const Program& program, const Instruction& instruct
 }  // namespace
 
 Body::Body(const Program& program, const Function& function)
-    : graph_(program, function), jumps_(follow_indirect_jumps(graph_)), parts_(graph_.parts()) {
+    : graph_(program, function),
+      jumps_(follow_indirect_jumps(graph_)),
+      parts_(graph_.parts()),
+      has_nested_(!program.functions().nested_in(function).empty()) {
   const auto by_address = [](const auto& a, const auto& b) { return a.address < b.address; };
   instructions_ = graph_.instructions();
   std::stable_sort(instructions_.begin(), instructions_.end(), by_address);
   for (Instruction& instruction : instructions_) {
-    if (program.is_restartable(instruction.address)) instruction.hazard = Hazard::restartable;
+    if (program.restartable().contain(instruction.address))
+      instruction.hazard = Hazard::restartable;
   }
   mark_data_reads();
 }
@@ -71,6 +75,12 @@ std::span<const Instruction> Body::instructions(const Function& part) const {
 const Instruction* Body::starting_at(LinkAddr address) const {
   const auto found = first_instruction_from(instructions_, address);
   return found != instructions_.end() && found->address == address ? &*found : nullptr;
+}
+
+bool Body::owns(LinkAddr address) const {
+  if (!graph_.contains(address)) return false;
+  const Function* inner = has_nested_ ? graph_.program().functions().containing(address) : nullptr;
+  return inner == nullptr || std::find(parts_.begin(), parts_.end(), inner) != parts_.end();
 }
 
 JumpKind Body::kind_of(const Instruction& indirect_jump) const {

@@ -13,6 +13,7 @@ namespace sdt {
 
 class Body {
  public:
+  // Throws an Error for a function that is larger than FlowGraph's bounds.
   Body(const Program& program, const Function& function);
 
   [[nodiscard]] const FlowGraph& graph() const { return graph_; }
@@ -21,6 +22,8 @@ class Body {
   // Those of one part, by address, with every hazard that applies.
   [[nodiscard]] std::span<const Instruction> instructions(const Function& part) const;
   [[nodiscard]] const Instruction* starting_at(LinkAddr address) const;
+  // Whether `address` is in one of its parts, and not in another function that lies inside that.
+  [[nodiscard]] bool owns(LinkAddr address) const;
   [[nodiscard]] JumpKind kind_of(const Instruction& indirect_jump) const;
   // Why the function may have code that was not found; nothing if there is no such sign.
   [[nodiscard]] std::optional<std::string> doubt() const;
@@ -34,6 +37,7 @@ class Body {
   std::map<LinkAddr, JumpKind> jumps_;
   std::vector<const Function*> parts_;
   std::vector<Instruction> instructions_;
+  bool has_nested_;
 };
 
 }  // namespace sdt

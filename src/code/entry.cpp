@@ -60,7 +60,8 @@ std::vector<EntryPoint> prologue_of(const Body& body, const Instruction& first) 
     const auto operation = decode_operation(file.bytes_from(last.address));
     const auto growth = operation ? harmless_growth(*operation) : std::nullopt;
     const Instruction* next = body.starting_at(last.end());
-    if (!growth || next == nullptr) break;
+    // A probe on a call can kill a process that has a shadow stack.
+    if (!growth || next == nullptr || next->is_call()) break;
     // It may be a marker, and one address can have only one semaphore, or none, for all tracers.
     if (next->is_padding && next->length == 1 && file.find_section(".note.stapsdt") != nullptr)
       break;
@@ -84,7 +85,7 @@ EntryPoint find_entry_point(const Body& body, KernelAbilities kernel, EntryChoic
   if (best.instruction == nullptr) return best;
   if (graph.is_jump_target(best.instruction->address)) {
     for (const Instruction* jump : graph.predecessors(best.instruction->address)) {
-      if (jump->flow != Flow::next && !jump->is_call()) {
+      if (jump->flow != Flow::next && !jump->is_call() && body.owns(jump->address)) {
         best.loop_backs.push_back(body.starting_at(jump->address));
       }
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "code/stack_depth.h"
+
 namespace sdt {
 namespace {
 
@@ -15,9 +17,12 @@ class ExitFinder {
     if (graph_.calls_itself_inside()) return exits_;  // any `ret` may be the subroutine's
     for (const Function* part : body_.parts()) {
       const auto instructions = body_.instructions(*part);
-      for (const Instruction& instruction : instructions) look_at(instruction);
-      if (!instructions.empty() && instructions.back().end() == part->end())
-        look_at_end(instructions);
+      for (std::size_t i = 0; i < instructions.size(); ++i) {
+        if (!body_.owns(instructions[i].address)) continue;
+        look_at(instructions[i]);
+        const LinkAddr next = instructions[i].end();
+        if (next == part->end() || !body_.owns(next)) look_at_end(instructions.first(i + 1));
+      }
     }
     return std::move(exits_);
   }
@@ -37,11 +42,11 @@ class ExitFinder {
       exits_.found.push_back({&instruction});
     } else if (instruction.flow == Flow::indirect_jump) {
       look_at_indirect_jump(instruction);
-    } else if (instruction.is_direct_jump() && !graph_.contains(instruction.target)) {
+    } else if (instruction.is_direct_jump() && !body_.owns(instruction.target)) {
       if (instruction.flow == Flow::branch && instruction.condition == Condition::always) {
         doubt(instruction, "leaves on a condition that the flags do not show");
       } else {
-        add_tail_call(instruction, instruction.condition);
+        add_jump(instruction);
       }
     }
   }
@@ -51,7 +56,7 @@ class ExitFinder {
     // With its frame still there, it stays in the function, or it is a longjmp.
     if (kind >= JumpKind::unchecked || frame_at(jump).is_open()) return;
     if (jump.reference == Reference::memory || (kind == JumpKind::pointer && !has_unknown_code_)) {
-      add_tail_call(jump, Condition::always);
+      exits_.found.push_back({&jump, true});
     } else {
       doubt(jump, "may or may not be a tail call");
     }
@@ -66,24 +71,46 @@ class ExitFinder {
       --count;
     }
     const Instruction& last = instructions[count - 1];
-    if (!last.may_go_on() || last.is_call() || last.is_system_call) return;
-    if (last.flow == Flow::next) {
-      // A compiler ends a path that cannot happen anywhere, with its frame still open.
-      if (!frame_at(last).is_open()) add_tail_call(last, Condition::always);
-    } else if (last.condition != Condition::always && !frame_at(last).is_open()) {
-      add_tail_call(last, static_cast<Condition>(static_cast<int>(last.condition) ^ 1));
+    if (!last.may_go_on() || last.is_system_call) return;
+    const FrameState frame = frame_at(last);
+    if (last.is_call()) {
+      // A compiler's last call, which it knows not to return, has the stack aligned.
+      if (frame.depth == 0 && graph_.program().may_return(last)) {
+        doubt(last, "is a call, after which it runs on into other code");
+      }
+      return;
     }
+    // A compiler ends a path that cannot happen anywhere, with its frame still open.
+    const std::int64_t released = -stack_growth(graph_.program(), last).value_or(0);
+    if (frame.is_known && frame.depth != released) return;
+    Exit exit{&last, true, Condition::always, instructions.back().end(), narrowed(released)};
+    if (last.flow == Flow::branch) {
+      if (last.condition == Condition::always) return;
+      exit.condition = static_cast<Condition>(static_cast<int>(last.condition) ^ 1);
+    }
+    exits_.found.push_back(exit);
   }
 
-  void add_tail_call(const Instruction& instruction, Condition condition) {
-    if (frame_at(instruction).is_open()) {
-      // A compiler sends what cannot happen to the end of the function.
-      for (const Function* part : body_.parts()) {
-        if (instruction.target == part->end()) return;
-      }
-      return doubt(instruction, "jumps to other code with the frame still open");
+  void add_jump(const Instruction& jump) {
+    Exit exit{&jump, true, jump.condition, jump.target};
+    const bool is_open = frame_at(jump).is_open();
+    // A compiler sends what cannot happen to the end of the function.
+    for (const Function* part : body_.parts()) {
+      if (is_open && jump.target == part->end()) return;
     }
-    exits_.found.push_back({&instruction, true, condition});
+    // Functions that share an ending may leave it to take down the frame.
+    const Function* other = graph_.program().functions().containing(jump.target);
+    const bool joins_other = other != nullptr && other->start != jump.target;
+    if (joins_other) exit.frame_offset = narrowed(stack_depth(body_, jump));
+    if (is_open && (!joins_other || !exit.frame_offset)) {
+      return doubt(jump, "jumps to other code with the frame still open");
+    }
+    exits_.found.push_back(exit);
+  }
+
+  static std::optional<std::int32_t> narrowed(std::optional<std::int64_t> depth) {
+    if (!depth || *depth < 0 || *depth > INT32_MAX) return std::nullopt;
+    return static_cast<std::int32_t>(*depth);
   }
 
   const Body& body_;

@@ -1,6 +1,11 @@
 #include "code/flow_graph.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "base/error.h"
+#include "code/thunks.h"
 
 namespace sdt {
 namespace {
@@ -24,7 +29,7 @@ bool completes_branch_pair(const Instruction& first, const Instruction& second) 
 }  // namespace
 
 FlowGraph::FlowGraph(const Program& program, const Function& function) : program_(program) {
-  instructions_.reserve(function.size / 4 + 1);
+  instructions_.reserve(std::min(function.size / 4 + 1, kMostInstructions));
   adopt(function);
 }
 
@@ -46,13 +51,23 @@ void FlowGraph::follow_jump(LinkAddr source, LinkAddr target) {
   drain();
 }
 
+void FlowGraph::refuse_as_too_large() const {
+  throw Error({.subject = program_.file().path(),
+               .cause = fmt::format("a function is too large to analyse: over {} MiB, or over {} "
+                                    "instructions or handlers",
+                                    kMostBytes >> 20, kMostInstructions)});
+}
+
 void FlowGraph::add_part(const Function& part) {
+  bytes_ += part.size;
+  if (bytes_ > kMostBytes) refuse_as_too_large();
   parts_.push_back({&part, program_.code(part), std::vector<std::uint32_t>(part.size)});
   for (const UnwindEntry& entry : program_.functions().unwind_entries(part)) {
     if (entry.start != part.start) after_calls_.push_back(entry.start);
     if (!entry.handlers) continue;
     const Bytes table = program_.file().bytes_from(*entry.handlers);
     for (const LinkAddr pad : parse_landing_pads(table, entry)) {
+      if (roots_.size() >= kMostInstructions) refuse_as_too_large();
       roots_.push_back(pad);
       certain_.push_back(pad);
     }
@@ -96,8 +111,14 @@ bool FlowGraph::decode_run(LinkAddr start) {
   if (part == nullptr) return true;
   for (std::uint64_t at = start - part->extent->start;
        at < part->code.size() && part->slots[at] < kFirstIndex;) {
-    const auto instruction = decode_instruction(part->code.subspan(at), part->extent->start + at);
+    auto instruction = decode_instruction(part->code.subspan(at), part->extent->start + at);
     if (!instruction) return false;
+    if (instructions_.size() + run_.size() >= kMostInstructions) refuse_as_too_large();
+    if (instruction->flow == Flow::jump && !part->extent->contains(instruction->target)) {
+      if (const auto thunk = thunk_at(program_.file(), instruction->target)) {
+        instruction->flow = thunk->flow;
+      }
+    }
     const bool ends_pair = !run_.empty() && completes_branch_pair(run_.back(), *instruction);
     run_.push_back(*instruction);
     if (ends_pair || !instruction->may_go_on() || instruction->is_call()) break;

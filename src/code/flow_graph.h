@@ -12,6 +12,10 @@ namespace sdt {
 
 class FlowGraph {
  public:
+  // Growing past either throws an Error.
+  static constexpr std::uint64_t kMostBytes = 16 << 20;
+  static constexpr std::uint64_t kMostInstructions = 1 << 20;
+
   FlowGraph(const Program& program, const Function& function);
 
   // Takes in all that direct control flow reaches from `address`, which must be code.
@@ -58,6 +62,7 @@ class FlowGraph {
 
   [[nodiscard]] const Part* part_at(LinkAddr address) const;
   [[nodiscard]] std::uint32_t slot(LinkAddr address) const;
+  [[noreturn]] void refuse_as_too_large() const;
   void add_part(const Function& part);
   void drain();
   bool decode_run(LinkAddr start);
@@ -69,6 +74,7 @@ class FlowGraph {
 
   const Program& program_;
   std::vector<Part> parts_;
+  std::uint64_t bytes_ = 0;  // of all parts
   std::vector<Instruction> instructions_;
   std::vector<Instruction> run_;
   std::vector<LinkAddr> certain_;

@@ -4,24 +4,52 @@
 
 #include <utility>
 
+#include "base/files.h"
 #include "base/text.h"
 
-namespace sdt {
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
-KernelAbilities KernelAbilities::of_release(std::string_view release) {
+namespace sdt {
+namespace {
+
+// Distributions add them to old kernels, so the version does not tell.
+bool host_offers_shadow_stacks() {
+#ifdef __x86_64__
+  constexpr unsigned kShadowStackBit = 1U << 7;
+  unsigned features = 0;
+  unsigned unused = 0;
+  __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
+  if ((features & kShadowStackBit) == 0) return false;
+  const auto status = try_read_file("/proc/self/status");
+  return !status || status->find("\nx86_Thread_features:") != std::string::npos;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+KernelAbilities KernelAbilities::of_release(std::string_view release, bool offers_shadow_stacks) {
   const auto fields = split(release.substr(0, release.find_first_not_of("0123456789.")), '.');
-  if (fields.size() < 2) return {};
+  if (fields.size() < 2) return {.runs_calls = !offers_shadow_stacks};
   const std::pair version(parse_unsigned(fields[0]).value_or(0),
                           parse_unsigned(fields[1]).value_or(0));
   const bool is_recent = version >= decltype(version)(7, 3);
   return {.runs_vex = is_recent,
           .takes_sized_nop = is_recent,
-          .keeps_red_zone = is_recent || version < decltype(version)(6, 18)};
+          .keeps_red_zone = is_recent || version < decltype(version)(6, 18),
+          .runs_calls = is_recent || !offers_shadow_stacks};  // Linux commit abf08854d224
 }
 
 KernelAbilities KernelAbilities::running() {
-  utsname system{};
-  return uname(&system) == 0 ? of_release(system.release) : KernelAbilities{};
+  static const KernelAbilities abilities = [] {
+    utsname system{};
+    ::uname(&system);
+    return of_release(system.release, host_offers_shadow_stacks());
+  }();
+  return abilities;
 }
 
 std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities kernel) {
@@ -65,6 +93,9 @@ std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities ker
     case Hazard::five_byte_nop:
       if (kernel.keeps_red_zone) break;
       return "this kernel may overwrite the red zone at a five-byte NOP";
+    case Hazard::call:
+      if (kernel.runs_calls) break;
+      return "kernels before 7.3 may kill a process that has a shadow stack at a probed call";
   }
   return std::nullopt;
 }

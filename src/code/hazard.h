@@ -28,6 +28,7 @@ enum class Hazard : std::uint8_t {
   vex,
   sized_nop,
   five_byte_nop,
+  call,
 };
 
 // Where kernels differ. A wrong run cannot be tested for without privileges, which listing does
@@ -36,8 +37,10 @@ struct KernelAbilities {
   bool runs_vex = false;
   bool takes_sized_nop = false;
   bool keeps_red_zone = false;  // at a five-byte NOP
+  bool runs_calls = false;      // also in a process with a shadow stack, if there can be one
 
-  static KernelAbilities of_release(std::string_view release);  // as in `uname -r`
+  // `release` is as in `uname -r`.
+  static KernelAbilities of_release(std::string_view release, bool offers_shadow_stacks = true);
   static KernelAbilities running();
 };
 

@@ -74,9 +74,7 @@ Hazard hazard_of_one_byte_opcode(const Decoded& decoded) {
                         0xfa, 0xfb, 0x8e, 0xca, 0xcb, 0xcf})) {
     return Hazard::privileged;
   }
-  if (opcode == 0xff && (decoded.raw.modrm.reg == 3 || decoded.raw.modrm.reg == 5)) {
-    return Hazard::privileged;  // far calls and jumps
-  }
+  if (opcode == 0xff && decoded.raw.modrm.reg == 5) return Hazard::privileged;  // a far jump
   if (opcode == 0x9c || opcode == 0x9d) return Hazard::trap_flag;
   const bool is_string = opcode >> 4 == 0xa && column >= 4 && column != 8 && column != 9;
   if (is_string && has_prefix(decoded, {0xf2, 0xf3})) return Hazard::repeats;
@@ -109,6 +107,8 @@ Hazard hazard_of(const Decoded& decoded) {
     case ZYDIS_MNEMONIC_XEND:
     case ZYDIS_MNEMONIC_XABORT:
       return Hazard::transaction;
+    case ZYDIS_MNEMONIC_CALL:
+      return decoded.raw.modrm.reg == 3 ? Hazard::privileged : Hazard::call;
     default:
       break;
   }

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "code/operands.h"
+#include "code/thunks.h"
 
 namespace sdt {
 namespace {
@@ -68,6 +69,11 @@ class JumpTracer {
 
   JumpValues target_of(const Instruction& jump) {
     const Operation operation = operation_of(jump);
+    if (operation.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+      const Thunk thunk = thunk_at(graph_.program().file(), jump.target).value_or(Thunk{});
+      const Operation store = operation_of({.address = thunk.action});
+      return read(store, store.operands[1], jump, 0);
+    }
     return read(operation, operation.operands[0], jump, 0);
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "elf/debug_file.h"
 
@@ -31,6 +32,45 @@ void for_each_far_branch(Bytes code, LinkAddr address, const Visit& visit) {
 
 bool holds_code(const Segment& segment) {
   return segment.type == PT_LOAD && (segment.flags & PF_X) != 0;
+}
+
+// The tables of branches grow with the code, which a sparse file can claim any amount of.
+const ElfFile& with_bounded_code(const ElfFile& file) {
+  constexpr std::uint64_t kMostCode = std::uint64_t{2} << 30;
+  std::uint64_t total = 0;
+  for (const Segment& segment : file.segments()) {
+    const std::uint64_t size =
+        holds_code(segment) ? file.bytes(segment.offset, segment.file_size).size() : 0;
+    total += size;
+    if (size == 0 || std::max(total, raw(segment.offset) + size) <= kMostCode) continue;
+    throw Error({.subject = file.path(),
+                 .cause = "its code reaches past 2 GiB, which is too much for function probes",
+                 .remedy = "its markers can still be probed"});
+  }
+  return file;
+}
+
+template <typename Wanted>
+auto sorted_far_branches(const ElfFile& file, const Wanted& is_wanted) {
+  std::vector<std::pair<LinkAddr, LinkAddr>> branches;
+  for (const Segment& segment : file.segments()) {
+    if (!holds_code(segment)) continue;
+    const Bytes code = file.bytes(segment.offset, segment.file_size);
+    for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
+      if (is_wanted(branch)) branches.emplace_back(branch.target, branch.source);
+    });
+  }
+  std::sort(branches.begin(), branches.end());
+  return branches;
+}
+
+void append_sources(const auto& branches, LinkAddr start, LinkAddr end,
+                    std::vector<LinkAddr>& sources) {
+  for (auto branch =
+           std::lower_bound(branches.begin(), branches.end(), std::pair(start, LinkAddr{}));
+       branch != branches.end() && branch->first < end; ++branch) {
+    sources.push_back(branch->second);
+  }
 }
 
 // "f" for "f.cold", "f.cold.2" and Clang's basic-block section "f.__part.2"; otherwise nothing.
@@ -78,29 +118,11 @@ bool never_returns(std::string_view name) {
 }  // namespace
 
 Program::Program(const ElfFile& file)
-    : file_(file),
+    : file_(with_bounded_code(file)),
       debug_file_(find_debug_file(file)),
       functions_(file, debug_file_.get()),
-      frames_(file) {
-  read_restartable_sections();
-}
-
-void Program::read_restartable_sections() {
-  const Section* section = file_.find_section("__rseq_cs");
-  if (section == nullptr) return;
-  constexpr std::uint64_t record_size = 32;  // version and flags, start, length, abort handler
-  const Bytes records = file_.bytes(*section);
-  for (std::uint64_t at = 0; at + record_size <= records.size(); at += record_size) {
-    if (const auto start = pointers().target(section->address + (at + 8))) {
-      restartable_.emplace_back(*start, ByteReader(records.subspan(at + 16)).number(8));
-    }
-  }
-}
-
-bool Program::is_restartable(LinkAddr address) const {
-  return std::any_of(restartable_.begin(), restartable_.end(),
-                     [&](const auto& section) { return address - section.first < section.second; });
-}
+      frames_(file),
+      restartable_(file) {}
 
 const StoredPointers& Program::pointers() const {
   return pointers_ ? *pointers_ : pointers_.emplace(file_);
@@ -146,10 +168,14 @@ bool Program::is_called(LinkAddr address) const {
   return offset < far_targets().called.size() && far_targets().called[offset];
 }
 
-// By a plain sweep through the function around it; true if that cannot tell.
 bool Program::starts_instruction(LinkAddr address) const {
-  const Function* function = functions_.containing(address);
-  LinkAddr at = function != nullptr ? function->start : address;
+  constexpr std::uint64_t kLongestGap = 4096;
+  LinkAddr at = address;
+  if (const Function* function = functions_.containing(address)) {
+    at = function->start;
+  } else if (const Function* before = functions_.last_before(address)) {
+    if (address - before->end() <= kLongestGap) at = before->end();
+  }
   while (at < address) {
     const auto instruction = decode(at);
     if (!instruction) return true;
@@ -183,24 +209,34 @@ std::vector<LinkAddr> Program::short_jumps_to(LinkAddr address, const Function& 
 }
 
 std::vector<LinkAddr> Program::branches_to(const Function& function) const {
-  if (!far_branches_) {
-    auto& branches = far_branches_.emplace();
-    for (const Segment& segment : file_.segments()) {
-      if (!holds_code(segment)) continue;
-      const Bytes code = file_.bytes(segment.offset, segment.file_size);
-      for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
-        if (functions_.starting_at(branch.target) == nullptr) return;
-        branches.emplace_back(branch.target, branch.source);
-      });
-    }
-    std::sort(branches.begin(), branches.end());
+  if (!to_starts_) {
+    to_starts_ = sorted_far_branches(file_, [&](const FarBranch& branch) {
+      return functions_.starting_at(branch.target) != nullptr;
+    });
   }
   std::vector<LinkAddr> sources = short_jumps_to(function.start, function);
-  for (auto branch = std::lower_bound(far_branches_->begin(), far_branches_->end(),
-                                      std::pair(function.start, LinkAddr{}));
-       branch != far_branches_->end() && branch->first == function.start; ++branch) {
-    sources.push_back(branch->second);
+  append_sources(*to_starts_, function.start, function.start + 1, sources);
+  return sources;
+}
+
+std::vector<LinkAddr> Program::far_branches_into(const Function& part) const {
+  if (!between_functions_) {
+    const Function* local = nullptr;  // most jumps stay in the function of the one before
+    between_functions_ = sorted_far_branches(file_, [&](const FarBranch& branch) {
+      if (local != nullptr && local->contains(branch.source) && local->contains(branch.target)) {
+        return false;
+      }
+      const Function* entered = functions_.containing(branch.target);
+      if (entered == nullptr) return false;
+      if (!entered->contains(branch.source)) {
+        return !branch.is_call || entered->start != branch.target;
+      }
+      if (functions_.nested_in(*entered).empty()) local = entered;
+      return false;
+    });
   }
+  std::vector<LinkAddr> sources;
+  append_sources(*between_functions_, part.start, part.end(), sources);
   return sources;
 }
 
@@ -230,9 +266,15 @@ bool Program::is_cold_part(const Function& code) const {
   const auto entries = functions_.unwind_entries(code);
   const Function* owner = entries.empty() ? nullptr : functions_.starting_at(entries[0].previous);
   if (owner == nullptr || owner + 1 == &code) return false;
+  bool is_entered = false;
   for_each_far_branch(this->code(*owner), owner->start,
-                      [&](const FarBranch& branch) { is_cold |= code.contains(branch.target); });
-  return is_cold = is_cold && !is_called(code.start);
+                      [&](const FarBranch& branch) { is_entered |= code.contains(branch.target); });
+  if (!is_entered || is_called(code.start)) return false;
+  // A function that others jump to as well merely follows one of its callers in the table.
+  const std::vector<LinkAddr> sources = far_branches_into(code);
+  return is_cold = std::all_of(sources.begin(), sources.end(), [&](LinkAddr source) {
+           return owner->contains(source) || !starts_instruction(source);
+         });
 }
 
 std::string_view Program::imported_name(const Instruction& call) const {

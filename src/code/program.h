@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "code/instruction.h"
+#include "code/restartable.h"
 #include "elf/call_frames.h"
 #include "elf/debug_info.h"
 #include "elf/functions.h"
@@ -17,7 +18,7 @@ namespace sdt {
 // What is costly is worked out on first use, so one thread at a time may use a Program.
 class Program {
  public:
-  // `file` must outlive it.
+  // `file` must outlive it. Throws an Error if its code ends more than 2 GiB into the file.
   explicit Program(const ElfFile& file);
 
   [[nodiscard]] const ElfFile& file() const { return file_; }
@@ -39,12 +40,16 @@ class Program {
   [[nodiscard]] bool is_branch_target(LinkAddr address, const Function& function) const;
   // The direct calls of `function`, and the jumps to its start but its own short ones.
   [[nodiscard]] std::vector<LinkAddr> branches_to(const Function& function) const;
+  // Bytes outside `part` that look like a jump with a 32-bit distance into it, or like a call past
+  // its start.
+  [[nodiscard]] std::vector<LinkAddr> far_branches_into(const Function& part) const;
+  // By a plain sweep from the last start or end of a function; true if that cannot tell.
+  [[nodiscard]] bool starts_instruction(LinkAddr address) const;
   // The symbol that a call or jump reaches through the GOT, or nothing.
   [[nodiscard]] std::string_view imported_name(const Instruction& call) const;
   // False only where the callee is known never to come back.
   [[nodiscard]] bool may_return(const Instruction& call) const;
-  // Whether `address` lies in a critical section of rseq(2).
-  [[nodiscard]] bool is_restartable(LinkAddr address) const;
+  [[nodiscard]] const RestartableSections& restartable() const { return restartable_; }
 
  private:
   // Where bytes that look like a call or a jump with a 32-bit distance lead, by file offset.
@@ -53,22 +58,23 @@ class Program {
     std::vector<bool> jumped_to;
   };
 
+  using Branches = std::vector<std::pair<LinkAddr, LinkAddr>>;  // to and from, sorted
+
   [[nodiscard]] const FarTargets& far_targets() const;
   [[nodiscard]] bool is_called(LinkAddr address) const;
   [[nodiscard]] std::vector<LinkAddr> short_jumps_to(LinkAddr address, const Function& owner) const;
-  [[nodiscard]] bool starts_instruction(LinkAddr address) const;
   [[nodiscard]] bool has_way_out(const Function& function) const;
-  void read_restartable_sections();
 
   const ElfFile& file_;
   std::unique_ptr<ElfFile> debug_file_;
   FunctionTable functions_;
   CallFrames frames_;
-  std::vector<std::pair<LinkAddr, std::uint64_t>> restartable_;
+  RestartableSections restartable_;
   mutable std::optional<StoredPointers> pointers_;
   mutable std::optional<DebugInfo> debug_info_;
   mutable std::optional<FarTargets> far_targets_;
-  mutable std::optional<std::vector<std::pair<LinkAddr, LinkAddr>>> far_branches_;  // to, from
+  mutable std::optional<Branches> to_starts_;
+  mutable std::optional<Branches> between_functions_;
   mutable std::unordered_map<LinkAddr, bool> returns_;
   mutable std::unordered_map<LinkAddr, bool> cold_;
 };

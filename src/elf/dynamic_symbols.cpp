@@ -3,24 +3,33 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
+#include <optional>
 
 #include "elf/elf_file.h"
 
 namespace sdt {
 namespace {
 
+std::optional<std::uint64_t> dynamic_value(const ElfFile& file, std::uint64_t tag) {
+  const Segment* segment = file.find_segment(PT_DYNAMIC);
+  if (segment == nullptr) return std::nullopt;
+  const Machine machine = file.machine();
+  ByteReader reader(file.bytes(segment->offset, segment->file_size), machine.big_endian);
+  while (!reader.at_end()) {
+    const std::uint64_t found = reader.number(machine.word_size);
+    const std::uint64_t value = reader.number(machine.word_size);
+    if (!reader.ok() || found == DT_NULL) break;
+    if (found == tag) return value;
+  }
+  return std::nullopt;
+}
+
 // From the table that the dynamic segment has under `tag`; empty if there is none.
 Bytes dynamic_table(const ElfFile& file, std::uint64_t tag) {
-  const Segment* segment = file.find_segment(PT_DYNAMIC);
-  if (segment == nullptr) return {};
-  for (ByteReader reader(file.bytes(segment->offset, segment->file_size)); !reader.at_end();) {
-    const std::uint64_t found = reader.number(8);
-    const LinkAddr address{reader.number(8)};
-    if (!reader.ok() || found == DT_NULL) break;
-    if (found == tag) return file.bytes_from(address);
-  }
-  return {};
+  const auto address = dynamic_value(file, tag);
+  return address ? file.bytes_from(LinkAddr{*address}) : Bytes{};
 }
 
 // Only the hash tables tell: the classic one in its header, GNU's by where its last chain ends.
@@ -43,6 +52,13 @@ std::uint64_t dynamic_symbol_count(const ElfFile& file) {
 }
 
 }  // namespace
+
+std::string_view read_soname(const ElfFile& file) {
+  const auto position = dynamic_value(file, DT_SONAME);
+  const Bytes names = dynamic_table(file, DT_STRTAB);
+  if (!position || *position >= names.size()) return {};
+  return ByteReader(names.subspan(*position)).c_string().substr(0, NAME_MAX);
+}
 
 std::vector<Symbol> read_dynamic_symbols(const ElfFile& file) {
   const Bytes table = dynamic_table(file, DT_SYMTAB);

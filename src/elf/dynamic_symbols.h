@@ -10,4 +10,7 @@ namespace sdt {
 // headers.
 std::vector<Symbol> read_dynamic_symbols(const ElfFile& file);
 
+// Empty if the file has none.
+std::string_view read_soname(const ElfFile& file);
+
 }  // namespace sdt

@@ -141,6 +141,18 @@ const Function* FunctionTable::containing(LinkAddr address) const {
   return nullptr;
 }
 
+const Function* FunctionTable::last_before(LinkAddr address) const {
+  const auto after = first_starting_from(functions_, address);
+  return after != functions_.begin() ? &after[-1] : nullptr;
+}
+
+std::span<const Function> FunctionTable::nested_in(const Function& function) const {
+  const auto next = functions_.begin() + (&function - functions_.data()) + 1;
+  return {next, std::find_if(next, functions_.end(), [&](const Function& other) {
+            return !function.contains(other.start);
+          })};
+}
+
 std::span<const UnwindEntry> FunctionTable::unwind_entries(const Function& function) const {
   return {first_starting_from(entries_, function.start),
           first_starting_from(entries_, function.end())};

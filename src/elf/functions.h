@@ -34,7 +34,10 @@ class FunctionTable {
   // By address. All of each lies in the file, in executable memory.
   [[nodiscard]] const std::vector<Function>& all() const { return functions_; }
   [[nodiscard]] const Function* starting_at(LinkAddr address) const;
-  [[nodiscard]] const Function* containing(LinkAddr address) const;
+  [[nodiscard]] const Function* containing(LinkAddr address) const;   // the innermost
+  [[nodiscard]] const Function* last_before(LinkAddr address) const;  // by its start
+  // The further entry points that assembly names inside `function`, which is one of all().
+  [[nodiscard]] std::span<const Function> nested_in(const Function& function) const;
   // Those that start inside `function`.
   [[nodiscard]] std::span<const UnwindEntry> unwind_entries(const Function& function) const;
 

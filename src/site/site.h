@@ -54,10 +54,13 @@ enum class Condition : std::uint8_t {
   always
 };
 
-// A jump inside a function to its first instruction.
-struct LoopBack {
+// An instruction that is probed only to tell what a later hit of a site means.
+struct Waypoint {
+  static constexpr std::int32_t kLargestFrameOffset = 63 * 8;
+
   FileOffset offset{};
   Condition condition = Condition::always;
+  std::int32_t frame_offset = 0;  // as in InFunction; a multiple of 8
 };
 
 // What only function probes have.
@@ -69,8 +72,15 @@ struct InFunction {
   std::int32_t frame_offset = 0;
   // A conditional tail call is an exit only when the flags meet this.
   Condition condition = Condition::always;
+  bool is_tail_call = false;
+  bool is_go = false;
   // Entries: the hit that follows one of these jumps, taken, is a turn of a loop and not a call.
-  std::vector<LoopBack> loop_backs;
+  std::vector<Waypoint> loop_backs;
+  // Exits: other functions' jumps into the middle of this one. The exit that follows one of them
+  // ends the other function's call, which was counted at the jump.
+  std::vector<Waypoint> joins;
+  // Exits: a call of this function starts here, so a call that joined it in the same frame is gone.
+  std::optional<Waypoint> fresh_call;
 };
 
 struct Site {
@@ -83,6 +93,7 @@ struct Site {
   std::optional<Semaphore> semaphore;
   std::vector<Argument> args;
   bool has_declared_types = false;     // our note, DWARF or a signature gave names and kinds
+  bool has_signature = false;          // a description gave it one, which comes before all else
   bool has_wide_nop = false;           // a marker of ours: the patchable NOP lies at address + 1
   std::optional<std::string> problem;  // why it must never be attached
   std::vector<std::string> warnings;
@@ -91,5 +102,8 @@ struct Site {
 
 // "shop:checkout" or "libc:malloc:entry".
 std::string probe_name(const Site& site);
+
+// Why the time from a call's entry to this site may not be that of the call.
+std::optional<std::string> duration_caveat(const Site& site);
 
 }  // namespace sdt

@@ -157,6 +157,11 @@ class EventPlanner {
       add_warning(
           site, "also fires when a conditional tail call is not taken; sdt-trace tells them apart");
     }
+    if (!site.in_function.joins.empty()) {
+      add_warning(site,
+                  "also fires for calls of another function that jumps into the middle of this "
+                  "one; sdt-trace tells them apart");
+    }
     if (!site.in_function.loop_backs.empty()) {
       add_warning(
           site, "also fires on each turn of a loop that starts there; sdt-trace tells them apart");

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "catalog/attachable.h"
+#include "catalog/kernel_hazards.h"
 #include "commands/attach/attach.h"
 #include "tracefs/session.h"
 
@@ -21,14 +22,14 @@ std::vector<ModuleSites> select_sites(const AttachOptions& options, const std::s
   return {std::move(selected)};
 }
 
-// The kernel takes every site for ARM code, and its four-byte breakpoint would corrupt Thumb.
-void guard_thumb_sites(ModuleSites& selected) {
-  const ElfFile& file = *selected.module.file;
+// A dry run for another processor still shows the line.
+void guard_sites(ModuleSites& selected) {
+  const KernelHazards hazards(selected.module);
   for (Site& site : selected.sites) {
-    if (site.problem || !is_thumb_nop(file.machine(), file.bytes_from(site.address))) continue;
-    const char* const reason = "the kernel cannot probe Thumb code; compile it with -marm";
-    if (runs_on_this_host(file.machine())) site.problem = reason;
-    site.warnings.emplace_back(reason);
+    const auto problem = site.problem ? std::nullopt : hazards.problem(site);
+    if (!problem) continue;
+    if (runs_on_this_host(selected.module.file->machine())) site.problem = problem;
+    site.warnings.push_back(*problem);
   }
 }
 
@@ -53,7 +54,7 @@ int add_events(const AttachOptions& options) {
   std::vector<ModuleSites> selected = select_sites(options, target);
   for (ModuleSites& each : selected) {
     if (!options.dry_run) require_native(*each.module.file);
-    guard_thumb_sites(each);
+    guard_sites(each);
   }
   const std::size_t sites = keep_attachable(selected, target);
   require_within_limit(sites, options.max_probes, target);

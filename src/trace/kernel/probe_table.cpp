@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "catalog/kernel_hazards.h"
 #include "trace/kernel/specs.h"
 
 namespace sdt::kernel {
@@ -18,6 +19,32 @@ constexpr std::size_t kMaxProbesInLink = 1 << 20;
 
 std::uint64_t condition_bits(Condition condition) {
   return static_cast<std::uint64_t>(condition) << bpf::STEP_CONDITION_SHIFT;
+}
+
+std::uint64_t frame_bits(std::int32_t frame_offset) {
+  static_assert(Waypoint::kLargestFrameOffset / 8 == ~std::uint64_t{0} >> bpf::STEP_FRAME_SHIFT);
+  return static_cast<std::uint64_t>(frame_offset / 8) << bpf::STEP_FRAME_SHIFT;
+}
+
+std::uint64_t heeding_bits(const InFunction& function) {
+  if (!function.joins.empty()) return STEP_HEEDS_JOINS | frame_bits(function.frame_offset);
+  return function.loop_backs.empty() ? 0 : STEP_HEEDS_LOOPS;
+}
+
+// An instruction has one condition and one frame, whichever ways it is on.
+std::map<FileOffset, std::uint64_t> waypoint_steps(const ModulePlan& module) {
+  std::map<FileOffset, std::uint64_t> steps;
+  const auto add = [&](const Waypoint& point, bpf::waypoint way) {
+    steps[point.offset] |=
+        STEP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
+  };
+  for (const SitePlan& plan : module.sites) {
+    const InFunction& function = plan.site.in_function;
+    for (const Waypoint& jump : function.loop_backs) add(jump, bpf::WAY_LOOPS);
+    for (const Waypoint& jump : function.joins) add(jump, bpf::WAY_JOINS);
+    if (function.fresh_call) add(*function.fresh_call, bpf::WAY_FRESH_CALL);
+  }
+  return steps;
 }
 
 bool is_fault_of_a_probe(int code) {
@@ -81,7 +108,7 @@ std::optional<std::uint64_t> ProbeTable::make_step(const SitePlan& plan, std::ui
   }
   const InFunction& function = plan.site.in_function;
   return raw(plan.id) | std::uint64_t{*spec} << bpf::STEP_SPEC_SHIFT |
-         condition_bits(function.condition) | (function.loop_backs.empty() ? 0 : STEP_HEEDS_LOOPS);
+         condition_bits(function.condition) | heeding_bits(function);
 }
 
 void ProbeTable::append_step(Probe& probe, std::uint64_t step) {
@@ -93,7 +120,7 @@ void ProbeTable::append_step(Probe& probe, std::uint64_t step) {
 
 std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
   std::vector<const SitePlan*> sites;
-  for (std::uint64_t step = probe.cookie; (step & STEP_MARKS_LOOP) == 0;) {
+  for (std::uint64_t step = probe.cookie; (step & STEP_IS_WAYPOINT) == 0;) {
     const auto site = static_cast<std::uint32_t>(step & bpf::STEP_FIELD_MASK);
     sites.push_back(&planner_.site(SiteId{site}));
     if ((step & STEP_HAS_NEXT) == 0) break;
@@ -102,23 +129,15 @@ std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
   return sites;
 }
 
-// A loop's mark has no site of its own to hang a next step on, so it comes last in its chain.
-void ProbeTable::add_loop_backs(ModuleProbes& module) {
-  std::map<FileOffset, Condition> jumps;
-  for (const SitePlan& plan : module.plan->sites) {
-    for (const LoopBack& jump : plan.site.in_function.loop_backs)
-      jumps[jump.offset] = jump.condition;
-  }
-  if (jumps.empty()) return;
+// A waypoint has no site of its own to hang a next step on, so it comes last in its chain.
+void ProbeTable::add_waypoints(ModuleProbes& module) {
+  auto steps = waypoint_steps(*module.plan);
+  if (steps.empty() || module.probes.empty()) return;
   for (Probe& probe : module.probes) {
-    if (const auto jump = jumps.extract(probe.offset)) {
-      append_step(probe, STEP_MARKS_LOOP | condition_bits(jump.mapped()));
-    }
+    if (const auto step = steps.extract(probe.offset)) append_step(probe, step.mapped());
   }
-  for (const auto& [offset, condition] : jumps) {
-    module.probes.push_back(
-        {.offset = offset, .cookie = STEP_MARKS_LOOP | condition_bits(condition)});
-  }
+  for (const auto& [offset, step] : steps)
+    module.probes.push_back({.offset = offset, .cookie = step});
 }
 
 ModuleProbes& ProbeTable::probes_of(const ModulePlan& plan) {
@@ -126,7 +145,12 @@ ModuleProbes& ProbeTable::probes_of(const ModulePlan& plan) {
   ModuleProbes& module = entry->second;
   if (!is_new) return module;
   const std::uint8_t word_size = plan.module.file->machine().word_size;
+  const KernelHazards hazards(plan.module);
   for (const SitePlan& site : plan.sites) {
+    if (const auto problem = hazards.problem(site.site)) {
+      planner_.skip(site, *problem);
+      continue;
+    }
     const auto step = make_step(site, word_size);
     if (!step) continue;
     const FileOffset offset = site.site.offset.value_or(FileOffset{});
@@ -137,7 +161,7 @@ ModuleProbes& ProbeTable::probes_of(const ModulePlan& plan) {
     }
     if (site.site.semaphore) take_semaphore(*site.site.semaphore, module.probes.back(), module);
   }
-  add_loop_backs(module);
+  add_waypoints(module);
   return module;
 }
 

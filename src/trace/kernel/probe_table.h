@@ -36,7 +36,7 @@ class ProbeTable {
  private:
   std::optional<std::uint32_t> share_spec(const SitePlan& plan, std::uint8_t word_size);
   std::optional<std::uint64_t> make_step(const SitePlan& plan, std::uint8_t word_size);
-  void add_loop_backs(ModuleProbes& module);
+  void add_waypoints(ModuleProbes& module);
   void append_step(Probe& probe, std::uint64_t step);
   [[nodiscard]] std::vector<const SitePlan*> sites_at(const Probe& probe) const;
 

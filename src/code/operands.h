@@ -1,4 +1,5 @@
-// An instruction with its operands. Private to this module: it shows Zydis's types.
+// An instruction with its operands. It shows Zydis's types, so only modules that link Zydis may
+// use it.
 #pragma once
 
 #include <Zydis/Zydis.h>

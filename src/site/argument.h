@@ -50,8 +50,24 @@ struct AddressOf {
   bool operator==(const AddressOf&) const = default;
 };
 
+// What only an expression can say, as `8(%rsp)&$255`: steps that each give a 64-bit number. The
+// last one's is the value.
+struct Computed {
+  struct Operation {
+    std::uint8_t op = 0;    // an sdt_operator
+    std::uint8_t left = 0;  // earlier steps
+    std::uint8_t right = 0;
+    bool loads = false;  // the result is an address, to be read as InMemory is
+    bool operator==(const Operation&) const = default;
+  };
+  // A register is extended by its sign, and memory is read as the argument's type.
+  using Step = std::variant<Constant, Register, InMemory, AddressOf, Operation>;
+  std::vector<Step> steps;
+  bool operator==(const Computed&) const = default;
+};
+
 // Symbols are resolved by now. Read `size` bytes from here, then extend them by `is_signed`.
-using Location = std::variant<Unavailable, Constant, Register, InMemory, AddressOf>;
+using Location = std::variant<Unavailable, Constant, Register, InMemory, AddressOf, Computed>;
 
 // How to show the bits. A `floating` of size 4 is a float, of size 8 a double.
 enum class Kind : std::uint8_t { integer, boolean, pointer, floating, string };
@@ -63,6 +79,10 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+// A number in memory that no Type describes. It is converted as it is read, to a double or a
+// 64-bit integer, and cannot be read where it lies outside their range.
+enum class Encoding : std::uint8_t { plain, binary16, x87, binary128, int128 };
+
 struct Argument {
   std::string spec;  // as the note spells it: "-4@%edi"
   std::string name;  // an identifier, unique in its site; "arg1", ... where none is known
@@ -73,6 +93,9 @@ struct Argument {
   bool is_length = false;  // only there for another argument's sake
   // A string in a char array ends at its NUL or after this many bytes; 0 where there is no bound.
   std::uint16_t capacity = 0;
+  Encoding encoding = Encoding::plain;
+  // What may make the value mislead, for those who use it: a whole sentence, and a literal.
+  std::string_view caveat;
   bool operator==(const Argument&) const = default;
 };
 

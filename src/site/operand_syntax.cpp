@@ -22,7 +22,9 @@ bool is_symbol_name(std::string_view text) {
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '$' || c >= 0x80;
   };
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
+  // "$2" in "$1+$2" is another immediate.
+  return !text.empty() && !(text[0] == '$' && parse_operand_number(text.substr(1))) &&
+         std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
          std::all_of(text.begin(), text.end(), is_allowed);
 }
 

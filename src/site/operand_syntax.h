@@ -26,6 +26,7 @@ class OperandReader {
   // A Constant, or the address of a symbol.
   Location read_immediate(std::string_view text);
 
+  [[nodiscard]] bool has_failed() const { return failure_.has_value(); }
   Location fail(std::string reason = "its form is not known");
   // `location`, unless some part failed.
   [[nodiscard]] Location result(Location location) const;
@@ -54,7 +55,12 @@ std::optional<Grouped> split_last_group(std::string_view text, char open, char c
 enum class X86Dialect : std::uint8_t { unknown, att, intel };
 X86Dialect x86_dialect(Machine machine, std::string_view operand);
 
-Location parse_x86_operand(OperandReader& reader, std::string_view text, X86Dialect dialect);
+Location parse_x86_operand(OperandReader& reader, std::string_view text, X86Dialect dialect,
+                           Type type);
+// One register, immediate or memory operand. Its address may be one that no instruction can have.
+Location parse_att_operand(OperandReader& reader, std::string_view text);
+bool is_encodable(const Address& address, Machine machine);
+Location parse_att_expression(OperandReader& reader, std::string_view text, Type type);
 // AArch64 and ARM: `[base, offset]`.
 Location parse_arm_operand(OperandReader& reader, std::string_view text);
 // RISC-V, PowerPC and s390: `offset(base)`.

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "base/text.h"
 #include "site/operand_syntax.h"
@@ -44,8 +44,10 @@ void read_segment(OperandReader& reader, std::string_view& text, Address& addres
 void set_index(OperandReader& reader, std::string_view index, std::string_view scale,
                Address& address) {
   const std::int64_t factor = scale.empty() ? 1 : reader.read_number(scale);
-  if (address.index || (factor != 1 && factor != 2 && factor != 4 && factor != 8)) reader.fail();
-  address.index = reader.read_register(index);
+  if (address.index || factor < 0 || factor > UINT8_MAX) reader.fail();
+  const Register scaled = reader.read_register(index);
+  if (factor == 0) return;
+  address.index = scaled;
   address.scale = static_cast<std::uint8_t>(factor);
 }
 
@@ -54,34 +56,7 @@ Location finish_memory(OperandReader& reader, const Address& address, bool is_ri
   if (is_rip_relative && address.anchor != Address::Anchor::module) {
     return reader.fail("it is relative to an instruction that was never assembled");
   }
-  for (const auto& part : {address.base, address.index}) {
-    if (part && part->width < reader.machine().word_size) return reader.fail();
-  }
   return InMemory{address};
-}
-
-Location parse_att(OperandReader& reader, std::string_view text) {
-  if (consume(text, "$")) {
-    const auto group = split_last_group(text, '(', ')');
-    return reader.read_immediate(group && group->before.empty() ? group->inside : text);
-  }
-  if (text.starts_with('%') && text.find(':') == std::string_view::npos) {
-    return reader.read_register(text);
-  }
-  Address address;
-  read_segment(reader, text, address);
-  bool is_rip_relative = false;
-  if (const auto group = split_last_group(text, '(', ')')) {
-    auto parts = split(group->inside, ',');
-    if (parts.empty() || parts.size() > 3) return reader.fail();
-    parts.resize(3);
-    is_rip_relative = trim(parts[0]) == "%rip";
-    if (!is_rip_relative && !trim(parts[0]).empty()) address.base = reader.read_register(parts[0]);
-    if (!parts[1].empty()) set_index(reader, parts[1], parts[2], address);
-    text = group->before;
-  }
-  reader.add_sum(text, address);
-  return finish_memory(reader, address, is_rip_relative);
 }
 
 Location parse_intel(OperandReader& reader, std::string_view text) {
@@ -115,13 +90,51 @@ Location parse_intel(OperandReader& reader, std::string_view text) {
       address.base = reader.read_register(term);
     }
   });
+  if (!is_encodable(address, reader.machine())) return reader.fail();
   return finish_memory(reader, address, is_rip_relative);
 }
 
 }  // namespace
 
+Location parse_att_operand(OperandReader& reader, std::string_view text) {
+  if (consume(text, "$")) {
+    const auto group = split_last_group(text, '(', ')');
+    return reader.read_immediate(group && group->before.empty() ? group->inside : text);
+  }
+  if (text.starts_with('%') && text.find(':') == std::string_view::npos) {
+    return reader.read_register(text);
+  }
+  Address address;
+  read_segment(reader, text, address);
+  bool is_rip_relative = false;
+  if (const auto group = split_last_group(text, '(', ')')) {
+    auto parts = split(group->inside, ',');
+    if (parts.empty() || parts.size() > 3) return reader.fail();
+    parts.resize(3);
+    is_rip_relative = trim(parts[0]) == "%rip";
+    if (!is_rip_relative && !trim(parts[0]).empty()) address.base = reader.read_register(parts[0]);
+    if (!parts[1].empty()) set_index(reader, parts[1], parts[2], address);
+    text = group->before;
+  }
+  reader.add_sum(text, address);
+  return finish_memory(reader, address, is_rip_relative);
+}
+
+// In 64-bit code, an address of 32-bit registers has 32 bits.
+bool is_encodable(const Address& address, Machine machine) {
+  const std::uint8_t width = address.base    ? address.base->width
+                             : address.index ? address.index->width
+                                             : machine.word_size;
+  const bool is_narrow = width == 4 && address.anchor == Address::Anchor::none;
+  return (width == machine.word_size || is_narrow) &&
+         (!address.index || address.index->width == width) && address.scale <= 8 &&
+         std::has_single_bit(address.scale);
+}
+
 X86Dialect x86_dialect(Machine machine, std::string_view operand) {
-  if (operand.starts_with('$') || operand.find('%') != std::string_view::npos) {
+  if (operand.find('%') != std::string_view::npos ||
+      operand.substr(std::min(operand.find_first_not_of("(+-~!"), operand.size()))
+          .starts_with('$')) {
     return X86Dialect::att;
   }
   const bool is_intel = operand.ends_with(']') || find_register(machine, operand) ||
@@ -130,10 +143,19 @@ X86Dialect x86_dialect(Machine machine, std::string_view operand) {
   return is_intel ? X86Dialect::intel : X86Dialect::unknown;
 }
 
-Location parse_x86_operand(OperandReader& reader, std::string_view text, X86Dialect dialect) {
+Location parse_x86_operand(OperandReader& reader, std::string_view text, X86Dialect dialect,
+                           Type type) {
   const auto number = dialect == X86Dialect::unknown ? parse_operand_number(text) : std::nullopt;
-  if (!number)
-    return dialect == X86Dialect::intel ? parse_intel(reader, text) : parse_att(reader, text);
+  if (!number && dialect == X86Dialect::intel) return parse_intel(reader, text);
+  if (!number) {
+    OperandReader plain = reader;
+    Location location = parse_att_operand(plain, text);
+    const auto* stored = std::get_if<InMemory>(&location);
+    if (!plain.has_failed() && (!stored || is_encodable(stored->address, reader.machine())))
+      return location;
+    // "total+8(%rip)" with no such symbol fails as an expression too, and for the same reason.
+    return parse_att_expression(reader, text, type);
+  }
   // A bare number is a constant in one syntax and an address in the other.
   constexpr std::int64_t kLowestMappable = 65536;
   if (*number < kLowestMappable) return reader.read_immediate(text);

@@ -43,9 +43,9 @@ bool continues_operand(std::string_view so_far, std::string_view rest) {
     if (so_far.ends_with(word) || rest.starts_with(word)) return true;
   }
   return so_far.ends_with("OFFSET") || so_far.ends_with("offset") ||
-         std::string_view("@,+-*:").find(so_far.back()) != std::string_view::npos ||
-         std::string_view(",+*").find(rest.front()) != std::string_view::npos ||
-         rest.starts_with("- ");
+         std::string_view("@,+-*:/%&|^<>=!~").find(so_far.back()) != std::string_view::npos ||
+         std::string_view(",+*/&|^<>=").find(rest.front()) != std::string_view::npos ||
+         rest.starts_with("- ") || rest.starts_with("% ") || rest.starts_with("!=");
 }
 
 // Takes the first spec off `text`, which is trimmed and not empty.
@@ -71,7 +71,8 @@ std::optional<Constant> read_float_literal(const SizePrefix& prefix) {
   return Constant{std::bit_cast<std::uint64_t>(value)};
 }
 
-Location read_location(OperandReader reader, const SizePrefix& prefix, X86Dialect dialect) {
+Location read_location(OperandReader reader, const SizePrefix& prefix, X86Dialect dialect,
+                       Type type) {
   if (prefix.operand.empty() || prefix.operand.size() > kLongestOperand) {
     return Unavailable{"its form is not known"};
   }
@@ -83,7 +84,7 @@ Location read_location(OperandReader reader, const SizePrefix& prefix, X86Dialec
   switch (reader.machine().arch) {
     case Arch::x86_64:
     case Arch::x86_32:
-      return reader.result(parse_x86_operand(reader, prefix.operand, dialect));
+      return reader.result(parse_x86_operand(reader, prefix.operand, dialect, type));
     case Arch::aarch64:
     case Arch::arm:
       return reader.result(parse_arm_operand(reader, prefix.operand));
@@ -141,7 +142,7 @@ std::vector<Argument> parse_operands(Machine machine, std::string_view text,
     arg.type = {.kind = prefix.is_float ? Kind::floating : Kind::integer,
                 .size = static_cast<std::uint8_t>(std::min<std::uint64_t>(prefix.size, 255)),
                 .is_signed = prefix.is_signed && !prefix.is_float};
-    arg.location = read_location(OperandReader(machine, lookup), prefix, dialect);
+    arg.location = read_location(OperandReader(machine, lookup), prefix, dialect, arg.type);
     fit_to_size(machine, arg);
   }
   return args;

@@ -13,6 +13,7 @@
 namespace sdt {
 
 constexpr std::size_t kMostArguments = 64;
+constexpr std::size_t kMostExpressionSteps = 16;
 
 // What the linker would have put for a symbol.
 struct SymbolValue {

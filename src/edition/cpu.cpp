@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+
+#include "base/text.h"
 
 namespace sdt {
 namespace {
@@ -62,6 +65,7 @@ constexpr CpuFeature kCpuFeatures[] = {
     {"avx512bf16", "__AVX512BF16__", SDT_CPUID_7_1_EAX, 1U << 5},
     {"cmpccxadd", "__CMPCCXADD__", SDT_CPUID_7_1_EAX, 1U << 7},
     {"avxifma", "__AVXIFMA__", SDT_CPUID_7_1_EAX, 1U << 23},
+    {"movrs", "__MOVRS__", SDT_CPUID_7_1_EAX, 1U << 31},
     {"avxvnniint8", "__AVXVNNIINT8__", SDT_CPUID_7_1_EDX, 1U << 4},
     {"avxneconvert", "__AVXNECONVERT__", SDT_CPUID_7_1_EDX, 1U << 5},
     {"avxvnniint16", "__AVXVNNIINT16__", SDT_CPUID_7_1_EDX, 1U << 10},
@@ -75,7 +79,14 @@ constexpr CpuFeature kCpuFeatures[] = {
     {"ymm-state", "__AVX__", SDT_CPU_XCR0, 0x06},
     {"zmm-state", "__AVX512F__", SDT_CPU_XCR0, 0xe0},
     {"apx-state", "__APX_F__", SDT_CPU_XCR0, 1U << 19},
+    {"avx10.2", "__AVX10_2__", SDT_CPU_XCR0, SDT_CPU_AVX10_2},
 };
+
+// Vector macros that ask for nothing of their own. AVX10.1 is the sum of AVX-512 features that are
+// tested one by one, and no compiler uses the two of the Xeon Phi by itself.
+constexpr std::string_view kImpliedMacros[] = {"__AVX10_1__",      "__AVX10_1_256__",
+                                               "__AVX10_1_512__",  "__AVX10_2_512__",
+                                               "__AVX5124FMAPS__", "__AVX5124VNNIW__"};
 
 }  // namespace
 
@@ -93,6 +104,19 @@ CpuFeatures CpuFeatures::of_macros(std::string_view definitions) {
     }
   }
   return features;
+}
+
+std::vector<std::string> CpuFeatures::unknown_in(std::string_view definitions) {
+  std::vector<std::string> unknown;
+  for (std::string_view line : split(definitions, '\n')) {
+    if (!consume(line, "#define ") || !line.starts_with("__AVX")) continue;
+    const std::string_view macro = take_field(line, ' ');
+    if (std::ranges::count(kCpuFeatures, macro, &CpuFeature::macro) == 0 &&
+        std::ranges::count(kImpliedMacros, macro) == 0) {
+      unknown.emplace_back(macro);
+    }
+  }
+  return unknown;
 }
 
 bool CpuFeatures::covers(const CpuFeatures& needed) const {

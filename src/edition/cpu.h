@@ -16,6 +16,8 @@ struct CpuFeatures {
   static CpuFeatures of_this_cpu();
   // From what `cc -dM -E` prints.
   static CpuFeatures of_macros(std::string_view definitions);
+  // The macros there of vector extensions that are newer than we are.
+  static std::vector<std::string> unknown_in(std::string_view definitions);
 
   [[nodiscard]] bool covers(const CpuFeatures& needed) const;
   [[nodiscard]] CpuFeatures without(const CpuFeatures& other) const;

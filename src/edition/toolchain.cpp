@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sdt {
 namespace {
@@ -44,6 +45,12 @@ EditionToolchain EditionToolchain::examine(CompileCommand command, const Words& 
   EditionToolchain toolchain{.command = std::move(command), .is_clang = defines("__clang__")};
   auto& targets = toolchain.targets;
   for (std::size_t i = 0; i < marches.size(); ++i) {
+    if (const auto unknown = CpuFeatures::unknown_in(macros[i]); !unknown.empty()) {
+      throw Error({.subject = "-march=" + marches[i],
+                   .cause = fmt::format("it defines {}, which sdt-edition cannot test a CPU for",
+                                        join(unknown, ", ")),
+                   .remedy = "turn that off with the compiler's -mno- flag, or use a newer sdt"});
+    }
     targets.push_back({marches[i], CpuFeatures::of_macros(macros[i])});
   }
   const auto base = std::min_element(targets.begin(), targets.end(), [](auto& a, auto& b) {

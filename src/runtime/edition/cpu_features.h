@@ -13,9 +13,12 @@ enum sdt_cpu_word {
   SDT_CPUID_7_1_EAX,
   SDT_CPUID_7_1_EDX,
   SDT_CPUID_80000001_ECX,
-  SDT_CPU_XCR0, /* the registers that the kernel saves */
+  SDT_CPU_XCR0, /* the registers that the kernel saves, and the bits below */
   SDT_CPU_WORDS
 };
+
+/* Features from other leaves take the top bits of XCR0, which processors leave zero. */
+enum { SDT_CPU_AVX10_2 = 1 << 30, SDT_CPU_XCR0_BITS = (1 << 24) - 1 };
 
 #ifdef __x86_64__
 
@@ -33,6 +36,7 @@ static inline struct sdt_cpuid_leaf sdt_cpuid(unsigned leaf, unsigned subleaf) {
 
 static inline void sdt_cpu_read(unsigned* words) {
   const unsigned has_xgetbv = 1U << 27;
+  const unsigned has_avx10 = 1U << 19;
   const struct sdt_cpuid_leaf none = {0, 0, 0, 0};
   const struct sdt_cpuid_leaf leaf_7_0 = sdt_cpuid(0, 0).eax >= 7 ? sdt_cpuid(7, 0) : none;
   const struct sdt_cpuid_leaf leaf_7_1 = leaf_7_0.eax >= 1 ? sdt_cpuid(7, 1) : none;
@@ -46,6 +50,11 @@ static inline void sdt_cpu_read(unsigned* words) {
   words[SDT_CPU_XCR0] = 0;
   if ((words[SDT_CPUID_1_ECX] & has_xgetbv) != 0) {
     __asm__ volatile("xgetbv" : "=a"(words[SDT_CPU_XCR0]) : "c"(0) : "edx");
+  }
+  words[SDT_CPU_XCR0] &= SDT_CPU_XCR0_BITS;
+  if ((leaf_7_1.edx & has_avx10) != 0 && sdt_cpuid(0, 0).eax >= 0x24 &&
+      (sdt_cpuid(0x24, 0).ebx & 0xff) >= 2) {
+    words[SDT_CPU_XCR0] |= SDT_CPU_AVX10_2;
   }
 }
 

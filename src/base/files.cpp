@@ -3,72 +3,20 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/file_types.h"
+#include "base/own_proc.h"
 
 namespace sdt {
-namespace {
-
-const char* describe_file_type(mode_t mode) {
-  if (S_ISDIR(mode)) return "a directory";
-  if (S_ISFIFO(mode)) return "a FIFO";
-  if (S_ISSOCK(mode)) return "a socket";
-  return "a device";
-}
-
-Error not_regular(const std::string& path, mode_t mode) {
-  return Error({.subject = path,
-                .cause = fmt::format("is {}", describe_file_type(mode)),
-                .remedy = "name a regular file"});
-}
-
-std::string temporary_beside(const std::string& path) {
-  std::uint64_t nonce = 0;
-  if (::getrandom(&nonce, sizeof nonce, 0) < 0) nonce = ::getpid();
-  const auto directory = path.substr(0, path.size() - base_name(path).size());
-  return fmt::format("{}.sdt-{:016x}.tmp", directory, nonce);
-}
-
-// chown clears the set-user-ID bit, so the mode comes second.
-bool copy_owner_and_mode(int fd, const struct stat& from) {
-  return ::fchown(fd, from.st_uid, from.st_gid) == 0 && ::fchmod(fd, from.st_mode & 07777) == 0;
-}
-
-// File capabilities, ACLs and security labels. Those that sign the old content stay behind.
-bool copy_extended_attributes(int fd, const std::string& from) {
-  std::string names(XATTR_LIST_MAX, '\0');
-  names.resize(std::max<ssize_t>(::listxattr(from.c_str(), names.data(), names.size()), 0));
-  std::string value(XATTR_SIZE_MAX, '\0');
-  for (const std::string_view name : split(names, '\0')) {
-    if (name.empty() || name == "security.ima" || name == "security.evm") continue;
-    const ssize_t size = ::getxattr(from.c_str(), name.data(), value.data(), value.size());
-    if (size < 0 || ::fsetxattr(fd, name.data(), value.data(), size, 0) != 0) return false;
-  }
-  return true;
-}
-
-// Past `ulimit -f`, the signal would end the process before it could clean up.
-bool write_within_limit(int fd, std::string_view content) {
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  const bool is_written = write_all(fd, content);
-  std::signal(SIGXFSZ, handler);
-  return is_written;
-}
-
-}  // namespace
 
 FileId file_id(int fd) {
   struct stat status {};
@@ -82,7 +30,10 @@ std::optional<FileId> file_id_at(const std::string& path) {
   return FileId{.device = status.st_dev, .inode = status.st_ino};
 }
 
-std::string fd_path(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+std::string fd_path(int fd) {
+  require_proc();
+  return fmt::format("/proc/self/fd/{}", fd);
+}
 
 UniqueFd open_regular_file(const std::string& path) {
   struct stat status {};
@@ -125,34 +76,6 @@ bool write_all(int fd, std::string_view bytes) {
     }
   }
   return true;
-}
-
-void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new) {
-  const std::string target = real_path(path);
-  struct stat old {};
-  const bool exists = ::stat(target.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) throw not_regular(path, old.st_mode);
-  // Renaming would replace the link itself, which may be /dev/stdout.
-  if (struct stat link{}; ::lstat(target.c_str(), &link) == 0 && S_ISLNK(link.st_mode)) {
-    throw Error({.subject = path,
-                 .cause = "is a symbolic link that leads to no file with a name",
-                 .remedy = "name the file itself"});
-  }
-
-  const std::string temporary = temporary_beside(target);
-  const UniqueFd fd(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                           exists ? 0600 : mode_if_new));
-  if (!fd) throw system_error(path, "create a file in its directory", errno);
-  const auto require = [&](bool done, std::string_view action) {
-    if (done) return;
-    const int code = errno;
-    ::unlink(temporary.c_str());
-    throw system_error(path, action, code);
-  };
-  require(write_within_limit(fd.get(), content) && ::fsync(fd.get()) == 0, "write it");
-  require(!exists || copy_owner_and_mode(fd.get(), old), "keep its owner and mode");
-  require(!exists || copy_extended_attributes(fd.get(), target), "keep its extended attributes");
-  require(::rename(temporary.c_str(), target.c_str()) == 0, "replace it");
 }
 
 std::vector<std::string> directory_entries(const std::string& path) {

@@ -1,4 +1,4 @@
-// Reading and writing whole files, with errors that name the file.
+// Opening and reading files, with errors that name the file.
 #pragma once
 
 #include <sys/types.h>
@@ -36,10 +36,6 @@ std::optional<std::string> try_read_file(const std::string& path);
 
 // False, with errno set, on failure.
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
-
-// Readers see the old content or the new, never a part; on failure nothing is left behind.
-// A file that exists keeps its owner and mode, and a symbolic link to it stays a link.
-void replace_file(const std::string& path, std::string_view content, mode_t mode_if_new = 0666);
 
 // The names in a directory, sorted. Empty, with errno set, where it cannot be read.
 std::vector<std::string> directory_entries(const std::string& path);

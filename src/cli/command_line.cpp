@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "base/files.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/truncation.h"
 
 namespace sdt {
 namespace {
@@ -42,6 +44,14 @@ std::string spelled(const std::string& names) {
 int print(const std::string& text) {
   if (!write_all(STDOUT_FILENO, text)) throw system_error("standard output", "write", errno);
   return 0;
+}
+
+// After `2>&-`, the next file that we open would get our messages. A placeholder fails every read
+// and write as a closed descriptor does, and is closed again in the programs that we start.
+void reserve_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/", O_PATH | O_CLOEXEC);
+  }
 }
 
 }  // namespace
@@ -147,6 +157,8 @@ std::string CommandLine::help_text() const {
 
 int CommandLine::run(int argc, const char* const* argv,
                      const std::function<int(const Operands&)>& body) {
+  reserve_standard_descriptors();
+  survive_truncated_files();
   set_program_name(synopsis_.name);
   bool help = false;
   bool version = false;

@@ -16,6 +16,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/destination.h"
 #include "base/files.h"
 #include "base/text.h"
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <array>
 #include <cerrno>
 
 namespace sdt {
@@ -42,6 +43,14 @@ void ProcessMemory::read(RuntimeAddr address, std::span<std::uint8_t> into) cons
 void ProcessMemory::write(RuntimeAddr address, Bytes bytes) const {
   if (try_write(address, bytes)) return;
   const int code = errno;
+  if (std::array<std::uint8_t, 1> byte{}; code == EIO && try_read(address, byte)) {
+    throw Error({.subject = fmt::format("pid {}", raw(pid_)),
+                 .cause = fmt::format(
+                     "the kernel does not let /proc/PID/mem write to its read-only page at {:#x}",
+                     raw(address)),
+                 .remedy = "boot without proc_mem.force_override=never or =ptrace; or have the "
+                           "program flip its own switches, by SDT_ON or sdt_switch_set"});
+  }
   throw process_error(pid_, fmt::format("write its memory at {:#x}", raw(address)), code);
 }
 

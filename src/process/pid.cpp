@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/files.h"
+#include "base/own_proc.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -18,6 +19,7 @@ Pid to_pid(std::uint64_t number) {
 }
 
 std::string proc_path(Pid pid, std::string_view entry) {
+  require_own_pids();
   return fmt::format("/proc/{}/{}", raw(pid), entry);
 }
 

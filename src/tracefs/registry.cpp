@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/text.h"
 

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/byte_reader.h"
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"

@@ -9,9 +9,11 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/messages.h"
+#include "base/own_proc.h"
 #include "dtrace/generate.h"
 #include "dtrace/toolchain.h"
 
@@ -23,6 +25,7 @@ namespace fs = std::filesystem;
 // The first of `directories`, relative to this command, that holds `file`; or nothing.
 std::string directory_beside_command(std::initializer_list<const char*> directories,
                                      const char* file) {
+  require_proc();
   std::error_code error;
   const auto bin = fs::read_symlink("/proc/self/exe", error).parent_path();
   for (const char* directory : directories) {
@@ -99,12 +102,12 @@ std::string output_path(const DtraceOptions& options) {
 
 // A configure script may try us out with -o /dev/null.
 void write_output(const std::string& path, std::string_view content) {
-  std::error_code missing;
-  const auto status = fs::status(path, missing);
-  if (!fs::is_character_file(status) && !fs::is_fifo(status)) return replace_file(path, content);
+  const Destination destination(path);
+  const mode_t mode = destination.status() ? destination.status()->st_mode : 0;
+  if (!S_ISCHR(mode) && !S_ISFIFO(mode)) return destination.replace(content);
   // Without a reader a FIFO then fails, where it would block.
-  const UniqueFd fd(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!fd || ::fcntl(fd.get(), F_SETFL, 0) != 0 || !write_all(fd.get(), content)) {
+  const UniqueFd fd = destination.open(O_NONBLOCK);
+  if (::fcntl(fd.get(), F_SETFL, 0) != 0 || !write_all(fd.get(), content)) {
     throw system_error(path, "write it", errno);
   }
 }

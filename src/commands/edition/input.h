@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <string>
 
 #include "edition/cpu_editions.h"
@@ -10,7 +12,9 @@ namespace sdt {
 
 // The file that a verb works on.
 struct EditionInput {
-  explicit EditionInput(const std::string& path) : file(path), image(as_text(file.bytes()), path) {}
+  explicit EditionInput(const std::string& path) : file(path), image(as_text(file.bytes()), path) {
+    ::fstat(file.fd(), &status);
+  }
 
   [[nodiscard]] bool is_twin() const { return Twin::is_in(image); }
   [[nodiscard]] bool has_editions() const { return is_twin() || CpuEditions::are_in(image); }
@@ -23,6 +27,7 @@ struct EditionInput {
 
   ElfFile file;
   ElfImage image;
+  struct stat status {};  // when it was opened
 };
 
 }  // namespace sdt

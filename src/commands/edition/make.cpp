@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <set>
 
+#include "base/destination.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "commands/edition/input.h"
@@ -15,16 +16,6 @@
 
 namespace sdt {
 namespace {
-
-// As a linker does, this makes a file that was there before executable too.
-void write_program(const std::string& path, std::string_view image, mode_t mode) {
-  replace_file(path, image, mode);
-  struct stat status {};
-  if ((mode & S_IXUSR) != 0 && ::stat(path.c_str(), &status) == 0 &&
-      (status.st_mode & S_IXUSR) == 0) {
-    ::chmod(path.c_str(), (status.st_mode & 0777) | (status.st_mode & 0444) >> 2);
-  }
-}
 
 bool is_program_without_runtime(const ElfImage& image) {
   const auto symbols = image.symbols();
@@ -78,7 +69,7 @@ void make_twin_file(const TwinRequest& request) {
   const CallSites calls = find_call_sites(input.image, request.functions);
   struct stat status {};
   ::fstat(input.file.fd(), &status);
-  write_program(request.output, make_twin(input.image, calls.sites), status.st_mode & 0777);
+  replace_file(request.output, make_twin(input.image, calls.sites), status.st_mode & 0777);
   for (const std::string& warning : calls.warnings) warn(warning);
   if (is_program_without_runtime(input.image)) {
     warn(fmt::format(
@@ -112,7 +103,7 @@ void build_editions(const BuildRequest& request) {
   }
   for (const std::string& warning : linked.warnings) warn(warning);
   Progress progress;
-  write_program(output, combine_editions(std::move(linked.editions), output, progress), 0777);
+  replace_file(output, combine_editions(std::move(linked.editions), output, progress), 0777);
 }
 
 }  // namespace sdt

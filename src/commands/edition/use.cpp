@@ -4,7 +4,9 @@
 #include <sys/xattr.h>
 
 #include <cerrno>
+#include <tuple>
 
+#include "base/destination.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "base/tooling.h"
@@ -34,18 +36,24 @@ std::size_t choose_edition(const CpuEditions& editions, const std::string& path,
                .remedy = "build it with x86-64 in --march"});
 }
 
-struct stat status_of(const EditionInput& input) {
-  struct stat status {};
-  ::fstat(input.file.fd(), &status);
-  return status;
+bool is_unchanged(const struct stat& before, const std::optional<struct stat>& now) {
+  const auto version = [](const struct stat& status) {
+    return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                      status.st_mtim.tv_nsec);
+  };
+  return now && version(before) == version(*now);
 }
 
 void install_image(const EditionInput& input, std::string_view image, const std::string& edition) {
   const std::string& path = input.image.path();
-  const bool has_other_names = status_of(input).st_nlink > 1;
-  replace_file(path, image);
+  const Destination destination(path);
+  if (!is_unchanged(input.status, destination.status())) {
+    throw Error({.subject = path, .cause = "it was changed meanwhile", .remedy = "try again"});
+  }
+  destination.replace(image);
   note(fmt::format("{} is now {}", path, edition));
-  if (has_other_names) warn(fmt::format("{}: its other hard links keep the former edition", path));
+  if (input.status.st_nlink > 1)
+    warn(fmt::format("{}: its other hard links keep the former edition", path));
 }
 
 void apply_to_twin(const EditionInput& input, const std::optional<std::string>& named) {
@@ -78,7 +86,7 @@ std::string runnable_path(const EditionInput& input, const std::optional<std::st
                  .remedy = "leave out --edition"});
   }
   if (index == editions.store().current) return path;
-  if ((status_of(input).st_mode & (S_ISUID | S_ISGID)) != 0 ||
+  if ((input.status.st_mode & (S_ISUID | S_ISGID)) != 0 ||
       ::fgetxattr(input.file.fd(), "security.capability", nullptr, 0) > 0) {
     throw Error(
         {.subject = path,

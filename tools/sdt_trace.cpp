@@ -28,6 +28,7 @@ void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
   line.option("probe,e", "PROBE", "select probes; may repeat (default: the program's markers)",
               options.probes);
   line.option("pid,p", "PID", "trace this process, with its threads and children", options.pid);
+  line.option("user", "NAME", "as root: run the command as this user", options.user);
   line.option("where", "EXPR", "keep only what passes this filter", options.where);
   line.flag("count", "count the events of each probe", options.count);
   line.flag("annotate", "with --count and -e MODULE:FUNCTION: show counts in its disassembly",

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/message_hooks.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -19,7 +20,9 @@ bool progress_is_shown = false;
 // Writes over any progress line. There is nowhere to report a failure.
 void write_message(const std::string& text) {
   const std::string_view erase = std::exchange(progress_is_shown, false) ? kEraseLine : "";
-  static_cast<void>(write_all(STDERR_FILENO, std::string(erase) + text));
+  std::string lines = std::string(erase) + text;
+  if (message_hooks().write) return message_hooks().write(std::move(lines));
+  static_cast<void>(write_all(STDERR_FILENO, lines));
 }
 
 std::size_t terminal_width() {
@@ -29,11 +32,19 @@ std::size_t terminal_width() {
 
 }  // namespace
 
+MessageHooks& message_hooks() {
+  static MessageHooks hooks;
+  return hooks;
+}
+
 void set_program_name(std::string name) { program_name = std::move(name); }
 
 void note(std::string_view text) { write_message(program_name + ": " + printable(text) + "\n"); }
 
-void warn(std::string_view text) { note("warning: " + std::string(text)); }
+void warn(std::string_view text) {
+  if (message_hooks().on_warning) message_hooks().on_warning(text);
+  note("warning: " + std::string(text));
+}
 
 void report_error(const Error& error) {
   note(error.what());

@@ -1,9 +1,8 @@
 #include "base/output.h"
 
-#include <fcntl.h>
-
 #include <cerrno>
 
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -11,17 +10,14 @@ namespace sdt {
 
 Output::Output() : name_("standard output") {}
 
-Output::Output(const std::string& path)
-    : name_(path), file_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
-  if (!file_) throw system_error(path, "create it", errno);
-}
+Output::Output(const std::string& path) : name_(path), file_(Destination(path).open()) {}
 
 void Output::flush() {
-  const bool is_written = is_closed_ || write_all(fd(), buffer_);
+  int code = 0;
+  if (!is_closed_) code = writer_ ? writer_(fd(), buffer_) : write_all(fd(), buffer_) ? 0 : errno;
   buffer_.clear();
-  if (is_written) return;
-  if (errno != EPIPE) throw system_error(name_, "write to it", errno);
-  is_closed_ = true;
+  if (code != 0 && code != EPIPE) throw system_error(name_, "write to it", code);
+  is_closed_ |= code == EPIPE;
 }
 
 }  // namespace sdt

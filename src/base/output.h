@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/unique_fd.h"
 
@@ -25,6 +27,10 @@ class Output {
   }
   void flush();
 
+  // From now on `writer` takes the bytes. It returns 0, or the errno of a failure.
+  using Writer = std::function<int(int fd, const std::string& bytes)>;
+  void write_through(Writer writer) { writer_ = std::move(writer); }
+
   [[nodiscard]] bool is_closed() const { return is_closed_; }
   [[nodiscard]] int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }
 
@@ -33,6 +39,7 @@ class Output {
 
   std::string name_;
   UniqueFd file_;
+  Writer writer_;
   std::string buffer_;
   bool is_closed_ = false;
 };

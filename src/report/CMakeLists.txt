@@ -4,7 +4,7 @@ sdt_module(report
   USES sdt_base)
 
 sdt_module(trace_report
-  SOURCES event_json.cpp event_text.cpp prometheus.cpp summary.cpp summary_json.cpp
+  SOURCES doubts.cpp event_json.cpp event_text.cpp prometheus.cpp summary.cpp summary_json.cpp
           summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_trace)
 

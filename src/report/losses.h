@@ -17,20 +17,18 @@ struct LossKind {
 };
 
 constexpr LossKind kLossKinds[] = {
-    {&Losses::events, "buffer_full", "event",
-     "lost because the buffer was full; narrow the question with --where, or use --count", true},
-    {&Losses::table_full, "table_full", "hit",
-     "left out because the table of keys was full; use --interval, or coarser keys", true},
-    {&Losses::starts_full, "starts_full", "start",
-     "dropped because too many were open at once; check that the end probe is the right one", true},
+    {&Losses::events, "buffer_full", "event", "lost because the buffer was full", true},
+    {&Losses::table_full, "table_full", "hit", "left out because the table of keys was full", true},
+    {&Losses::starts_full, "starts_full", "start", "dropped because too many were open at once",
+     true},
     {&Losses::unreadable, "unreadable", "hit",
      "had an unreadable value: its test was false, or it is not in the histogram"},
     {&Losses::unended, "unended", "start", "never ended"},
     {&Losses::unstarted, "unstarted", "end", "had no start"},
     {&Losses::threads_full, "threads_full", "hit",
-     "lost because more threads were alive than there are buffers; use --engine kernel", true},
+     "lost because more threads were alive than there are buffers", true},
     {&Losses::cut_strings, "cut_strings", "hit",
-     "had a string that was cut before the filter could decide; raise --string-size"},
+     "had a string that was cut before the filter could decide"},
 };
 
 }  // namespace sdt

@@ -49,6 +49,12 @@ std::string metric_heading(std::string_view name, std::string_view type, std::st
   return fmt::format("# HELP {0} {2}\n# TYPE {0} {1}\n", name, type, help);
 }
 
+// Prometheus reads doubles, and refuses a whole file for one number that is too large.
+std::string sample_text(Histogram::Number number) {
+  if (std::isinf(static_cast<double>(number))) return number > 0 ? "+Inf" : "-Inf";
+  return number_text(number);
+}
+
 }  // namespace
 
 PrometheusMetrics::PrometheusMetrics(const Question& question, std::string_view trace,
@@ -135,7 +141,7 @@ void PrometheusMetrics::append_histograms(std::string& out) const {
                          i < limits.size() ? number_text(limits[i] / unit) : "+Inf", below);
     }
     out += fmt::format("{0}_sum{{{1}}} {2}\n{0}_count{{{1}}} {3}\n", metric, name,
-                       number_text(series.sum / unit), series.count);
+                       sample_text(series.sum / unit), series.count);
   }
 }
 

@@ -119,6 +119,17 @@ void write_totals_table(Output& output, const Question& question, const Summary&
   table.finish();
 }
 
+// Flame graph tools take a last word that is a number for the first count of a differential graph.
+std::string with_unambiguous_end(std::string line) {
+  const std::size_t frame = line.rfind(';') + 1;
+  const std::size_t end = line.find_last_not_of(' ') + 1;
+  const std::size_t before = line.find_last_not_of("0123456789.", end - 1);
+  if (before < end - 1 && line[before] == ' ') {
+    line.insert(frame, 1, '"').push_back('"');
+  }
+  return line;
+}
+
 // The probe, where there are several, and the keys stand on top of the innermost frame.
 void write_folded(Output& output, const Summary& summary) {
   std::map<std::string, std::uint64_t> counts;
@@ -128,7 +139,7 @@ void write_folded(Output& output, const Summary& summary) {
     for (const SummaryKey& key : entry.keys) {
       line += ";" + folded_frame(bare_value(key.view(), key.type));
     }
-    counts[printable(line)] += entry.count;
+    counts[with_unambiguous_end(printable(line))] += entry.count;
   }
   for (const auto& [line, count] : counts) output.write(fmt::format("{} {}\n", line, count));
 }

@@ -25,6 +25,8 @@ class Timeline : public EventSink {
   // Ends the document.
   void finish();
 
+  Output& output() { return output_; }
+
  private:
   struct Mark {
     std::string name;

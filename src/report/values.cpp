@@ -125,6 +125,12 @@ std::string unavailable_reason(const Value& value, const Argument* argument) {
   if (value.state == Value::State::forbidden) {
     return "the program's seccomp filter does not allow the system call that would read it";
   }
+  if (argument->encoding != Encoding::plain) {
+    return "it does not fit 64 bits, or its memory cannot be read";
+  }
+  if (std::holds_alternative<Computed>(argument->location) && argument->type.kind != Kind::string) {
+    return "its expression divides by zero, or its memory cannot be read";
+  }
   if (argument->type.kind != Kind::string) return "its memory cannot be read";
   if (is_null_string(value, *argument)) return "the string's pointer is null";
   if (value.bits == 0) return "the string's pointer is null or cannot be read";

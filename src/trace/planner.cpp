@@ -20,8 +20,9 @@
 namespace sdt {
 namespace {
 
-constexpr std::size_t kMaxSiteWarnings = 10;
+constexpr std::size_t kMaxSiteWarnings = 20;
 constexpr std::size_t kMaxBarrenFiles = 4096;
+constexpr std::size_t kMaxUntoldSkips = 100000;
 
 // A file that is no longer held open: its inode may come back with other content.
 using FileVersion = std::tuple<FileId, std::int64_t, std::int64_t, bool>;
@@ -92,13 +93,35 @@ struct Planner::State {
     for (const std::string& warning : site.warnings) {
       if (warning != needless) warn_of_site(fmt::format("{}: {}", probe_name(site), warning));
     }
-    // A function's missing values, such as the result at a tail call, are nothing unusual.
+    if (const auto caveat = question.pairs ? duration_caveat(site) : std::nullopt) {
+      warn_of_site(fmt::format("{}: {}", probe_name(site), *caveat));
+    }
+    for (std::size_t i = 0; i < site.args.size() && i < 64; ++i) {
+      const std::string_view caveat = site.args[i].caveat;
+      if (caveat.empty() || (binding.used_args >> i & 1) == 0) continue;
+      if (caveats.insert(caveat).second) warn(fmt::format("{}: {}", probe_name(site), caveat));
+    }
+    // A function's missing values, such as the result at a tail call, are told of when they are
+    // met.
     if (is_function_probe(site.kind)) return;
     for (std::size_t i = 0; i < site.args.size() && i < 64; ++i) {
       const auto* unavailable = std::get_if<Unavailable>(&site.args[i].location);
       if (unavailable == nullptr || (binding.used_args >> i & 1) == 0) continue;
       warn_of_site(fmt::format("{}: {} is unavailable: {}", probe_name(site), site.args[i].name,
                                unavailable->reason));
+    }
+  }
+
+  void record_skip(const Site& site, const Module& module, const std::string& reason) {
+    ++skipped_count;
+    SkippedSites next{probe_name(site), module.file->path(), site.address, reason};
+    const auto kind = [](const SkippedSites& each) {
+      return std::tie(each.probe, each.file, each.reason);
+    };
+    if (!untold_skips.empty() && kind(untold_skips.back()) == kind(next)) {
+      ++untold_skips.back().count;
+    } else if (untold_skips.size() < kMaxUntoldSkips) {
+      untold_skips.push_back(std::move(next));
     }
   }
 
@@ -112,8 +135,9 @@ struct Planner::State {
 
   void add(Site&& site, Role role, Draft& draft) {
     if (site.problem || !site.offset) {
-      if (draft.unusable++ > 0) return;
-      draft.first_problem = probe_name(site) + ": " + site.problem.value_or("not in the file");
+      const std::string problem = site.problem.value_or("not in the file");
+      record_skip(site, draft.plan.module, problem);
+      if (draft.unusable++ == 0) draft.first_problem = probe_name(site) + ": " + problem;
       return;
     }
     const std::uint64_t type_infos =
@@ -210,7 +234,10 @@ struct Planner::State {
   std::map<FileId, const ModulePlan*> plan_of;
   std::set<FileVersion> barren;
   std::set<SiteId> skipped;
+  std::vector<SkippedSites> untold_skips;
+  std::uint64_t skipped_count = 0;
   std::set<std::string> warnings;
+  std::set<std::string_view> caveats;
   std::uint64_t planned = 0;  // before confirm(), also those past the limit
   std::uint32_t pair_groups = 0;
   bool is_confirmed = false;
@@ -268,11 +295,24 @@ void Planner::confirm(const std::string& target_name) {
 
 void Planner::skip(const SitePlan& site, const std::string& reason) {
   if (!state_->skipped.insert(site.id).second) return;
+  // Ids rise from module to module.
+  const auto plan =
+      std::partition_point(state_->plans.begin(), state_->plans.end(),
+                           [&](const ModulePlan& each) { return each.sites.back().id < site.id; });
+  state_->record_skip(site.site, plan->module, reason);
   state_->warn_of_site(fmt::format("{} at {:#x} is not traced: {}", probe_name(site.site),
                                    raw(site.site.address), reason));
 }
 
+void Planner::warn_once(const std::string& text) { state_->warn_of_site(text); }
+
 bool Planner::is_skipped(SiteId id) const { return state_->skipped.contains(id); }
+
+std::vector<SkippedSites> Planner::take_skipped() {
+  return std::exchange(state_->untold_skips, {});
+}
+
+std::uint64_t Planner::skipped_count() const { return state_->skipped_count; }
 
 std::vector<const ModulePlan*> Planner::modules() const {
   std::vector<const ModulePlan*> modules;

@@ -26,7 +26,16 @@ struct Selection {
   bool wait = false;        // a description may match nothing until a later dlopen or exec
   bool could_wait = false;  // the target is one that can load more files
   // Called at the end of confirm(); it too may throw.
-  std::function<void(const Planner&)> on_confirmed;
+  std::function<void(Planner&)> on_confirmed;
+};
+
+// Selected sites of one probe that are not traced, for one reason.
+struct SkippedSites {
+  std::string probe;
+  std::string file;
+  LinkAddr address{};  // of the first
+  std::string reason;
+  std::uint64_t count = 1;
 };
 
 // Plans, bindings and sites stay where they are for as long as the planner lives.
@@ -48,10 +57,15 @@ class Planner {
 
   // An engine cannot attach this site: warns, and leaves it out of what is said to be attached.
   void skip(const SitePlan& site, const std::string& reason);
+  // Gives the first few distinct warnings about sites.
+  void warn_once(const std::string& text);
 
   [[nodiscard]] const SitePlan& site(SiteId id) const { return *sites_[raw(id)]; }
   [[nodiscard]] std::size_t site_count() const { return sites_.size(); }
   [[nodiscard]] bool is_skipped(SiteId id) const;
+  // Those since the last call, whether the planner left them out or an engine.
+  std::vector<SkippedSites> take_skipped();
+  [[nodiscard]] std::uint64_t skipped_count() const;
   [[nodiscard]] std::vector<const ModulePlan*> modules() const;
   [[nodiscard]] const Selection& selection() const;
 

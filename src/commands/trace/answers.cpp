@@ -9,7 +9,9 @@
 #include <iterator>
 #include <utility>
 
+#include "base/destination.h"
 #include "base/files.h"
+#include "base/message_hooks.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "report/annotate.h"
@@ -37,6 +39,16 @@ std::string_view metrics_name(const std::string& path) {
 
 }  // namespace
 
+Answers::Answers(const TraceOptions& options, const Request& request)
+    : options_(options), request_(request) {
+  if (!options.json) return;
+  message_hooks().on_warning = [this](std::string_view text) {
+    append_json_warning(json_warnings_, text);
+  };
+}
+
+Answers::~Answers() { message_hooks().on_warning = nullptr; }
+
 void Answers::refuse_overwriting_inputs() const {
   std::vector<std::string> taken = options_.signatures;
   for (const ModulePlan* plan : planner_->modules()) {
@@ -63,9 +75,9 @@ void Answers::refuse_overwriting_inputs() const {
   }
 }
 
-void Answers::open(const Planner& planner) {
+void Answers::open(Planner& planner) {
   planner_ = &planner;
-  origin_ = last_totals_ = monotonic_now();
+  unavailable_.emplace(planner);
   refuse_overwriting_inputs();
   const Question& question = request_.question;
   if (options_.prometheus) {
@@ -73,29 +85,42 @@ void Answers::open(const Planner& planner) {
                      options_.max_series.value_or(kDefaultMaxSeries));
     write_metrics({});
   }
-  if (options_.timeline) timeline_.emplace(*options_.timeline, question, planner);
+  if (options_.timeline)
+    outlets_.take(timeline_.emplace(*options_.timeline, question, planner).output());
   if (options_.timeline && request_.wants_totals) aggregator_.emplace(question);
   if (!request_.prints) return;
   const bool is_file = options_.output && options_.output != "-";
   Output& output = is_file ? output_.emplace(*options_.output) : output_.emplace();
   if (options_.json) output.write(kTraceJsonHeader);
+  // At once, so that it precedes what a command prints, and a failure is known before it runs.
   output.flush();
+  outlets_.take(output);
   if (request_.wants_totals) return;
   if (options_.json) {
     stream_ = std::make_unique<JsonEvents>(output);
   } else {
-    stream_ = std::make_unique<TextEvents>(output, planner, origin_);
+    stream_ = std::make_unique<TextEvents>(output, planner, monotonic_now());
   }
 }
 
+void Answers::begin(bool filters_in_kernel) {
+  circumstances_.filters_in_kernel = filters_in_kernel;
+  origin_ = last_totals_ = monotonic_now();
+}
+
 void Answers::on_event(const Event& event) {
+  if (outlets_.is_full()) {
+    ++dropped_;
+    return;
+  }
   if (stream_) stream_->on_event(event);
+  unavailable_->check(event);
   if (timeline_) timeline_->on_event(event);
   if (aggregator_) aggregator_->add(event);
   ++matches_;
 }
 
-void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
+void Answers::report_totals(std::vector<Row> rows, const Losses& losses, std::uint64_t until) {
   if (!request_.wants_totals) return;
   if (aggregator_) rows = aggregator_->take();
   std::vector<Row> instruction_rows;
@@ -110,9 +135,10 @@ void Answers::report_totals(std::vector<Row> rows, const Losses& losses) {
   Summary summary = summarize(std::move(rows), *planner_);
   matches_ += summary.entries.size();
   if (request_.interval) {
-    summary.until = monotonic_now();
+    summary.until = until;
     summary.since = std::exchange(last_totals_, summary.until);
   }
+  unavailable_->check(summary);
   print_totals(summary);
   print_annotations(instruction_rows);
   if (!metrics_) return;
@@ -165,24 +191,52 @@ void Answers::report_losses(const Losses& losses, bool is_final) {
     const std::uint64_t total = losses.*kind.count;
     if (total <= reported_.*kind.count || !(is_final || kind.is_urgent)) continue;
     const std::uint64_t count = total - std::exchange(reported_.*kind.count, total);
-    if (options_.json && output_) {
-      output_->write(
-          fmt::format("{{\"type\":\"lost\",\"time\":{},\"reason\":\"{}\",\"count\":{}}}\n",
-                      monotonic_now(), kind.reason, count));
-    }
+    if (options_.json && output_) append_json_loss(output_->buffer(), kind.reason, count);
     flush();
-    warn(fmt::format("{} {}", counted(count, kind.noun), kind.explanation));
+    circumstances_.pairs_by_nesting =
+        planner_->site_count() > 0 && planner_->site(SiteId{}).binding->pairing == Pairing::nested;
+    const std::string advice = advice_for(kind, request_, circumstances_);
+    // Not by warn(): the JSON has its own line for this.
+    note(fmt::format("warning: {} {}{}{}", counted(count, kind.noun), kind.explanation,
+                     advice.empty() ? "" : "; ", advice));
+    if (kind.count == &Losses::events) circumstances_.reader_lagged = false;
   }
 }
 
 void Answers::flush() {
-  if (output_) output_->flush();
+  const std::vector<SkippedSites> skips = planner_->take_skipped();
+  if (!output_) return;
+  if (options_.json) {
+    for (const SkippedSites& skipped : skips) append_json_skip(output_->buffer(), skipped);
+    output_->write(std::exchange(json_warnings_, {}));
+  }
+  output_->flush();
+}
+
+bool Answers::drain() {
+  flush();
+  outlets_.drain();
+  flush();  // throws if a write has failed
+  if (timeline_) timeline_->output().flush();
+  return !outlets_.is_incomplete();
 }
 
 void Answers::finish() {
-  flush();
   if (timeline_) timeline_->finish();
+  drain();
   if (metrics_failure_) throw Error(metrics_failure_->diagnosis());
+}
+
+Losses Answers::own_losses() const {
+  Losses losses = aggregator_ ? aggregator_->losses() : Losses{};
+  losses.events += dropped_;
+  return losses;
+}
+
+bool Answers::is_read_in_time() const {
+  const bool has_room = outlets_.has_room();
+  circumstances_.reader_lagged |= !has_room;
+  return has_room;
 }
 
 // A pipe's end shows without a write, and totals may write nothing for hours.

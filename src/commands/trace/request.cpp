@@ -29,10 +29,14 @@ Target choose_target(const TraceOptions& options) {
     throw wrong_flag("", count == 0 ? "no target" : "more than one target",
                      "name one FILE, one -p PID, or a command after --");
   }
+  if (options.user && !options.command) {
+    throw wrong_flag("--user", "it applies only to a command", "drop it, or name one after --");
+  }
   if (options.pid) return ProcessTarget{to_pid(*options.pid)};
   if (!options.command) return FileTarget{options.files.front()};
   if (options.command->empty()) throw wrong_flag("--", "no command follows", "name one to run");
-  return CommandTarget{*options.command};
+  return CommandTarget{*options.command,
+                       options.user ? std::optional(find_user(*options.user)) : std::nullopt};
 }
 
 EngineChoice choose_engine(const std::string& name) {

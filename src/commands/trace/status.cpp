@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+#include <cstring>
 #include <set>
 
 #include "base/files.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "commands/trace/stop_signals.h"
 
 namespace sdt {
 namespace {
@@ -15,16 +18,14 @@ struct Attached {
   std::set<std::string> probes;
   std::set<std::string> files;
   std::size_t sites = 0;
-  std::size_t skipped = 0;
 };
 
 Attached survey(const Planner& planner) {
   Attached attached;
   for (const ModulePlan* module : planner.modules()) {
     for (const SitePlan& plan : module->sites) {
-      const bool is_skipped = planner.is_skipped(plan.id);
-      ++(is_skipped ? attached.skipped : attached.sites);
-      if (is_skipped) continue;
+      if (planner.is_skipped(plan.id)) continue;
+      ++attached.sites;
       attached.probes.insert(probe_name(plan.site));
       attached.files.insert(module->module.file->path());
     }
@@ -51,6 +52,23 @@ std::string what_to_check(const Request& request) {
   return join(checks, ", and ");
 }
 
+std::string_view what_a_signal_suggests(int number) {
+  switch (number) {
+    case SIGSYS:
+      return "; a seccomp filter does that at a system call that it forbids";
+    case SIGKILL:
+      return "; `dmesg` tells whether the kernel did that for lack of memory";
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGILL:
+    case SIGTRAP:
+    case SIGABRT:
+      return "; run it untraced to see whether the probes are the cause";
+    default:
+      return "";
+  }
+}
+
 }  // namespace
 
 void announce_start(const Request& request, const Planner& planner, const std::string& engine) {
@@ -61,7 +79,7 @@ void announce_start(const Request& request, const Planner& planner, const std::s
                        counted(attached.sites, "site"), first_few(attached.files, 2));
   }
   text += " with the " + engine;
-  if (attached.skipped > 0) text += fmt::format("; skipped {}", counted(attached.skipped, "site"));
+  if (const auto skipped = planner.skipped_count()) text += "; skipped " + counted(skipped, "site");
   const bool ends_by_itself =
       request.duration || std::holds_alternative<CommandTarget>(request.target);
   note(ends_by_itself ? text : text + "; Ctrl-C ends");
@@ -77,7 +95,18 @@ bool warn_if_file_was_replaced(const Request& request, const Planner& planner) {
   return true;
 }
 
-void explain_silence(const Request& request, const Planner& planner) {
+void tell_of_death(const Command& command) {
+  const int number = command.fatal_signal().value_or(0);
+  // The user knows of these two.
+  if (number == 0 || number == SIGPIPE || (number == SIGINT && stop_was_typed())) return;
+  const char* const name = ::sigabbrev_np(number);
+  warn(fmt::format("{} was killed by {} ({}){}", command.program(),
+                   name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", number),
+                   ::strsignal(number), what_a_signal_suggests(number)));
+}
+
+void explain_silence(const Request& request, const Planner& planner, const Command* command,
+                     int status) {
   const Attached attached = survey(planner);
   if (attached.sites == 0) {
     note("no events: nothing was attached; check -e against `sdt-list` of the library");
@@ -85,6 +114,14 @@ void explain_silence(const Request& request, const Planner& planner) {
   }
   note(fmt::format("no events; attached were {} ({} in {})", first_few(attached.probes, 8),
                    counted(attached.sites, "site"), first_few(attached.files, 4)));
+  if (command != nullptr && command->fatal_signal()) return;
+  if (status != 0) {
+    warn(
+        fmt::format("the command failed with status {} before any event; if it works untraced, it "
+                    "may have noticed the probes, which change its code",
+                    status));
+    return;
+  }
   note("check " + what_to_check(request));
 }
 

@@ -13,7 +13,11 @@ void announce_start(const Request& request, const Planner& planner, const std::s
 // Probes are bound to a file and not to its name. Gives whether it has warned.
 bool warn_if_file_was_replaced(const Request& request, const Planner& planner);
 
-// What was attached, and what to check.
-void explain_silence(const Request& request, const Planner& planner);
+// After Command::finish(): warns if a signal ended it.
+void tell_of_death(const Command& command);
+
+// What was attached, and what to check. `status` is that of a command that ended by itself.
+void explain_silence(const Request& request, const Planner& planner, const Command* command,
+                     int status);
 
 }  // namespace sdt

@@ -14,9 +14,11 @@ constexpr std::uint64_t kSameRequestNanoseconds = 1'000'000'000;
 
 std::atomic<std::uint64_t> first_request_time = 0;
 std::atomic<bool> was_typed = false;
+std::atomic<bool> was_demanded = false;
 
 void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   if (number == SIGINT && info->si_code == SI_KERNEL) was_typed = true;
+  if (number != SIGINT) was_demanded = true;
   std::uint64_t first = 0;
   const std::uint64_t now = monotonic_now();
   if (first_request_time.compare_exchange_strong(first, now)) return;
@@ -51,6 +53,8 @@ void catch_stop_signals() {
 bool stop_was_asked() { return first_request_time != 0; }
 
 bool stop_was_typed() { return was_typed; }
+
+bool end_was_demanded() { return was_demanded; }
 
 void forget_stop_request() { first_request_time = 0; }
 

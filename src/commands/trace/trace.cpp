@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "base/messages.h"
+#include "base/own_proc.h"
 #include "commands/trace/answers.h"
 #include "commands/trace/engines.h"
 #include "commands/trace/request.h"
 #include "commands/trace/status.h"
 #include "commands/trace/stop_signals.h"
+#include "trace/clock.h"
 
 namespace sdt {
 namespace {
@@ -42,12 +44,15 @@ void follow(Engine& engine, const Request& request, const Planner& planner, Answ
     if (!engine.poll(std::chrono::ceil<std::chrono::milliseconds>(wait))) return;
     now = Clock::now();
     if (now >= end) return;
+    // While the reader lags, totals and losses gather for a later report.
+    const bool is_read = answers.is_read_in_time();
     if (request.interval && now >= next_totals) {
-      answers.report_totals(engine.take_totals(), all_losses(engine, answers));
+      const std::uint64_t until = monotonic_now();
+      if (is_read) answers.report_totals(engine.take_totals(), all_losses(engine, answers), until);
       while (next_totals <= now) next_totals += *request.interval;
     }
     if (now >= next_loss_check) {
-      answers.report_losses(all_losses(engine, answers), false);
+      if (is_read) answers.report_losses(all_losses(engine, answers), false);
       is_replaced = is_replaced || warn_if_file_was_replaced(request, planner);
       next_loss_check = now + kLossCheckPeriod;
     }
@@ -78,9 +83,12 @@ void await_shutdown(const Command& command) {
 
 int run_trace(const TraceOptions& options) {
   const Request request = make_request(options);
+  // Only a file can be traced without looking at any process.
+  require_proc();
+  if (!std::holds_alternative<FileTarget>(request.target) || options.stack) require_own_pids();
   Answers answers(options, request);
   Selection selection = request.selection;
-  selection.on_confirmed = [&answers](const Planner& planner) {
+  selection.on_confirmed = [&answers](Planner& planner) {
     catch_stop_signals();
     answers.open(planner);
   };
@@ -89,22 +97,27 @@ int run_trace(const TraceOptions& options) {
       make_engine(request.engine, {request.target, request.question, planner, answers});
 
   engine->start();
+  answers.begin(engine_name.starts_with("kernel"));
   announce_start(request, planner, engine_name);
   follow(*engine, request, planner, answers);
   Command* const command = engine->command();
   const bool is_shutting_down = got_ctrl_c_too(command);
   if (is_shutting_down) follow_shutdown(*engine);
+  const std::uint64_t end_time = monotonic_now();
+  answers.allow_waiting();
   engine->finish();
 
   std::vector<Row> rows = engine->take_totals();
   const Losses losses = all_losses(*engine, answers);
   const bool is_read = answers.has_reader();
-  answers.report_totals(std::move(rows), losses);
+  answers.report_totals(std::move(rows), losses, end_time);
   if (is_read) answers.report_losses(losses, true);
   answers.finish();
-  if (is_read && answers.is_empty()) explain_silence(request, planner);
   if (is_shutting_down) await_shutdown(*command);
-  return command != nullptr ? command->finish().value_or(0) : 0;
+  const int status = command != nullptr ? command->finish().value_or(0) : 0;
+  if (command != nullptr) tell_of_death(*command);
+  if (is_read && answers.is_empty()) explain_silence(request, planner, command, status);
+  return answers.drain() || status != 0 ? status : 1;
 }
 
 }  // namespace sdt

@@ -13,6 +13,7 @@ struct TraceOptions {
   std::vector<std::string> files;
   std::optional<std::uint64_t> pid;
   std::optional<std::vector<std::string>> command;
+  std::optional<std::string> user;
 
   std::vector<std::string> probes;
   std::vector<std::string> signatures;

@@ -96,6 +96,8 @@ static long read_string(__u32 index, const struct reading* reading) {
     const struct value* given = value_at(work, 0, operand->length_operand);
     length = given->bits;
     if (given->state != VALUE_OK) return LOOP_ON;
+    const __u64 giver = at_most(operand->length_operand, MAX_OPERANDS - 1);
+    if (reading->spec->operands[giver].is_signed && (__s64)length < 0) return LOOP_ON;
     if (bpf_copy_from_user(area_at(work, work->size),
                            at_most(length < room ? length : room, config.string_size),
                            (const void*)address) != 0) {

@@ -142,6 +142,10 @@ bpf::spec make_spec(const SitePlan& plan, const Question& question, std::uint8_t
     if (argument.length_index) {
       operand.length_operand =
           std::find(indexes.begin(), indexes.end(), *argument.length_index) - indexes.begin();
+      if (plan.site.args[*argument.length_index].type.kind != Kind::integer ||
+          operand.length_operand >= bpf::MAX_OPERANDS) {
+        operand.source = bpf::SOURCE_NOWHERE;
+      }
     }
     spec.has_text |= operand.text != bpf::TEXT_NONE;
   }

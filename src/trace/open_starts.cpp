@@ -85,7 +85,7 @@ void OpenStarts::open(const Event& start) {
   }
   if (starts.size() >= kMaxNesting) {
     take(starts, starts.begin());
-    ++losses_.unended;
+    ++losses_.starts_full;
   }
   starts.push_back(closed_ ? std::move(closed_) : std::make_unique<Kept>());
   starts.back()->assign(start);

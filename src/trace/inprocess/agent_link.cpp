@@ -1,5 +1,6 @@
 #include "trace/inprocess/agent_link.h"
 
+#include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -14,7 +15,8 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::size_t kMostSilentCallers = 128;
-constexpr timeval kAgentPatience{.tv_sec = 20};
+// For a whole conversation, so that no process can hold the tracer by answering slowly.
+constexpr std::chrono::seconds kAgentPatience{20};
 
 std::string random_word() {
   std::string word(SDT_WORD_SIZE, '\0');
@@ -55,35 +57,43 @@ std::size_t Orders::raise(RuntimeAddr semaphore) {
   return add({.address = raw(semaphore), .kind = SDT_ORDER_RAISE});
 }
 
-AgentLink::AgentLink(UniqueFd socket) : socket_(std::move(socket)) {
+AgentLink::AgentLink(UniqueFd socket) : socket_(std::move(socket)), patience_left_(kAgentPatience) {
   ucred peer{};
   socklen_t size = sizeof peer;
   ::getsockopt(socket_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
   pid_ = Pid{peer.pid};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(socket_.get(), SOL_SOCKET, option, &kAgentPatience, sizeof kAgentPatience);
-  }
   receive(&report_, sizeof report_);
   if (report_.new_modules > SDT_MAX_NEW_MODULES) throw AgentGone{};
   new_modules_.resize(report_.new_modules);
   receive(new_modules_.data(), new_modules_.size() * sizeof(LoadBias));
 }
 
+// After a transfer that moved nothing.
+void AgentLink::await(short event) {
+  if (errno != EAGAIN || patience_left_.count() <= 0) throw AgentGone{};
+  const auto start = std::chrono::steady_clock::now();
+  pollfd watch{.fd = socket_.get(), .events = event};
+  ::poll(&watch, 1,
+         static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience_left_).count()));
+  patience_left_ -= std::chrono::steady_clock::now() - start;
+}
+
 void AgentLink::send(const void* bytes, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
-    const auto sent = TEMP_FAILURE_RETRY(
-        ::send(socket_.get(), static_cast<const char*>(bytes) + done, size - done, MSG_NOSIGNAL));
-    if (sent <= 0) throw AgentGone{};
-    done += sent;
+    const auto sent = ::send(socket_.get(), static_cast<const char*>(bytes) + done, size - done,
+                             MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0) await(POLLOUT);
+    if (sent > 0) done += sent;
   }
 }
 
 void AgentLink::receive(void* bytes, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
     const auto got =
-        TEMP_FAILURE_RETRY(::recv(socket_.get(), static_cast<char*>(bytes) + done, size - done, 0));
-    if (got <= 0) throw AgentGone{};
-    done += got;
+        ::recv(socket_.get(), static_cast<char*>(bytes) + done, size - done, MSG_DONTWAIT);
+    if (got == 0) throw AgentGone{};
+    if (got < 0) await(POLLIN);
+    if (got > 0) done += got;
   }
 }
 
@@ -118,7 +128,13 @@ AgentListener::AgentListener(const RingMemory& rings, const Lease& lease)
   }
 }
 
-std::string AgentListener::variable() const {
+std::string AgentListener::variable(const sdt_verdict& verdict) const {
+  const std::uint64_t number =
+      std::uint64_t{verdict.filters} << SDT_VERDICT_COUNT_SHIFT | verdict.forbidden;
+  return fmt::format("{}{:0{}x}", variable_start(), number, int{SDT_VERDICT_DIGITS});
+}
+
+std::string AgentListener::variable_start() const {
   return SDT_AGENT_VARIABLE "=" + name_ + agent_password_ + our_password_;
 }
 
@@ -128,12 +144,11 @@ std::vector<pollfd> AgentListener::watches() const {
   return watches;
 }
 
-bool AgentListener::welcome(int socket, const sdt_hello& hello) const {
+bool AgentListener::welcome(int socket, const sdt_hello& hello) {
   if (std::string_view(hello.password, SDT_WORD_SIZE) != agent_password_) return false;
   if (hello.version != SDT_PROTOCOL_VERSION) {
-    throw Error({.subject = "libsdt-agent.so",
-                 .cause = "it belongs to another release of sdt",
-                 .remedy = "install the commands and the agent together"});
+    has_met_other_release_ = true;
+    return false;
   }
   sdt_welcome answer{.geometry = rings_.geometry()};
   our_password_.copy(answer.password, SDT_WORD_SIZE);

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -13,6 +14,7 @@
 #include "base/unique_fd.h"
 #include "process/pid.h"
 #include "trace/inprocess/address_space.h"
+#include "trace/inprocess/agent/calls.h"
 #include "trace/inprocess/agent/protocol.h"
 #include "trace/inprocess/shared_memory.h"
 
@@ -53,10 +55,12 @@ class AgentLink {
   void dismiss(std::uint64_t image);
 
  private:
+  void await(short event);
   void send(const void* bytes, std::size_t size);
   void receive(void* bytes, std::size_t size);
 
   UniqueFd socket_;
+  std::chrono::steady_clock::duration patience_left_;
   Pid pid_{};
   sdt_report report_{};
   std::vector<LoadBias> new_modules_;
@@ -67,17 +71,20 @@ class AgentListener {
  public:
   AgentListener(const RingMemory& rings, const Lease& lease);
 
-  // "NAME=value", for the command's environment.
-  [[nodiscard]] std::string variable() const;
+  // "NAME=value", for the command's environment, and how that begins in every process.
+  [[nodiscard]] std::string variable(const sdt_verdict& verdict) const;
+  [[nodiscard]] std::string variable_start() const;
   // What to poll before the next call of welcome_next().
   [[nodiscard]] std::vector<pollfd> watches() const;
   // The socket of an agent that has been welcomed; empty if none is calling.
   UniqueFd welcome_next();
+  // Whether an agent of another release has called.
+  [[nodiscard]] bool has_met_other_release() const { return has_met_other_release_; }
   // Agents that call from now on are turned away at once.
   void close();
 
  private:
-  [[nodiscard]] bool welcome(int socket, const sdt_hello& hello) const;
+  [[nodiscard]] bool welcome(int socket, const sdt_hello& hello);
 
   const RingMemory& rings_;
   const Lease& lease_;
@@ -86,6 +93,7 @@ class AgentListener {
   std::string our_password_;
   UniqueFd socket_;
   std::deque<UniqueFd> callers_;
+  bool has_met_other_release_ = false;
 };
 
 }  // namespace sdt::inprocess

@@ -83,4 +83,13 @@ std::uint64_t HitClock::to_nanoseconds(std::uint64_t ticks) const {
   return is_late ? previous_.nanoseconds - elapsed : previous_.nanoseconds + elapsed;
 }
 
+std::uint64_t HitClock::to_ticks(std::uint64_t nanoseconds) const {
+  if (!use_tsc_) return nanoseconds;
+  constexpr double kMostTicks = 1e18;
+  const auto ahead = static_cast<std::int64_t>(nanoseconds - latest_.nanoseconds);
+  const double ticks = static_cast<double>(ahead) / std::max(overall_rate_, 1e-3);
+  return latest_.ticks + static_cast<std::int64_t>(
+                             std::clamp(ticks, -static_cast<double>(latest_.ticks), kMostTicks));
+}
+
 }  // namespace sdt::inprocess

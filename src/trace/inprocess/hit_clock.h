@@ -17,6 +17,10 @@ class HitClock {
   // so the result follows the kernel's adjustments and never drifts.
   std::uint64_t advance();
   [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t ticks) const;
+  // For a time of CLOCK_MONOTONIC, as exact as ordering needs.
+  [[nodiscard]] std::uint64_t to_ticks(std::uint64_t nanoseconds) const;
+  // Of the last call of advance() but one.
+  [[nodiscard]] std::uint64_t previous_nanoseconds() const { return previous_.nanoseconds; }
 
  private:
   struct Reading {

@@ -21,7 +21,7 @@ void HitDecoder::collect_counts(const RingMemory& memory) {
   std::vector<std::uint64_t> sums(counted_.size());
   for (std::uint32_t slot = 0, used = memory.slots_in_use(); slot < used; ++slot) {
     for (std::size_t id = 0; id < sums.size(); ++id) {
-      sums[id] += load_shared(memory.shared().counters[slot][id]);
+      sums[id] += load_shared(memory.counters(slot)[id]);
     }
   }
   for (std::size_t id = 0; id < sums.size(); ++id) {
@@ -46,6 +46,13 @@ bool HitDecoder::on_hit(const RawHit& hit) {
   RecordedStack stack;
   if (!recipe->decode(hit.body, values, stack)) return false;
   const RingOwner& owner = owners_[hit.queue];
+  if (!hit.has_exact_time) {
+    ++untimed_;
+    if (plan.binding->role != Role::single) {
+      evaluator_.note_gap(owner.tid);
+      return true;
+    }
+  }
   evaluator_.feed({.plan = &plan,
                    .time = hit.time,
                    .pid = owner.pid,

@@ -25,6 +25,9 @@ class HitDecoder : public RingSink {
   void add(const Recipe& recipe);
   // Passes on what the counters have gained since the last call.
   void collect_counts(const RingMemory& memory);
+  // Hits of threads that could read no clock. A pair gets none of them, as its duration would be
+  // wrong.
+  [[nodiscard]] std::uint64_t untimed() const { return untimed_; }
 
   void on_owner(std::uint32_t queue, const RingOwner& owner) override;
   void on_gap(std::uint32_t queue) override;
@@ -37,6 +40,7 @@ class HitDecoder : public RingSink {
   std::vector<std::uint64_t> counted_;
   std::vector<RingOwner> owners_;  // by queue
   std::vector<Value> values_;
+  std::uint64_t untimed_ = 0;
 };
 
 }  // namespace sdt::inprocess

@@ -6,6 +6,7 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::uint64_t kMostImages = 32768;
+constexpr std::size_t kMostModules = 1 << 19;  // in all images together
 
 // The unwinder files address spaces by pid. These lie above any that the kernel gives out.
 Pid key_of_image(std::uint64_t image) {
@@ -16,7 +17,14 @@ Pid key_of_image(std::uint64_t image) {
 }  // namespace
 
 std::uint64_t Images::add(const std::vector<Module>& modules) {
-  if (++latest_ > kMostImages) unwinder_.forget(key_of_image(latest_ - kMostImages));
+  sizes_.push_back(modules.size());
+  module_count_ += modules.size();
+  ++latest_;
+  while (sizes_.size() > kMostImages || (module_count_ > kMostModules && sizes_.size() > 1)) {
+    unwinder_.forget(key_of_image(latest_ + 1 - sizes_.size()));
+    module_count_ -= sizes_.front();
+    sizes_.pop_front();
+  }
   unwinder_.learn(key_of_image(latest_), modules);
   return latest_;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "process/modules.h"
@@ -22,6 +23,8 @@ class Images {
  private:
   Unwinder unwinder_;
   std::uint64_t latest_ = 0;
+  std::deque<std::size_t> sizes_;  // of the images that are kept, oldest first
+  std::size_t module_count_ = 0;
 };
 
 }  // namespace sdt::inprocess

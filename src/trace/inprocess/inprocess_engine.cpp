@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,14 +12,19 @@
 #include "base/text.h"
 #include "process/command.h"
 #include "process/command_modules.h"
+#include "process/semaphores.h"
 #include "trace/evaluator.h"
 #include "trace/inprocess/agent_link.h"
 #include "trace/inprocess/hit_decoder.h"
 #include "trace/inprocess/images.h"
+#include "trace/inprocess/inherited_filters.h"
+#include "trace/inprocess/libc_hooks.h"
 #include "trace/inprocess/patcher.h"
 #include "trace/inprocess/pid_translator.h"
 #include "trace/inprocess/preload.h"
 #include "trace/inprocess/stray_finder.h"
+#include "trace/inprocess/troubles.h"
+#include "trace/survivors.h"
 
 namespace sdt {
 namespace inprocess {
@@ -40,9 +46,15 @@ class InprocessEngine final : public Engine {
         user_(target.user),
         question_(setup.question),
         planner_(setup.planner),
-        rings_(choose_geometry(max_record_size(question_), tsc_is_reliable())),
+        sink_(setup.sink),
+        verdict_(try_inherited_filters()),
+        agent_(user_),
+        rings_(choose_geometry({.max_record_size = max_record_size(question_),
+                                .has_counters = question_.only_counts_sites(),
+                                .use_tsc = tsc_is_reliable()})),
         listener_(rings_, lease_),
-        strays_(rings_.fd(), agent_.path(), listener_.variable()),
+        strays_(rings_, agent_.path(), listener_.variable_start()),
+        troubles_(rings_.shared()),
         evaluator_(question_, setup.sink),
         decoder_(evaluator_,
                  {.translate = [this](const RingOwner& owner) { return pids_.translate(owner); },
@@ -53,12 +65,12 @@ class InprocessEngine final : public Engine {
 
   void start() override {
     const CommandModules found = find_command_modules(words_, user_);
-    require_preloadable(*found.modules.front().file);
+    require_preloadable(*found.modules.front().file, user_);
     for (const Module& module : found.modules) planner_.plan(module);
     planner_.confirm(found.program);
     command_ = std::make_unique<Command>(
-        words_,
-        CommandOptions{.environment = {agent_.variable(), listener_.variable()}, .user = user_});
+        words_, CommandOptions{.environment = {agent_.variable(), listener_.variable(verdict_)},
+                               .user = user_});
     command_->release();
     await_first_agent(found.program);
   }
@@ -66,29 +78,36 @@ class InprocessEngine final : public Engine {
   bool poll(milliseconds timeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
-      for (const std::string& warning : strays_.look(command_->pid())) warn_once(warning);
+      warn_of_troubles(strays_.look(command_->pid(), false), false);
       // Ready pages save the program time; reading can wait for as long as there are more.
       const bool is_preparing = !question_.only_counts_sites() && rings_.prepare_pages();
-      const std::size_t delivered = reader_.read(is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll);
+      const std::size_t budget = is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll;
+      const std::size_t delivered = sink_.has_room() ? reader_.read(budget) : 0;
       if (delivered > 0) nap_ = kShortestNap;
       const auto left =
           std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
       // With a backlog we go straight on; after a trickle we let the next batch gather.
       const bool is_busy = is_preparing || delivered >= kBytesPerPoll / 8;
       const Wake wake = wait(is_busy ? milliseconds{} : std::min(nap_, left));
-      if (wake == Wake::command_ended) return false;
+      if (wake == Wake::command_ended) {
+        survivors_ = strays_.survivors();
+        return false;
+      }
       if (wake != Wake::timeout || is_busy || delivered > 0 || left <= nap_) return true;
       nap_ = std::min(2 * nap_, kLongestNap);
     }
   }
 
   void finish() override {
+    // Once we have detached, no agent starts.
+    const std::vector<std::string> strays = strays_.look(command_->pid(), true);
     detach();
     // The round under way began before the end; one more has all the rest.
     if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
     reader_.read(SIZE_MAX);
     evaluator_.finish();
-    report_troubles();
+    warn_of_troubles(strays, true);
+    warn_of_survivors(survivors_, ::geteuid() != 0);
   }
 
   std::vector<Row> take_totals() override {
@@ -99,7 +118,8 @@ class InprocessEngine final : public Engine {
   Losses losses() override {
     Losses losses = evaluator_.losses();
     losses.events = reader_.lost();
-    return losses;
+    if (question_.pairs) losses.unreadable += decoder_.untimed();
+    return losses += losses_of_troubles(rings_.shared());
   }
 
   Command* command() override { return command_.get(); }
@@ -124,11 +144,17 @@ class InprocessEngine final : public Engine {
     while (!has_met_agent_) {
       const Wake wake = wait(milliseconds{100});
       if (wake == Wake::signal) return;
+      if (listener_.has_met_other_release()) {
+        command_->finish();
+        throw Error({.subject = agent_.path(),
+                     .cause = "it belongs to another release of sdt",
+                     .remedy = "install the commands and the agent together"});
+      }
       if (wake == Wake::command_ended && !has_met_agent_) {
         throw Error({.subject = program,
                      .cause = fmt::format("it ended with status {}, and the agent never started",
                                           command_->finish().value_or(0)),
-                     .remedy = "check that it runs by itself, with no limit on address space"});
+                     .remedy = "check that it runs by itself"});
       }
       if (std::chrono::steady_clock::now() < deadline) continue;
       warn(program + ": the agent has not started in it yet; a security policy may forbid it");
@@ -140,12 +166,24 @@ class InprocessEngine final : public Engine {
     std::optional<AgentLink> agent;
     try {
       agent.emplace(std::move(socket));
+      if (agent->report().start_error != 0) return tell_of_failed_start(*agent);
       const std::uint64_t image = patch_process(*agent);
       if (!std::exchange(has_met_agent_, true)) require_reachable_site();
       agent->dismiss(image);
     } catch (const AgentGone&) {
-      // If it still lives, it counts the failure in missed_loads.
+      // If it still lives, it counts the failure among its troubles.
     }
+  }
+
+  void tell_of_failed_start(const AgentLink& agent) {
+    const std::string why =
+        fmt::format("the agent cannot map its shared memory: {}",
+                    std::strerror(static_cast<int>(agent.report().start_error)));
+    if (has_met_agent_) return warn_once(strays_.name_stray(command_->pid(), agent.pid(), why));
+    command_->finish();
+    throw Error({.subject = words_.front(),
+                 .cause = why,
+                 .remedy = "raise its limits (ulimit -v, ulimit -n), or use --engine kernel"});
   }
 
   // The command has run none of its own code yet, and must not.
@@ -166,13 +204,20 @@ class InprocessEngine final : public Engine {
       pids_.remember(agent.pid());
       const ProcessModules process = read_modules(agent.pid());
       for (const Error& error : process.unreadable) warn_once(error.what());
+      const SemaphoreLock lock(agent.pid());
       Patcher patcher(agent);
       if (agent.report().loader_event != 0 && !patcher.hook_loader(process.modules)) {
         warn_once(
             "cannot hook the dynamic loader, which a debugger or another tracer may hold: "
             "libraries that are opened later are not traced");
       }
-      for (const Module& module : process.modules) patch_if_new(agent, patcher, module);
+      for (const Module& module : process.modules) {
+        if (const auto index = index_if_new(agent, module)) patch(patcher, module, *index);
+      }
+      // Last, so that it takes no page that a marker's jump must land on.
+      for (const Module& module : process.modules) {
+        if (const auto index = index_if_new(agent, module)) hook_libc(agent, module, *index);
+      }
       return question_.stack ? images_.add(process.modules) : 0;
     } catch (const Error& error) {
       warn_once(fmt::format("new code in a process is not traced: {}", error.what()));
@@ -180,39 +225,49 @@ class InprocessEngine final : public Engine {
     }
   }
 
-  void patch_if_new(const AgentLink& agent, Patcher& patcher, const Module& module) {
+  static std::optional<std::uint32_t> index_if_new(const AgentLink& agent, const Module& module) {
     const auto& biases = agent.new_modules();
     const auto found = std::find(biases.begin(), biases.end(), module.bias);
-    const ModulePlan* plan = found != biases.end() ? planner_.plan(module) : nullptr;
+    if (found == biases.end()) return std::nullopt;
+    return found - biases.begin();
+  }
+
+  void hook_libc(AgentLink& agent, const Module& module, std::uint32_t index) {
+    if (libc_hooks_.install(agent, module, index)) return;
+    warn_once(fmt::format(
+        "{}: the agent cannot watch its system calls, so a seccomp filter may kill the program, "
+        "and children may go untraced or get their parent's pid; use --engine kernel",
+        module.file->path()));
+  }
+
+  void patch(Patcher& patcher, const Module& module, std::uint32_t index) {
+    const ModulePlan* plan = planner_.plan(module);
     if (plan == nullptr) return;
     const auto [survey, is_new] = surveys_.try_emplace(
         plan, *plan, question_, rings_.geometry().chunk_size - sizeof(sdt_record));
     if (is_new) {
       for (const Recipe& recipe : survey->second.recipes()) decoder_.add(recipe);
     }
-    patcher.patch(survey->second, found - biases.begin(),
-                  std::bind_front(&Planner::skip, &planner_));
+    patcher.patch(survey->second, index, std::bind_front(&Planner::skip, &planner_));
   }
 
   void warn_once(const std::string& text) {
-    if (warnings_.size() > kMostProcessWarnings || !warnings_.insert(text).second) return;
+    if (text.empty() || warnings_.size() > kMostProcessWarnings || !warnings_.insert(text).second)
+      return;
     warn(warnings_.size() > kMostProcessWarnings ? "more warnings about processes are not shown"
                                                  : text);
   }
 
-  void report_troubles() {
-    if (planner_.site_count() == 0) {
-      note(
-          "the in-process engine does not see a child that is static or setuid, or whose "
-          "environment lacks LD_PRELOAD or " SDT_AGENT_VARIABLE);
+  void warn_of_troubles(const std::vector<std::string>& strays, bool is_last) {
+    for (const std::string& warning : strays) warn_once(warning);
+    troubles_.look(command_->pid(), is_last);
+    if (decoder_.untimed() > 0 && !std::exchange(has_warned_of_clock_, true)) {
+      warn(fmt::format(
+          "a process's sandbox lets the agent read no clock, so {}; use --engine kernel",
+          question_.pairs ? "its hits make no pairs"
+                          : "its hits get the time at which sdt-trace last looked"));
     }
-    if (const std::uint64_t missed = load_shared(rings_.shared().missed_loads)) {
-      warn(
-          fmt::format("the agent could not report new libraries {}, so they were not traced; a "
-                      "sandbox may keep it from its socket",
-                      counted(missed, "time")));
-    }
-    if (reader_.damaged() > 0) {
+    if (is_last && reader_.damaged() > 0) {
       warn(
           fmt::format("the command overwrote its trace buffers in {}; more hits may be lost than "
                       "are counted",
@@ -230,11 +285,15 @@ class InprocessEngine final : public Engine {
   const std::optional<User>& user_;
   const Question& question_;
   Planner& planner_;
+  const EventSink& sink_;
+  sdt_verdict verdict_;
   AgentLibrary agent_;
   RingMemory rings_;
   Lease lease_;
   AgentListener listener_;
   StrayFinder strays_;
+  TroubleWatch troubles_;
+  LibcHooks libc_hooks_;
   std::map<const ModulePlan*, ModuleSurvey> surveys_;
   PidTranslator pids_;
   Images images_;
@@ -243,8 +302,10 @@ class InprocessEngine final : public Engine {
   RingReader reader_;
   std::unique_ptr<Command> command_;
   std::set<std::string> warnings_;
+  std::vector<Pid> survivors_;
   milliseconds nap_ = kShortestNap;
   bool has_met_agent_ = false;
+  bool has_warned_of_clock_ = false;
 };
 
 }  // namespace

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -12,8 +14,23 @@
 #include "process/command_modules.h"
 
 namespace sdt::inprocess {
+namespace {
 
-std::string preload_obstacle(const ElfFile& program) {
+// The loader would only print a line of its own, and run the command untraced.
+void require_readable_by(const User& user, const std::string& path) {
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(become(user) && ::access(path.c_str(), R_OK) != 0 ? 1 : 0);
+  int status = 0;
+  if (child < 0 || TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0 || status == 0) return;
+  throw Error({.subject = real_path(path),
+               .cause = "the user of --user cannot load the in-process engine's agent from there",
+               .remedy = "install sdt where everyone can read it, on a path without spaces, `:` or "
+                         "`$`, or use --engine kernel"});
+}
+
+}  // namespace
+
+std::string preload_obstacle(const ElfFile& program, bool runs_as_root) {
   if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8) {
     return "it is not a 64-bit x86-64 program";
   }
@@ -29,21 +46,21 @@ std::string preload_obstacle(const ElfFile& program) {
     return fmt::format("it is a {} program, so its loader ignores the agent",
                        (status.st_mode & S_ISUID) != 0 ? "setuid" : "setgid");
   }
-  if (::getuid() != 0 && ::fgetxattr(program.fd(), "security.capability", nullptr, 0) > 0) {
+  if (!runs_as_root && ::fgetxattr(program.fd(), "security.capability", nullptr, 0) > 0) {
     return "it has file capabilities, so its loader ignores the agent";
   }
   return {};
 }
 
-void require_preloadable(const ElfFile& program) {
-  const std::string obstacle = preload_obstacle(program);
+void require_preloadable(const ElfFile& program, const std::optional<User>& user) {
+  const std::string obstacle = preload_obstacle(program, (user ? user->uid : ::getuid()) == 0);
   if (obstacle.empty()) return;
   throw Error({.subject = program.path(),
                .cause = "cannot be traced in process: " + obstacle,
                .remedy = "run as root, with --engine kernel"});
 }
 
-AgentLibrary::AgentLibrary() {
+AgentLibrary::AgentLibrary(const std::optional<User>& user) {
   const std::string self = real_path("/proc/self/exe");
   const std::string directory = self.substr(0, self.rfind('/') + 1);
   const std::string installed = directory + SDT_AGENT_FROM_BINDIR "/libsdt-agent.so";
@@ -55,6 +72,7 @@ AgentLibrary::AgentLibrary() {
     if (path_.find_first_of(" :$") != std::string::npos) {
       path_ = fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
     }
+    if (user) require_readable_by(*user, path_);
     return;
   }
   throw Error({.subject = installed,

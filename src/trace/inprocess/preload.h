@@ -1,22 +1,25 @@
 // Getting the agent into a command.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/unique_fd.h"
 #include "elf/elf_file.h"
+#include "process/user.h"
 
 namespace sdt::inprocess {
 
 // Why the program's loader would not load the agent; empty if it would.
-std::string preload_obstacle(const ElfFile& program);
+std::string preload_obstacle(const ElfFile& program, bool runs_as_root);
 // Throws that as an Error.
-void require_preloadable(const ElfFile& program);
+void require_preloadable(const ElfFile& program, const std::optional<User>& user);
 
 // The agent's library, found from where this command lies, so that an installation can be moved.
 class AgentLibrary {
  public:
-  AgentLibrary();
+  // `user` is whom the command runs as, if not as ourselves.
+  explicit AgentLibrary(const std::optional<User>& user);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   // "LD_PRELOAD=...", with whatever the user preloads.

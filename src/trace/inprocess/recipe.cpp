@@ -9,7 +9,7 @@
 namespace sdt::inprocess {
 namespace {
 
-constexpr std::size_t kMostSteps = 64;  // a word has a bit for each
+constexpr std::size_t kMostSteps = 63;  // a word has a bit for each, and SDT_READS_FORBIDDEN
 constexpr std::size_t kMostStrings = 12;
 constexpr std::uint32_t kStackCopySize = 64 << 10;
 constexpr std::size_t kStackPreambleWords = 1 + SDT_REGISTERS + 1;
@@ -40,7 +40,9 @@ bool set_address(const Address& address, sdt_step& step) {
   step.displacement = static_cast<std::uint64_t>(address.displacement);
   step.scale = address.scale;
   if (address.anchor == Address::Anchor::thread_pointer) step.flags |= SDT_STEP_THREAD;
-  if (address.base && address.base->width == 4) step.flags |= SDT_STEP_NARROW;
+  for (const auto& part : {address.base, address.index}) {
+    if (part && part->width == 4) step.flags |= SDT_STEP_NARROW;
+  }
   return set_register(address.base, step.base) && set_register(address.index, step.index);
 }
 
@@ -58,16 +60,9 @@ bool cannot_fault(const Address& address, std::uint8_t size, const ElfFile* file
          segment == file->load_segment_at(start + (size - 1));
 }
 
-// A length counts as used when its string is.
-std::uint64_t needed_arguments(const SitePlan& plan) {
-  std::uint64_t needed = plan.binding->used_args;
-  for (std::size_t i = 0; i < plan.site.args.size() && i < kMostSteps; ++i) {
-    const auto length = plan.site.args[i].length_index;
-    if ((needed >> i & 1) != 0 && length && *length < kMostSteps) {
-      needed |= std::uint64_t{1} << *length;
-    }
-  }
-  return needed;
+bool is_length_of_any(const Site& site, std::size_t argument) {
+  return std::any_of(site.args.begin(), site.args.end(),
+                     [&](const Argument& each) { return each.length_index == argument; });
 }
 
 // Takes a length and that many bytes off the front of `rest`.
@@ -93,9 +88,8 @@ Recipe::Recipe(const SitePlan& plan, const Question& question, const ElfFile* fi
   if (question.answer == Question::Answer::events || question.pairs) {
     header_.flags |= SDT_RECIPE_TIME;
   }
-  const std::uint64_t needed = needed_arguments(plan);
   for (std::size_t i = 0; i < plan.site.args.size() && i < kMostSteps; ++i) {
-    if ((needed >> i & 1) != 0) add_step(i, file);
+    if ((plan.binding->used_args >> i & 1) != 0) add_step(i, file);
   }
   std::size_t size = sizeof(sdt_record) + 8 * steps_.size();
   bool plain = true;
@@ -119,21 +113,27 @@ Recipe::Recipe(const SitePlan& plan, const Question& question, const ElfFile* fi
 // Constants and what cannot be had need no step: decode() knows them.
 void Recipe::add_step(std::size_t argument, const ElfFile* file) {
   const Argument& source = plan_->site.args[argument];
-  Step added{.step = {.base = SDT_NONE, .index = SDT_NONE, .length_step = SDT_NONE},
+  if (source.type.size == 0 || source.type.size > 8) return;
+  Step added{.step = {.base = SDT_NONE,
+                      .index = SDT_NONE,
+                      .length_step = SDT_NONE,
+                      .size = source.type.size},
              .argument = static_cast<std::uint8_t>(argument),
-             .type = source.type};
+             .kind = source.type.kind};
+  if (source.type.is_signed && source.type.kind != Kind::string) added.step.flags = SDT_STEP_SIGNED;
   const Address* address = nullptr;
   if (const auto* in_register = std::get_if<Register>(&source.location)) {
     if (!set_register(*in_register, added.step.base)) return;
-    added.shift = in_register->shift;
+    added.step.shift = in_register->shift;
+    added.step.size = std::min(source.type.size, in_register->width);
   } else if (const auto* in_memory = std::get_if<InMemory>(&source.location)) {
     address = &in_memory->address;
-    added.step.load_size = std::min<std::uint8_t>(source.type.size, 8);
+    added.step.load_size = source.type.size;
     if (cannot_fault(*address, added.step.load_size, file)) added.step.flags |= SDT_STEP_MAPPED;
   } else if (const auto* address_of = std::get_if<AddressOf>(&source.location)) {
     address = &address_of->address;
   } else if (const auto* constant = std::get_if<Constant>(&source.location)) {
-    if (source.type.kind != Kind::string && !source.is_length) return;
+    if (source.type.kind != Kind::string && !is_length_of_any(plan_->site, argument)) return;
     added.step.displacement = constant->value;
   } else {
     return;
@@ -148,13 +148,11 @@ void Recipe::add_string(Step& step, const Argument& argument) const {
     const auto length = std::find_if(steps_.begin(), steps_.end(), [&](const Step& other) {
       return other.argument == *argument.length_index;
     });
-    if (length == steps_.end() || length->type.size == 0 || length->type.size > 8) return;
+    if (length == steps_.end() || length->kind != Kind::integer) return;
     step.step.length_step = length - steps_.begin();
-    step.step.length_size = length->type.size;
-    if (length->type.is_signed) step.step.flags |= SDT_STEP_SIGNED_LENGTH;
   }
   step.step.string_limit = bytes_to_copy(string_size_);
-  if (argument.capacity > 0) {
+  if (argument.capacity > 0 && !argument.length_index) {
     step.step.string_limit = std::min<std::uint32_t>(step.step.string_limit, argument.capacity);
   }
   if ((plan_->binding->type_info_args >> step.argument & 1) != 0) {
@@ -185,15 +183,23 @@ bool Recipe::decode(std::span<const std::uint64_t> body, std::span<Value> values
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& each = steps_[i];
     Value& value = values[each.argument];
-    value = {.bits = extend(body[i] >> each.shift, each.type.size, each.type.is_signed)};
+    // A plain record has whole registers.
+    value = {.bits = is_plain() ? extend(body[i] >> each.step.shift, each.step.size,
+                                         (each.step.flags & SDT_STEP_SIGNED) != 0)
+                                : body[i]};
     if (each.step.string_limit > 0) {
       const auto text = take_counted(rest, each.step.string_limit);
       if (!text) return false;
       value.text = as_text(*text).substr(0, string_size_);
       if (text->size() > string_size_) value.state = Value::State::cut;
     }
-    const bool lacks_text = each.type.kind == Kind::string && each.step.string_limit == 0;
-    if ((unreadable >> i & 1) != 0 || lacks_text) value.state = Value::State::unreadable;
+    if (each.kind == Kind::string && each.step.string_limit == 0) {
+      value.state = Value::State::unreadable;
+    } else if ((unreadable >> i & 1) != 0) {
+      const bool is_null = each.kind == Kind::string && value.bits == 0 && each.step.load_size == 0;
+      const bool is_forbidden = (unreadable & SDT_READS_FORBIDDEN) != 0 && !is_null;
+      value.state = is_forbidden ? Value::State::forbidden : Value::State::unreadable;
+    }
   }
   if (header_.stack_size == 0) return rest.empty();
 

@@ -41,8 +41,7 @@ class Recipe {
     sdt_step step{};
     bool is_in_module = false;  // the displacement is a LinkAddr
     std::uint8_t argument = 0;
-    std::uint8_t shift = 0;
-    Type type;
+    Kind kind = Kind::integer;
   };
 
   void add_step(std::size_t argument, const ElfFile* file);

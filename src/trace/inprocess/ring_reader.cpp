@@ -56,6 +56,9 @@ bool RingReader::peek(std::uint32_t index) {
       if (follow_link(index)) continue;
     } else if (next.size >= sizeof next && next.size % 8 == 0 &&
                (queue.cursor & (chunk_size - 1)) + next.size + sizeof next <= chunk_size) {
+      queue.stamp = next.time;
+      if (queue.stamp >= SDT_IN_NANOSECONDS)
+        queue.next.time = clock_.to_ticks(queue.stamp - SDT_IN_NANOSECONDS);
       if (next.time <= round_end_) return true;
       if (next.time <= clock_.ticks_now() + kClockToleranceTicks) return false;
     }
@@ -78,8 +81,16 @@ void RingReader::deliver(std::uint32_t index) {
                            .is_nested = body[2] != 0});
     return;
   }
-  queue.last_time = std::max(queue.last_time, clock_.to_nanoseconds(record.time));
-  const RawHit hit{.queue = index, .site = record.tag, .time = queue.last_time, .body = body};
+  const bool has_time = queue.stamp != SDT_IN_NANOSECONDS;
+  const std::uint64_t time = queue.stamp < SDT_IN_NANOSECONDS ? clock_.to_nanoseconds(queue.stamp)
+                             : has_time                       ? queue.stamp - SDT_IN_NANOSECONDS
+                                                              : clock_.previous_nanoseconds();
+  queue.last_time = std::max(queue.last_time, time);
+  const RawHit hit{.queue = index,
+                   .site = record.tag,
+                   .time = queue.last_time,
+                   .body = body,
+                   .has_exact_time = has_time};
   if (!queue.has_owner || !sink_.on_hit(hit)) abandon_backlog(index);
 }
 
@@ -130,7 +141,7 @@ std::size_t RingReader::read(std::size_t budget) {
 
 std::uint64_t RingReader::lost() const {
   const sdt_shared& shared = memory_.shared();
-  std::uint64_t lost = damaged_ + load_shared(shared.slotless);
+  std::uint64_t lost = damaged_;
   for (std::uint32_t index = 0, used = memory_.slots_in_use(); index < used; ++index) {
     lost += load_shared(shared.slots[index].dropped);
   }

@@ -24,6 +24,7 @@ struct RawHit {
   std::uint32_t site = 0;
   std::uint64_t time = 0;               // nanoseconds of CLOCK_MONOTONIC
   std::span<const std::uint64_t> body;  // a private copy of what follows the record's header
+  bool has_exact_time = true;  // else the thread could read no clock, and `time` is a little early
 };
 
 class RingSink {
@@ -46,7 +47,7 @@ class RingReader {
   std::size_t read(std::size_t budget);
   [[nodiscard]] bool is_between_rounds() const { return ready_.empty(); }
 
-  // Hits that found no room, and records that were damaged.
+  // Hits that found no room in their queue, and records that were damaged.
   [[nodiscard]] std::uint64_t lost() const;
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
 
@@ -55,7 +56,8 @@ class RingReader {
     std::uint64_t cursor = 0;
     std::uint64_t head = 0;  // as of this round
     std::uint64_t last_time = 0;
-    sdt_record next{};  // the header at the cursor, once peek() has returned true
+    sdt_record next{};        // the header at the cursor, once peek() has returned true
+    std::uint64_t stamp = 0;  // its time as it was written; `next` has it in ticks
     bool has_owner = false;
   };
 

@@ -18,16 +18,29 @@ namespace {
 constexpr std::size_t kSmallestChunk = 64 << 10;
 constexpr std::size_t kPoolBytes = kSmallestChunk * SDT_MAX_POOL;
 constexpr std::size_t kFewestSlots = 1024;
+// Under a limit. So many slots have a window of counters, and so many chunks a word of bits.
+constexpr std::uint32_t kSmallestCount = 64;
+constexpr std::uint64_t kShareOfAddressSpace = 4;
 // What one thread can write while the tracer naps.
 constexpr std::size_t kBytesPreparedAhead = 16 << 20;
 constexpr std::size_t kBytesPreparedAtOnce = 1 << 20;
+
+std::uint64_t limit_on(int resource) {
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+std::uint64_t file_size_for(const sdt_geometry& geometry) {
+  return sizeof(sdt_shared) + sdt_window_count(&geometry) * SDT_WINDOW_SIZE;
+}
 
 }  // namespace
 
 MemoryFile::MemoryFile(const char* name, std::size_t size)
     : fd_(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)), size_(size) {
   // Past this limit, ftruncate would raise SIGXFSZ.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
+  if (limit_on(RLIMIT_FSIZE) < size) {
     throw Error({.cause = "the limit on file sizes is below the in-process engine's shared memory",
                  .remedy = "raise it with ulimit -f"});
   }
@@ -45,18 +58,28 @@ MemoryFile::MemoryFile(const char* name, std::size_t size)
 
 MemoryFile::~MemoryFile() { ::munmap(data_, size_); }
 
-sdt_geometry choose_geometry(std::size_t max_record_size, bool use_tsc) {
+sdt_geometry choose_geometry(const RingNeeds& needs) {
   const std::size_t chunk =
-      std::max(kSmallestChunk, std::bit_ceil(max_record_size + sizeof(sdt_record)));
+      std::max(kSmallestChunk, std::bit_ceil(needs.max_record_size + sizeof(sdt_record)));
   const std::size_t slots = std::max(kFewestSlots, SDT_MAX_SLOTS * kSmallestChunk / chunk);
-  return {.slot_count = static_cast<std::uint32_t>(slots),
-          .pool_count = static_cast<std::uint32_t>(std::max<std::size_t>(64, kPoolBytes / chunk)),
-          .chunk_size = static_cast<std::uint32_t>(chunk),
-          .use_tsc = use_tsc};
+  sdt_geometry geometry{.slot_count = static_cast<std::uint32_t>(slots),
+                        .pool_count = static_cast<std::uint32_t>(kPoolBytes / chunk),
+                        .chunk_size = static_cast<std::uint32_t>(chunk),
+                        .use_tsc = needs.use_tsc,
+                        .counter_count = needs.has_counters ? std::uint32_t{SDT_COUNTERS} : 0};
+  const std::uint64_t room =
+      std::min(limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE));
+  while (file_size_for(geometry) > room && geometry.slot_count > kSmallestCount) {
+    geometry.slot_count /= 2;
+    geometry.pool_count = std::max(kSmallestCount, geometry.pool_count / 2);
+  }
+  return geometry;
 }
 
 RingMemory::RingMemory(const sdt_geometry& geometry)
-    : geometry_(geometry), file_("sdt-rings", sizeof(sdt_shared) + sdt_chunk_bytes(&geometry)) {
+    : geometry_(geometry), file_("sdt-rings", file_size_for(geometry)) {
+  // Any agent gets the descriptor, and could else seal the file against the others.
+  ::fcntl(fd(), F_ADD_SEALS, F_SEAL_SEAL);
   for (std::uint32_t chunk = 1; chunk < geometry.pool_count; ++chunk) free_chunk(chunk);
 }
 
@@ -94,7 +117,8 @@ bool RingMemory::prepare_pages() {
       continue;
     }
     const bool is_written =
-        ::pwrite(fd(), zeros.data(), size, sizeof(sdt_shared) + chunk * size) > 0;
+        ::pwrite(fd(), zeros.data(), size,
+                 sizeof(sdt_shared) + sdt_counter_bytes(&geometry_) + chunk * size) > 0;
     free_chunk(chunk);
     if (!is_written) return false;
   }

@@ -27,8 +27,13 @@ class MemoryFile {
   std::size_t size_;
 };
 
-// Chunks that are large enough for any record of at most `max_record_size` bytes.
-sdt_geometry choose_geometry(std::size_t max_record_size, bool use_tsc);
+struct RingNeeds {
+  std::size_t max_record_size = 0;
+  bool has_counters = false;
+  bool use_tsc = false;
+};
+// It has fewer slots and chunks where this process has a limit on its address space or its files.
+sdt_geometry choose_geometry(const RingNeeds& needs);
 
 class RingMemory {
  public:
@@ -37,8 +42,12 @@ class RingMemory {
   [[nodiscard]] int fd() const { return file_.fd(); }
   [[nodiscard]] const sdt_geometry& geometry() const { return geometry_; }
   [[nodiscard]] sdt_shared& shared() const { return *static_cast<sdt_shared*>(file_.data()); }
+  [[nodiscard]] std::uint64_t* counters(std::uint32_t slot) const {
+    return reinterpret_cast<std::uint64_t*>(&shared() + 1) +
+           std::size_t{slot} * geometry_.counter_count;
+  }
   [[nodiscard]] std::uint8_t* chunks() const {
-    return reinterpret_cast<std::uint8_t*>(&shared() + 1);
+    return reinterpret_cast<std::uint8_t*>(counters(geometry_.slot_count));
   }
   [[nodiscard]] std::uint32_t slots_in_use() const;
   void free_chunk(std::uint64_t chunk) const;

@@ -285,8 +285,6 @@ TEST_F(Guest, NamesALimitOrAnEnvironmentThatKeepsItOut) {
   const Command command = tracing({"--count"}, {guest_, "after-exec"});
   EXPECT_THAT(run(Command{"prlimit", "--fsize=100000"} + command, kAsNobody).err,
               HasSubstr("ulimit -f"));
-  EXPECT_THAT(run(Command{"prlimit", "--as=300000000"} + command, kAsNobody).err,
-              HasSubstr("ulimit -v"));
   EXPECT_THAT(trace({"--wait", "-e", "guest:*"}, {"env", "-i", guest_, "after-exec"}).err,
               HasSubstr("lacks LD_PRELOAD"));
 }

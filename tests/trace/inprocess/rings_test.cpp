@@ -12,7 +12,7 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr sdt_geometry kSmall{.slot_count = 4, .pool_count = 64, .chunk_size = 256};
+constexpr sdt_geometry kSmall{.slot_count = 4, .pool_count = 64, .chunk_size = 512};
 
 class Rings : public testing::Test, public RingSink {
  protected:
@@ -77,8 +77,9 @@ TEST_F(Rings, CountsDamageAndGoesOnAfterIt) {
     sdt_record record;
   } cases[] = {{"no size", {7, 0, 1}},
                {"an odd size", {7, 17, 1}},
-               {"longer than a chunk", {7, 256, 1}},
+               {"longer than a chunk", {7, 512, 1}},
                {"from the far future", {7, 16, UINT64_MAX}},
+               {"from the far future, in ticks", {7, 16, INT64_MAX}},
                {"a link past the end", {SDT_TAG_LINK, 16, 1000}},
                {"a link to another thread's chunk", {SDT_TAG_LINK, 16, 65}}};
   const auto thread = add_thread();

@@ -4,7 +4,8 @@ foreach(flags C_FLAGS ASM_FLAGS MODULE_LINKER_FLAGS)
   set(CMAKE_${flags} "")
 endforeach()
 
-add_library(sdt_agent MODULE conversation.c entry.S fetch.c hit.c modules.c orders.c rings.c start.c)
+add_library(sdt_agent MODULE conversation.c entry.S execs.c fetch.c filter.c gate.c hit.c
+  libc_calls.S modules.c orders.c rings.c sandbox.c slots.c start.c windows.c)
 set_target_properties(sdt_agent PROPERTIES
   OUTPUT_NAME sdt-agent C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
 target_compile_definitions(sdt_agent PRIVATE _GNU_SOURCE)

@@ -5,38 +5,31 @@
 #include <sys/time.h>
 #include <sys/un.h>
 
+#include "execs.h"
+#include "hit.h"
 #include "modules.h"
 #include "orders.h"
-#include "protocol.h"
-#include "rings.h"
+#include "windows.h"
 
 // A tracer that is stopped must not hold the program up for ever.
 enum { SECONDS_OF_PATIENCE = 30, BIASES_PER_SEND = 32 };
 
-static struct {
-  char socket_name[SDT_WORD_SIZE];
-  char our_password[SDT_WORD_SIZE];
-  char its_password[SDT_WORD_SIZE];
-} tracer;
+struct variable variable;
 
 bool find_tracer(char* const* environment) {
-  static const char prefix[] = SDT_AGENT_VARIABLE "=";
   for (; *environment; ++environment) {
-    if (!same_bytes(*environment, prefix, sizeof prefix - 1)) continue;
-    const char* value = *environment + sizeof prefix - 1;
-    size_t length = 0;
-    while (value[length] != '\0') ++length;
-    if (length != sizeof tracer) return false;
-    copy_bytes(&tracer, value, sizeof tracer);
+    if (!same_bytes(*environment, SDT_AGENT_VARIABLE "=", sizeof variable.name)) continue;
+    if (length_of(*environment) != sizeof variable - 1) return false;
+    copy_bytes(&variable, *environment, sizeof variable);
     return true;
   }
   return false;
 }
 
-static bool transfer(long call, int link, const void* bytes, size_t size) {
+static bool transfer(enum sdt_call call, int link, const void* bytes, size_t size) {
   for (size_t done = 0; done < size;) {
     const long result =
-        SYSTEM_CALL(call, link, (const uint8_t*)bytes + done, size - done, MSG_NOSIGNAL);
+        CHECKED_CALL(call, link, (const uint8_t*)bytes + done, size - done, MSG_NOSIGNAL, 0, 0, 0);
     if (result <= 0 && result != -EINTR) return false;
     if (result > 0) done += result;
   }
@@ -44,33 +37,51 @@ static bool transfer(long call, int link, const void* bytes, size_t size) {
 }
 
 static bool send_all(int link, const void* bytes, size_t size) {
-  return transfer(SYS_sendto, link, bytes, size);
+  return transfer(SDT_CALL_SYS_sendto, link, bytes, size);
 }
 
 static bool receive_all(int link, void* bytes, size_t size) {
-  return transfer(SYS_recvfrom, link, bytes, size);
+  return transfer(SDT_CALL_SYS_recvfrom, link, bytes, size);
 }
 
 static bool call_tracer(int link) {
   const struct timeval patience = {.tv_sec = SECONDS_OF_PATIENCE};
   SYSTEM_CALL(SYS_setsockopt, link, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  SYSTEM_CALL(SYS_setsockopt, link, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  SYSTEM_CALL(set_send_timeout, link, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   struct {
     sa_family_t family;
     char name[1 + SDT_WORD_SIZE];
   } address = {.family = AF_UNIX};
-  copy_bytes(address.name + 1, tracer.socket_name, SDT_WORD_SIZE);
+  copy_bytes(address.name + 1, variable.socket_name, SDT_WORD_SIZE);
   long result = -EINTR;
   while (result == -EINTR) {
     result = SYSTEM_CALL(SYS_connect, link, &address, sizeof address.family + sizeof address.name);
   }
   struct sdt_hello hello = {.version = SDT_PROTOCOL_VERSION};
-  copy_bytes(hello.password, tracer.our_password, SDT_WORD_SIZE);
+  copy_bytes(hello.password, variable.our_password, SDT_WORD_SIZE);
   return result == 0 && send_all(link, &hello, sizeof hello);
 }
 
+// Returns 0 or a negative errno.
+static long open_session(const struct sdt_geometry* geometry, int shared_fd, int lease_fd) {
+  if (shared_fd < 0 || lease_fd < 0) return -EMFILE;
+  const uint32_t* lease = map_memory(0, PAGE_BYTES, PROT_READ, MAP_SHARED, lease_fd);
+  struct process* process = map_scratch(PAGE_BYTES);
+  if (!lease || !process) return -ENOMEM;
+  long error = SYSTEM_CALL(SYS_madvise, process, PAGE_BYTES, MADV_WIPEONFORK);
+  if (error != 0) return error;
+  session.lease = lease;
+  session.process = process;
+  session.geometry = *geometry;
+  choose_clock();
+  error = map_shared_memory(shared_fd);
+  struct identity identity;
+  if (error == 0 && identify_thread(&identity)) remove_exec_note(&identity);
+  return error;
+}
+
 // Once the tracer has gone anyone can take its socket's name; but nobody else has its password.
-static bool take_welcome(int link) {
+static bool take_welcome(int link, long* start_error) {
   struct sdt_welcome welcome = {0};
   struct {
     uint64_t header[CMSG_LEN(0) / sizeof(uint64_t)];
@@ -85,21 +96,25 @@ static bool take_welcome(int link) {
   long size = -EINTR;
   while (size == -EINTR) size = SYSTEM_CALL(SYS_recvmsg, link, &message, MSG_CMSG_CLOEXEC);
   const bool is_welcome =
-      size == sizeof welcome && same_bytes(welcome.password, tracer.its_password, SDT_WORD_SIZE) &&
-      (session.shared || open_session(&welcome.geometry, rights.fds[0], rights.fds[1]));
+      size == sizeof welcome && same_bytes(welcome.password, variable.its_password, SDT_WORD_SIZE);
+  if (is_welcome && !session.shared) {
+    *start_error = open_session(&welcome.geometry, rights.fds[0], rights.fds[1]);
+  }
   for (int i = 0; i < 2; ++i) {
     if (rights.fds[i] >= 0) SYSTEM_CALL(SYS_close, rights.fds[i]);
   }
   return is_welcome;
 }
 
-static bool send_report(int link, size_t count, uint64_t unhooked_loader_event) {
+static bool send_report(int link, size_t count, uint64_t unhooked_loader_event, long start_error) {
   const struct sdt_report report = {
       .agent = {.on_hit = (uintptr_t)on_hit,
                 .on_loader_event = (uintptr_t)on_loader_event,
                 .lease = (uintptr_t)session.lease,
                 .generation = (uintptr_t)&session.process->generation,
                 .thread = (int64_t)((uintptr_t)writers - (uintptr_t)__builtin_thread_pointer())},
+      .on_system_call = (uintptr_t)on_system_call,
+      .start_error = -start_error,
       .loader_event = unhooked_loader_event,
       .new_modules = count};
   if (!send_all(link, &report, sizeof report)) return false;
@@ -131,8 +146,10 @@ static bool obey_batches(int link) {
 bool report_modules(size_t count, uint64_t unhooked_loader_event) {
   const int link = (int)SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (link < 0) return false;
-  const bool done = call_tracer(link) && take_welcome(link) &&
-                    send_report(link, count, unhooked_loader_event) && obey_batches(link);
+  long start_error = 0;
+  const bool done = call_tracer(link) && take_welcome(link, &start_error) &&
+                    send_report(link, count, unhooked_loader_event, start_error) &&
+                    obey_batches(link);
   SYSTEM_CALL(SYS_close, link);
   return done;
 }

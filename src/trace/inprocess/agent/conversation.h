@@ -5,9 +5,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "calls.h"
+#include "protocol.h"
+
+// Our entry in the environment.
+struct variable {
+  char name[sizeof SDT_AGENT_VARIABLE];  // with the `=`
+  char socket_name[SDT_WORD_SIZE];
+  char our_password[SDT_WORD_SIZE];
+  char its_password[SDT_WORD_SIZE];
+  char verdict[SDT_VERDICT_DIGITS];
+  char end;
+};
+enum { VERDICT_IN_VARIABLE = offsetof(struct variable, verdict) };
+
 #pragma GCC visibility push(hidden)
 
-// Takes a copy of SDT_AGENT_VARIABLE's value; false if the environment has none.
+extern struct variable variable;
+extern const char* agent_path;  // as the loader has it
+
+// Takes a copy of the variable; false if the environment has none.
 bool find_tracer(char* const* environment);
 
 // Tells the tracer of the new modules, and patches them as it says. False if it does not answer.
@@ -15,5 +32,6 @@ bool report_modules(size_t count, uint64_t unhooked_loader_event);
 
 void on_hit(void);
 void on_loader_event(void);
+void on_system_call(void);
 
 #pragma GCC visibility pop

@@ -1,9 +1,7 @@
 #include "fetch.h"
 
-#include <errno.h>
-
-#include "rings.h"
-#include "system.h"
+#include "gate.h"
+#include "session.h"
 
 enum { RED_ZONE = 128, FIRST_PIECE = 256 };
 
@@ -11,9 +9,9 @@ struct hit {
   const struct sdt_recipe* recipe;
   const uint64_t* registers;
   uint32_t tid;
+  bool* was_forbidden;
 };
 
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static size_t rest_of_page(uint64_t address) { return PAGE_BYTES - address % PAGE_BYTES; }
 
 static bool lies_in(uint64_t address, size_t size, uint64_t start, uint64_t end) {
@@ -26,16 +24,16 @@ static bool is_surely_mapped(const struct hit* hit, uint64_t address, size_t siz
          lies_in(address, size, hit->recipe->constants_start, hit->recipe->constants_end);
 }
 
-// rt_sigprocmask reads its argument before it finds that `how` is wrong, and then does nothing.
-static bool is_readable(uint64_t address) {
-  const uint64_t word = address & ~UINT64_C(7);
-  return word != 0 && SYSTEM_CALL(SYS_rt_sigprocmask, -1, word, 0, 8) == -EINVAL;
-}
-
 // For sandboxes without process_vm_readv. It faults if another thread unmaps the page meanwhile.
-static size_t read_after_asking(uint8_t* to, uint64_t address, size_t size) {
+static size_t read_after_asking(const struct hit* hit, uint8_t* to, uint64_t address, size_t size) {
   size_t done = 0;
-  while (done < size && is_readable(address + done)) {
+  while (done < size) {
+    const long obstacle = is_surely_mapped(hit, address + done, 1) ? 0 : test_page(address + done);
+    if (obstacle == -EPERM) {
+      *hit->was_forbidden = true;
+      flag_trouble(SDT_TROUBLE_READS_FORBIDDEN);
+    }
+    if (obstacle != 0) break;
     const size_t piece = smaller(size - done, rest_of_page(address + done));
     copy_bytes(to + done, (const void*)(address + done), piece);
     done += piece;
@@ -53,7 +51,7 @@ static size_t read_memory(const struct hit* hit, void* to, uint64_t address, siz
   const uint64_t remote[2] = {address, size};
   const long result = SYSTEM_CALL(SYS_process_vm_readv, hit->tid, local, 1, remote, 1, 0);
   if (result == -EFAULT) return 0;
-  return result >= 0 ? (size_t)result : read_after_asking(to, address, size);
+  return result >= 0 ? (size_t)result : read_after_asking(hit, to, address, size);
 }
 
 static bool fetch_value(const struct hit* hit, const struct sdt_step* step, uint64_t* value) {
@@ -63,11 +61,17 @@ static bool fetch_value(const struct hit* hit, const struct sdt_step* step, uint
   if (step->flags & SDT_STEP_NARROW) sum = (uint32_t)sum;
   if (step->flags & SDT_STEP_THREAD) sum += (uintptr_t)__builtin_thread_pointer();
   *value = step->load_size == 0 ? sum : 0;
-  if (step->load_size == 0) return true;
-  if ((step->flags & SDT_STEP_MAPPED) == 0) {
-    return read_memory(hit, value, sum, step->load_size) == step->load_size;
+  if (step->flags & SDT_STEP_MAPPED) {
+    copy_bytes(value, (const void*)sum, step->load_size);
+  } else if (step->load_size > 0 &&
+             read_memory(hit, value, sum, step->load_size) != step->load_size) {
+    *value = 0;
+    return false;
   }
-  copy_bytes(value, (const void*)sum, step->load_size);
+  const unsigned unused_bits = 64 - 8 * step->size;
+  const uint64_t at_top = *value >> step->shift << unused_bits;
+  *value = step->flags & SDT_STEP_SIGNED ? (uint64_t)((int64_t)at_top >> unused_bits)
+                                         : at_top >> unused_bits;
   return true;
 }
 
@@ -90,13 +94,14 @@ static long copy_until_nul(const struct hit* hit, uint8_t* to, uint64_t address,
   return (long)length;
 }
 
+// The last byte of the limit only shows that the string goes on, and need not be there.
 static long copy_counted(const struct hit* hit, const struct sdt_step* step, uint8_t* to,
-                         uint64_t address, uint64_t length_bits) {
-  const unsigned unused_bits = 64 - 8 * step->length_size;
-  const uint64_t at_top = length_bits << unused_bits;
-  if ((step->flags & SDT_STEP_SIGNED_LENGTH) && (int64_t)at_top < 0) return -1;
-  const size_t length = smaller(at_top >> unused_bits, step->string_limit);
-  return length == 0 || read_memory(hit, to, address, length) == length ? (long)length : -1;
+                         uint64_t address, uint64_t length) {
+  const bool is_signed = steps_of(hit->recipe)[step->length_step].flags & SDT_STEP_SIGNED;
+  if (is_signed && (int64_t)length < 0) return -1;
+  const size_t size = smaller(length, step->string_limit - 1);
+  if (size > 0 && read_memory(hit, to, address, size) != size) return -1;
+  return (long)smaller(length, step->string_limit);
 }
 
 static long copy_string(const struct hit* hit, unsigned index, const uint64_t* values,
@@ -124,7 +129,8 @@ static uint64_t* copy_stack(const struct hit* hit, uint64_t* out) {
 
 uint64_t* fetch_all(const struct sdt_recipe* recipe, const uint64_t* registers, uint32_t tid,
                     uint64_t* out) {
-  const struct hit hit = {recipe, registers, tid};
+  bool was_forbidden = false;
+  const struct hit hit = {recipe, registers, tid, &was_forbidden};
   const struct sdt_step* steps = steps_of(recipe);
   uint64_t* const values = out;
   uint64_t unreadable = 0;
@@ -142,6 +148,6 @@ uint64_t* fetch_all(const struct sdt_recipe* recipe, const uint64_t* registers, 
     *out = length;
     out += 1 + whole_words(length);
   }
-  values[recipe->step_count] = unreadable;
+  values[recipe->step_count] = unreadable | (was_forbidden ? SDT_READS_FORBIDDEN : 0);
   return recipe->stack_size > 0 ? copy_stack(&hit, out) : out;
 }

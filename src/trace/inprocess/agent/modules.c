@@ -67,10 +67,14 @@ static void release_unloaded(const struct r_debug* loader) {
   holdings.count = kept;
 }
 
-long update_modules(const struct r_debug* loader) {
+bool is_loader_in_state(const struct r_debug* loader, unsigned state) {
   for (const struct r_debug* space = loader; space; space = next_namespace(space)) {
-    if (space->r_state != RT_CONSISTENT) return 0;
+    if (space->r_state == state) return true;
   }
+  return false;
+}
+
+long update_modules(const struct r_debug* loader) {
   release_unloaded(loader);
   holdings.first_new = holdings.count;
   for (const struct r_debug* space = loader; space; space = next_namespace(space)) {

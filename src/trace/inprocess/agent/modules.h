@@ -9,8 +9,11 @@
 
 #pragma GCC visibility push(hidden)
 
+// Whether any of its namespaces is.
+bool is_loader_in_state(const struct r_debug* loader, unsigned state);
+
 // Unmaps the stubs of modules that have gone, and returns how many modules are new since the last
-// call; -1 if there is no memory to keep track. Nothing is new while the loader is in mid-change.
+// call; -1 if there is no memory to keep track.
 long update_modules(const struct r_debug* loader);
 
 uint64_t bias_of_new_module(size_t index);

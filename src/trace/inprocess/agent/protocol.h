@@ -11,9 +11,9 @@
 #include "shared.h"
 
 // Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
-// anyone can see and reach, and a password for each side.
+// anyone can see and reach, and a password for each side. The sdt_verdict of calls.h follows.
 #define SDT_AGENT_VARIABLE "SDT_AGENT"
-enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 1, SDT_MAX_NEW_MODULES = 65536 };
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 2, SDT_MAX_NEW_MODULES = 65536 };
 
 struct sdt_hello {
   char password[SDT_WORD_SIZE];
@@ -36,8 +36,10 @@ struct sdt_agent_addresses {
 
 struct sdt_report {
   struct sdt_agent_addresses agent;
-  uint64_t loader_event;  // the loader's r_brk while it still needs a hook, else 0
-  uint64_t new_modules;   // the load bias of each follows
+  uint64_t on_system_call;  // see libc_calls.S
+  uint64_t start_error;     // the errno of mapping the shared memory, which ends the conversation
+  uint64_t loader_event;    // the loader's r_brk while it still needs a hook, else 0
+  uint64_t new_modules;     // the load bias of each follows
 };
 
 struct sdt_batch {

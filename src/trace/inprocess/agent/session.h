@@ -1,0 +1,41 @@
+// What the agent holds for as long as its process lives.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "shared.h"
+#include "system.h"
+
+// On a page that the kernel wipes in a child, which thereby knows that its parent's slots are not
+// its own. That also holds after a fork that runs no pthread_atfork handlers.
+struct process {
+  uint64_t generation;
+  uint64_t pid;
+  uint64_t pid_namespace;
+  uint64_t tried_calls;
+  // Apart from what every hit reads.
+  __attribute__((aligned(128))) int64_t calls_under_way;
+};
+
+struct session {
+  struct sdt_shared* shared;  // null until the tracer has answered
+  const uint32_t* lease;
+  struct process* process;
+  struct sdt_geometry geometry;
+  bool reads_tsc;
+  uint64_t image;
+};
+
+__attribute__((visibility("hidden"))) extern struct session session;
+
+static inline bool tracer_is_alive(void) { return (LOAD(*session.lease) & SDT_LEASE_HOLDER) != 0; }
+
+static inline void count_trouble(enum sdt_trouble trouble) {
+  if (session.shared) __atomic_fetch_add(&session.shared->troubles[trouble], 1, __ATOMIC_RELAXED);
+}
+
+// For a trouble that may come with every hit, and whose number does not matter.
+static inline void flag_trouble(enum sdt_trouble trouble) {
+  if (session.shared && LOAD(session.shared->troubles[trouble]) == 0) count_trouble(trouble);
+}

@@ -1,6 +1,6 @@
 # libsdt: what runs inside users' programs. C, and libc alone.
 
-set(sources lock.c switches.c edition/carry.c edition/swap.c edition/twin_file.c)
+set(sources code_copy.c lock.c switches.c edition/carry.c edition/swap.c edition/twin_file.c)
 
 add_library(sdt_runtime SHARED ${sources})
 add_library(sdt_runtime_static STATIC ${sources})

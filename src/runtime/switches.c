@@ -1,9 +1,13 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <link.h>
 #include <sdt/detail/switch_table.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "code_copy.h"
 #include "lock.h"
 
 // As <sdt/switch.h> declares it; that header would give this library a table of its own.
@@ -41,10 +45,46 @@ static bool remember_rule(const char* pattern, bool on) {
   return true;
 }
 
+enum { SWITCH_SIZE = 10 };
+
+struct copy_request {
+  unsigned char* site;
+  int result;
+};
+
+static int copy_pages_of_site(struct dl_phdr_info* module, size_t size, void* context) {
+  (void)size;
+  struct copy_request* request = context;
+  const uintptr_t into_page = (uintptr_t)request->site % SDT_CODE_PAGE;
+  for (int i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr)* segment = &module->dlpi_phdr[i];
+    const uintptr_t at = (uintptr_t)request->site - module->dlpi_addr - segment->p_vaddr;
+    if (segment->p_type != PT_LOAD || at >= segment->p_filesz) continue;
+    const char* path = *module->dlpi_name != '\0' ? module->dlpi_name : "/proc/thread-self/exe";
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const size_t pages = into_page + SWITCH_SIZE > SDT_CODE_PAGE ? 2 : 1;
+    request->result = sdt_map_code_copy(request->site - into_page, pages * SDT_CODE_PAGE, file,
+                                        (off_t)(segment->p_offset + at - into_page));
+    if (file >= 0) close(file);
+    return 1;
+  }
+  return 0;
+}
+
+static int flip_switch(const struct sdt_switch_* entry, bool on) {
+  int result = sdt_flip_(entry->target ? sdt_code_memory() : -1, entry, on);
+  if (result != -EACCES) return result;
+  struct copy_request request = {entry->site, -EACCES};
+  dl_iterate_phdr(copy_pages_of_site, &request);
+  if (request.result < 0) return request.result;
+  result = sdt_flip_(request.result, entry, on);
+  close(request.result);
+  return result;
+}
+
 struct flip {
   const char* pattern;
   bool on;
-  int memory;
   int matched;
   int error;
 };
@@ -59,7 +99,7 @@ static int flip_in_module(struct sdt_module_* module, size_t size, void* context
   const int32_t* end = (const int32_t*)sdt_follow_(note + 1);
   for (struct sdt_switch_ entry; sdt_next_switch_(&at, end, &entry);) {
     if (!sdt_patterns_match_(flip->pattern, entry.name)) continue;
-    const int result = sdt_flip_(flip->memory, &entry, flip->on);
+    const int result = flip_switch(&entry, flip->on);
     if (result != 0) flip->error = result;
     ++flip->matched;
   }
@@ -72,7 +112,6 @@ int sdt_switch_set(const char* pattern, bool on) {
   struct flip flip = {.pattern = pattern, .on = on};
   sdt_lock_code();
   if (remember_rule(pattern, on)) {
-    flip.memory = sdt_code_memory();
     sdt_each_module_(flip_in_module, &flip);
   } else {
     flip.error = -ENOMEM;
@@ -85,13 +124,12 @@ int sdt_switch_set(const char* pattern, bool on) {
 // Each module with switches calls this from its first constructor, through the note below.
 __attribute__((used)) void sdt_adopt_switches(const int32_t* at, const int32_t* end) {
   sdt_lock_code();
-  const int memory = rules ? sdt_code_memory() : -1;
   for (struct sdt_switch_ entry; rules && sdt_next_switch_(&at, end, &entry);) {
     const struct rule* latest = NULL;
     for (const struct rule* rule = rules; rule; rule = rule->next) {
       if (sdt_patterns_match_(rule->pattern, entry.name)) latest = rule;
     }
-    if (latest && sdt_flip_(memory, &entry, latest->on) != 0) {
+    if (latest && flip_switch(&entry, latest->on) != 0) {
       fprintf(stderr, "sdt_switch_set: cannot patch %s in a library that is being opened\n",
               entry.name);
     }

@@ -70,6 +70,16 @@ TEST_F(TwinTest, SwitchesKeepTheirState) {
   EXPECT_EQ(answers("on\nrace 5000\n"), "failures=0 wrong=0 switch=always\n");
 }
 
+TEST_F(TwinTest, SwitchesKeepTheirStateInAHardenedProcess) {
+  scratch_.copy(build_path("lib/libsdt.so.0"));
+  const auto got =
+      lines(answers("on\nharden\ninstrumented\nstep\nplain\nstep\n",
+                    {.env = {"LD_LIBRARY_PATH=" + scratch_.path()}, .unprivileged = true}));
+  if (!got.empty() && got[0] != "0") GTEST_SKIP() << "needs Linux 6.3";
+  EXPECT_THAT(got, testing::ElementsAre("0", "success", "result=21 hooks=3 audit=1", "success",
+                                        "result=21 hooks=0 audit=1"));
+}
+
 TEST_F(TwinTest, ASwapIsOneMappingCall) {
   REQUIRE_PROGRAM("strace");
   scratch_.copy(fixture("edition/libtwin_library.so"));

@@ -67,6 +67,12 @@ TEST_P(SwitchSet, NeverWritesToAFileThatTookItsDescriptor) {
   EXPECT_EQ(status.st_size, 0);
 }
 
+TEST_P(SwitchSet, LeavesAChildOfARawCloneNoWayToWriteToItsParent) {
+  EXPECT_EQ(ask(host_, "clone"), "0");
+  EXPECT_EQ(ask(host_, "on shop:debug"), "1");
+  EXPECT_EQ(ask(host_, "clone"), "0");
+}
+
 INSTANTIATE_TEST_SUITE_P(Runtimes, SwitchSet,
                          testing::Values("switch_host", "switch_host_static", "switch_host_flags"),
                          [](const auto& host) { return std::string(host.param); });
@@ -79,8 +85,11 @@ TEST(HardenedSwitchSet, WorksNonDumpableAndUnderMdwe) {
   if (ask(host, "mdwe") != "0") GTEST_SKIP() << "needs Linux 6.3";
   EXPECT_EQ(ask(host, "on shop:debug"), "1");
   EXPECT_EQ(ask(host, "show"), "audit=0 debug=1");
-  ask(host, "reuse " + scratch / "data");
-  EXPECT_EQ(ask(host, "off shop:debug"), "-13") << "no way is left, and it says so";
+  EXPECT_EQ(ask(host, "on shop:audit"), "2");
+  EXPECT_EQ(ask(host, "off shop:debug"), "1");
+  EXPECT_EQ(ask(host, "show"), "audit=1 debug=0") << "a copy of the page keeps its other switches";
+  ask(host, "no-files");
+  EXPECT_EQ(ask(host, "on shop:debug"), "-13") << "no way is left, and it says so";
 }
 
 TEST(HardenedSwitchSet, FourThreadsSurviveAHundredThousandFlips) {

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../code_copy.h"
 #include "../lock.h"
 
 // A wide NOP is five fixed bytes and five that it ignores, which in a switch are a jump.
@@ -17,7 +18,7 @@ struct carry {
   const struct sdt_twin* twin;
   int from;
   unsigned char** staged;
-  int memory;
+  int copy;  // of the staged pages, once there is no other way to write them; else -1
 };
 
 static bool is_switch_on(const unsigned char* live, const unsigned char* original) {
@@ -44,14 +45,18 @@ static int carry_switch(struct carry* carry, size_t position) {
                         twin->offsets[!carry->from]);
     if (staged == MAP_FAILED) return -errno;
     *carry->staged = staged;
-    carry->memory = sdt_code_memory();
   }
   unsigned char* site = *carry->staged + position;
   const unsigned char on = SWITCH_ON;
   if (twin->size - position < WIDE_NOP_SIZE || memcmp(site, wide_nop, sizeof wide_nop) != 0) {
     return -EBUSY;
   }
-  return sdt_write_code_(carry->memory, site, &on, 1);
+  if (carry->copy < 0) {
+    if (sdt_write_code_(sdt_code_memory(), site, &on, 1) == 0) return 0;
+    carry->copy =
+        sdt_map_code_copy(*carry->staged, twin->size, twin->fd, twin->offsets[!carry->from]);
+  }
+  return carry->copy < 0 ? carry->copy : sdt_write_code_(carry->copy, site, &on, 1);
 }
 
 static int carry_page(struct carry* carry, size_t start) {
@@ -85,7 +90,7 @@ static bool is_private_copy(uint64_t entry) {
 
 int sdt_twin_carry(const struct sdt_twin* twin, int from, unsigned char** staged) {
   static uint64_t entries[PAGES_AT_ONCE];
-  struct carry carry = {.twin = twin, .from = from, .staged = staged, .memory = -1};
+  struct carry carry = {.twin = twin, .from = from, .staged = staged, .copy = -1};
   // The page map spares reading the code. Without it, and the first time, all is compared.
   const int map = twin->is_verified ? open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC) : -1;
   const size_t pages = twin->size / SDT_TWIN_PAGE;
@@ -101,5 +106,6 @@ int sdt_twin_carry(const struct sdt_twin* twin, int from, unsigned char** staged
     }
   }
   if (map >= 0) close(map);
+  if (carry.copy >= 0) close(carry.copy);
   return result;
 }

@@ -1,6 +1,5 @@
 // sdt_edition_swap and SDT_EDITION. A swap first checks every twin in the process, then maps each.
 #define SDT_EDITION_RUNTIME_
-#include <pthread.h>
 #include <sdt/edition.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,15 +115,12 @@ static int swap_with_modules_held(struct dl_phdr_info* first, size_t size, void*
 // With no edition given, the one chosen before.
 static int swap_all(int edition) {
   const int saved_errno = errno;
-  int cancel_state;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   sdt_lock_code();
   struct swap swap = {.edition = edition == NO_EDITION ? chosen_edition : edition,
                       .result = -ENOENT};
   dl_iterate_phdr(swap_with_modules_held, &swap);
   if (swap.result == 0 || swap.result == -ENOENT) chosen_edition = swap.edition;
   sdt_unlock_code();
-  pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
   return swap.edition == NO_EDITION && swap.result != -ENOENT ? 0 : swap.result;
 }

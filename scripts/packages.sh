@@ -13,7 +13,7 @@ TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
   g++-i686-linux-gnu g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf gcc-riscv64-linux-gnu
   gcc-powerpc64-linux-gnu gcc-powerpc64le-linux-gnu gcc-s390x-linux-gnu
   libc6-dev-{i386,arm64,armhf,riscv64,ppc64,ppc64el,s390x}-cross
-  qemu-user qemu-system-x86 busybox-static cpio)
+  qemu-user qemu-system-x86 busybox-static cpio dwz musl-tools valgrind)
 SANITIZER_PACKAGES=(libclang-rt-14-dev)
 LINT_PACKAGES=(clang-format clang-tidy git liblttng-ust-dev mypy python3 shellcheck)
 BENCH_PACKAGES=(bpftrace liblttng-ust-dev linux-perf lttng-tools python3 strace systemtap-sdt-dev

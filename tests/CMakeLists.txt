@@ -6,11 +6,12 @@ include(GoogleTest)
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_custom_target(unit_tests)
+add_custom_target(sanitized_tests)
 
 # sdt_tests(NAME SOURCES file... [USES target...] [NEEDS target...] [LABEL label]) makes NAME_test.
 # NEEDS names the commands and fixtures that it runs. The label `unit` marks tests that need
-# neither, which also run under the sanitizers.
+# neither, and `engine` those of the patcher, the supervisor and the unwinder. Both also run under
+# the sanitizers.
 function(sdt_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;USES;NEEDS")
   add_executable(${name}_test ${arg_SOURCES})
@@ -22,8 +23,8 @@ function(sdt_tests name)
   if(NOT arg_LABEL)
     set(arg_LABEL system)
   endif()
-  if(arg_LABEL STREQUAL unit)
-    add_dependencies(unit_tests ${name}_test)
+  if(arg_LABEL MATCHES "^(unit|engine)$")
+    add_dependencies(sanitized_tests ${name}_test)
   endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)

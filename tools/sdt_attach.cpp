@@ -1,7 +1,9 @@
+#include "base/memory_bound.h"
 #include "cli/command_line.h"
 #include "commands/attach/attach.h"
 
 int main(int argc, char** argv) {
+  sdt::bound_memory();
   sdt::CommandLine line({
       .name = "sdt-attach",
       .summary = "Make kernel events of probes, for perf and trace_pipe.",

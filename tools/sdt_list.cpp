@@ -1,7 +1,9 @@
+#include "base/memory_bound.h"
 #include "cli/command_line.h"
 #include "commands/list/list.h"
 
 int main(int argc, char** argv) {
+  sdt::bound_memory();
   sdt::CommandLine line({
       .name = "sdt-list",
       .summary = "List the markers, switches and function probes of files or of a process.",

@@ -1,3 +1,4 @@
+#include "base/memory_bound.h"
 #include "cli/command_line.h"
 #include "commands/trace/trace.h"
 
@@ -60,6 +61,7 @@ void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  sdt::bound_memory();
   sdt::CommandLine line(synopsis());
   sdt::TraceOptions options;
   declare_flags(line, options);

@@ -14,4 +14,7 @@ struct MessageHooks {
 
 MessageHooks& message_hooks();
 
+// As warn(), but not for `on_warning`: the data has told of it in a way of its own.
+void warn_beside_data(std::string_view text);
+
 }  // namespace sdt

@@ -43,8 +43,10 @@ void note(std::string_view text) { write_message(program_name + ": " + printable
 
 void warn(std::string_view text) {
   if (message_hooks().on_warning) message_hooks().on_warning(text);
-  note("warning: " + std::string(text));
+  warn_beside_data(text);
 }
+
+void warn_beside_data(std::string_view text) { note("warning: " + std::string(text)); }
 
 void report_error(const Error& error) {
   note(error.what());

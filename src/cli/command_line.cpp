@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/memory_bound.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "base/truncation.h"
@@ -177,6 +178,8 @@ int CommandLine::run(int argc, const char* const* argv,
     return 2;
   } catch (const Error& error) {
     report_error(error);
+  } catch (const std::bad_alloc&) {
+    report_error(out_of_memory());
   } catch (const std::exception& error) {
     note(error.what());
   }

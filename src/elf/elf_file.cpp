@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <gelf.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/memory_bound.h"
 #include "elf/notes.h"
 #include "elf/symbols.h"
 
@@ -37,6 +39,12 @@ Arch arch_of(unsigned elf_machine) {
   }
 }
 
+std::int64_t image_size(Elf* elf) {
+  std::size_t size = 0;
+  elf_rawfile(elf, &size);
+  return static_cast<std::int64_t>(size);
+}
+
 Error damaged_file(const std::string& path, std::string_view part) {
   return Error({.subject = path,
                 .cause = fmt::format("is truncated or damaged: its {} cannot be read", part),
@@ -58,7 +66,10 @@ Error not_elf(const std::string& path, int fd) {
 
 }  // namespace
 
-void ElfFile::ElfCloser::operator()(Elf* elf) const { elf_end(elf); }
+void ElfFile::ElfCloser::operator()(Elf* elf) const {
+  allow_for_mapping(-image_size(elf));
+  elf_end(elf);
+}
 
 ElfFile::ElfFile(const std::string& path) : ElfFile(open_regular_file(path), path) {}
 
@@ -67,7 +78,12 @@ ElfFile::ElfFile(UniqueFd fd, std::string path) : fd_(std::move(fd)), path_(std:
   elf_version(EV_CURRENT);
   // This mapping is writable. The kernel writes the breakpoints of a probed file into every
   // private read-only one, ours too, and they would hide the NOPs.
+  struct stat status {};
+  ::fstat(fd_.get(), &status);
+  const std::int64_t size = status.st_size;
+  allow_for_mapping(size);
   elf_.reset(elf_begin(fd_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr));
+  allow_for_mapping(image_size(handle()) - size);
   read_header();
   read_segments();
   read_sections();

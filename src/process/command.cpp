@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/memory_bound.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "base/tooling.h"
@@ -62,6 +63,7 @@ void restore_default_signals() {
 [[noreturn]] void wait_then_exec(int channel, const char* program, char** arguments,
                                  char** environment, const CommandOptions& options) {
   restore_default_signals();
+  lift_memory_bound();
   for (const int fd : options.inherited_fds) ::fcntl(fd, F_SETFD, 0);
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     if (options.output_fd >= 0) ::dup2(options.output_fd, fd);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/message_hooks.h"
 #include "report/json.h"
 #include "report/values.h"
 #include "trace/clock.h"
@@ -9,6 +10,8 @@
 
 namespace sdt {
 namespace {
+
+constexpr std::size_t kMostValueWarnings = 10;
 
 void begin_line(std::string& out, std::string_view type) {
   out += fmt::format(R"({{"type":"{}","time":{})", type, monotonic_now());
@@ -69,12 +72,16 @@ bool UnavailableValues::is_new(const Value& value, const Argument& argument) {
   return seen_.emplace(&argument, value.state).second;
 }
 
-// In the planner's words, so that what it has said before the run is not said again.
 void UnavailableValues::tell(const std::string& probe, const Value& value,
                              const Argument& argument) {
-  if (!told_.emplace(probe, argument.name).second) return;
-  planner_.warn_once(fmt::format("{}: {} is unavailable: {}", probe, argument.name,
-                                 unavailable_reason(value, &argument)));
+  if (told_.size() > kMostValueWarnings || !told_.emplace(probe, argument.name).second) return;
+  const std::string text = fmt::format("{}: {} is unavailable: {}", probe, argument.name,
+                                       unavailable_reason(value, &argument));
+  if (told_.size() > kMostValueWarnings) {
+    warn_beside_data("further values are unavailable; --json gives the reason with each");
+  } else if (!planner_.has_warned(text)) {
+    warn_beside_data(text);
+  }
 }
 
 }  // namespace sdt

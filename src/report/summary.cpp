@@ -18,7 +18,7 @@ SummaryKey typed_key(KeyValue value, std::size_t index, const SitePlan& start,
   const Field field = plan.binding->keys[index];
   SummaryKey key{.value = std::move(value), .type = field_type(plan.site, field)};
   if (field.source == Field::Source::argument) key.argument = &plan.site.args[field.index];
-  if (key.type.kind == Kind::string || !was_read(key.view())) key.value.bits = 0;
+  if (key.type.kind == Kind::string || !was_read(key.view())) key.value.bits = kUnknownAddress;
   return key;
 }
 

@@ -133,7 +133,8 @@ std::string unavailable_reason(const Value& value, const Argument* argument) {
   }
   if (argument->type.kind != Kind::string) return "its memory cannot be read";
   if (is_null_string(value, *argument)) return "the string's pointer is null";
-  if (value.bits == 0) return "the string's pointer is null or cannot be read";
+  if (value.bits == 0 || value.bits == kUnknownAddress)
+    return "the string's pointer is null or cannot be read";
   return fmt::format("no string can be read at {:#x}", value.bits);
 }
 

@@ -16,6 +16,9 @@ std::string bare_value(const Value& value, Type type);
 // Null for what was not read.
 void append_json_value(std::string& out, const Value& value, Type type);
 
+// In place of the address of a string that is a key: rows do not keep that.
+constexpr std::uint64_t kUnknownAddress = UINT64_MAX;
+
 // As opposed to a string whose pointer could not be read, which also leaves zero.
 bool is_null_string(const Value& value, const Argument& argument);
 // Why `value` is unreadable. `argument` is null for what is no argument.

@@ -306,6 +306,8 @@ void Planner::skip(const SitePlan& site, const std::string& reason) {
 
 void Planner::warn_once(const std::string& text) { state_->warn_of_site(text); }
 
+bool Planner::has_warned(const std::string& text) const { return state_->warnings.contains(text); }
+
 bool Planner::is_skipped(SiteId id) const { return state_->skipped.contains(id); }
 
 std::vector<SkippedSites> Planner::take_skipped() {

@@ -59,6 +59,7 @@ class Planner {
   void skip(const SitePlan& site, const std::string& reason);
   // Gives the first few distinct warnings about sites.
   void warn_once(const std::string& text);
+  [[nodiscard]] bool has_warned(const std::string& text) const;
 
   [[nodiscard]] const SitePlan& site(SiteId id) const { return *sites_[raw(id)]; }
   [[nodiscard]] std::size_t site_count() const { return sites_.size(); }

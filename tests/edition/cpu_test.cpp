@@ -262,5 +262,28 @@ TEST_F(CpuTest, GoogleTestPassesInBothEditionsAndOnNehalem) {
                                 testing::HasSubstr("status 126"), passes_as("base")));
 }
 
+// No compiler here knows AVX10.2, so a wrapper defines the macro that a newer one would.
+TEST_F(CpuTest, AnEditionForANewerVectorExtensionIsNotRunWithoutIt) {
+  REQUIRE_PROGRAM("qemu-x86_64");
+  const auto compiler_defining = [&](const std::string& macro) {
+    const std::string path =
+        scratch_.write("gcc", "#!/bin/sh\ncase \"$*\" in *x86-64-v3*) set -- -D" + macro +
+                                  " \"$@\";; esac\nexec gcc \"$@\"\n");
+    ::chmod(path.c_str(), 0755);
+    return path;
+  };
+  build("x86-64,x86-64-v3", {compiler_defining("__AVX10_2__")});
+  const Result emulated = run(
+      {"qemu-x86_64", "-cpu", "max", tool("sdt-edition"), "run", "--edition", "x86-64-v3", app_});
+  EXPECT_EQ(emulated.status, 1);
+  EXPECT_THAT(emulated.err, testing::HasSubstr("needs avx10.2, which this CPU lacks"));
+
+  const Result unknown =
+      edition_tool({"build", "--march", "x86-64,x86-64-v3", "-o", app_, "--",
+                    compiler_defining("__AVX11__"), edition_source("cpu_kernels.c")});
+  EXPECT_EQ(unknown.status, 1);
+  EXPECT_THAT(unknown.err, testing::HasSubstr("__AVX11__, which sdt-edition cannot test"));
+}
+
 }  // namespace
 }  // namespace sdt::test

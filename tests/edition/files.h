@@ -1,6 +1,7 @@
 // What the tests of both kinds of edition do to files.
 #pragma once
 
+#include "base/destination.h"
 #include "base/files.h"
 #include "commands/markers/listing.h"
 #include "edition/elf_image.h"

@@ -67,6 +67,17 @@ TEST(CpuFeatures, AvxAlsoNeedsTheKernelsSupport) {
   EXPECT_FALSE(cpu.covers(needs));
 }
 
+TEST(CpuFeatures, Avx10Point2IsMoreThanAllOfAvx512) {
+  const std::string granite =
+      "#define __AVX__ 1\n#define __AVX512F__ 1\n#define __AVX512FP16__ 1\n#define __AVX10_1__ 1\n";
+  const std::string diamond = granite + "#define __AVX10_2__ 1\n";
+  EXPECT_THAT(CpuFeatures::of_macros(diamond).without(CpuFeatures::of_macros(granite)).names(),
+              ElementsAre("avx10.2"));
+  EXPECT_THAT(CpuFeatures::unknown_in(diamond), ElementsAre());
+  EXPECT_THAT(CpuFeatures::unknown_in(diamond + "#define __AVX10_3__ 1\n"),
+              ElementsAre("__AVX10_3__"));
+}
+
 TEST(CompileCommand, TellsInputsFromTheValuesOfFlags) {
   using Role = CompileCommand::Role;
   const auto command = CompileCommand::parse(

@@ -196,9 +196,8 @@ void Answers::report_losses(const Losses& losses, bool is_final) {
     circumstances_.pairs_by_nesting =
         planner_->site_count() > 0 && planner_->site(SiteId{}).binding->pairing == Pairing::nested;
     const std::string advice = advice_for(kind, request_, circumstances_);
-    // Not by warn(): the JSON has its own line for this.
-    note(fmt::format("warning: {} {}{}{}", counted(count, kind.noun), kind.explanation,
-                     advice.empty() ? "" : "; ", advice));
+    warn_beside_data(fmt::format("{} {}{}{}", counted(count, kind.noun), kind.explanation,
+                                 advice.empty() ? "" : "; ", advice));
     if (kind.count == &Losses::events) circumstances_.reader_lagged = false;
   }
 }

@@ -1,1 +1,1 @@
-sdt_module(base USES fmt::fmt)
+sdt_module(base USES fmt::fmt Threads::Threads)

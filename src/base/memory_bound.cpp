@@ -1,6 +1,7 @@
 #include "base/memory_bound.h"
 
 #include <fmt/core.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
 // A sanitizer maps terabytes for itself.
@@ -10,6 +11,7 @@ namespace sdt {
 namespace {
 
 constexpr unsigned kBoundGibibytes = 4;
+constexpr std::size_t kThreadStackSize = 512 << 10;
 
 rlim_t current_bound = 0;  // 0 while there is none of ours
 
@@ -27,6 +29,12 @@ void bound_memory() {
     return;
   }
   set_data_limit(current_bound = rlim_t{kBoundGibibytes} << 30);
+  // Stacks count too. Our threads only wait and write, and detaching takes hundreds of them.
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, kThreadStackSize);
+  ::pthread_setattr_default_np(&attributes);
+  ::pthread_attr_destroy(&attributes);
 }
 
 void lift_memory_bound() {

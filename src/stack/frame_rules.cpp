@@ -41,7 +41,7 @@ Word binary_operation(std::uint8_t atom, std::uint64_t left, std::uint64_t right
 // The DWARF operations that compilers, linkers and C libraries use in call frame information.
 class ExpressionRunner {
  public:
-  ExpressionRunner(const FrameState& state, std::uint64_t frame_address)
+  ExpressionRunner(const FrameRegisters& state, std::uint64_t frame_address)
       : state_(state), frame_address_(frame_address) {}
 
   Word run(const FrameRules::Expression& expression) {
@@ -57,8 +57,9 @@ class ExpressionRunner {
   // A register's new value. Unless the expression says that it gives a value, it gives an address.
   Word run_location(const FrameRules::Expression& expression) {
     const Word result = run(expression);
+    if (!result) return result;
     const std::uint8_t last = expression.back().atom;
-    if (!result || last == DW_OP_stack_value || last == DW_OP_regx) return result;
+    if (last == DW_OP_stack_value || last == DW_OP_regx) return result;
     return state_.word_at(*result);
   }
 
@@ -89,7 +90,7 @@ class ExpressionRunner {
     return below ? binary_operation(atom, *below, *top) : Word();
   }
 
-  const FrameState& state_;
+  const FrameRegisters& state_;
   std::uint64_t frame_address_;
   std::array<std::uint64_t, 8> stack_{};
   std::size_t depth_ = 0;
@@ -105,7 +106,7 @@ FrameRules::Expression copy_expression(const Dwarf_Op* operations, std::size_t c
 
 }  // namespace
 
-FrameState::FrameState(const StackSnapshot& snapshot, std::uint8_t size)
+FrameRegisters::FrameRegisters(const StackSnapshot& snapshot, std::uint8_t size)
     : word_size(size), registers(snapshot.registers), bytes_(snapshot.bytes) {
   for (std::size_t i = 0; word_size == 4 && i < kPlacesOfI386.size(); ++i) {
     registers[i] = extend(snapshot.registers[kPlacesOfI386[i]], 4, false);
@@ -113,7 +114,7 @@ FrameState::FrameState(const StackSnapshot& snapshot, std::uint8_t size)
   start_ = sp();
 }
 
-Word FrameState::word_at(std::uint64_t address) const {
+Word FrameRegisters::word_at(std::uint64_t address) const {
   const std::uint64_t offset = address - start_;
   if (offset >= bytes_.size() || bytes_.size() - offset < word_size) return {};
   std::uint64_t word = 0;
@@ -132,11 +133,14 @@ std::optional<FrameRules> FrameRules::find(Dwarf_CFI* cfi, LinkAddr address,
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
   if (pc_register != (word_size == 8 ? 16 : 8)) return {};
-  if (dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return {};
+  if (dwarf_frame_cfa(frame.get(), &operations, &count) != 0 || count > kLongestExpression)
+    return {};
   rules.frame_address = copy_expression(operations, count);
   for (int number = 0; number <= pc_register; ++number) {
     Dwarf_Op room[3];
-    if (dwarf_frame_register(frame.get(), number, room, &operations, &count) != 0) return {};
+    if (dwarf_frame_register(frame.get(), number, room, &operations, &count) != 0 ||
+        count > kLongestExpression)
+      return {};
     if (count > 0) {
       rules.saved.push_back({static_cast<std::size_t>(number), copy_expression(operations, count)});
     } else if (number == pc_register) {
@@ -153,7 +157,7 @@ FrameRules FrameRules::by_frame_pointer(std::uint8_t word_size) {
           .saved = {{bp, {{DW_OP_bregx, bp, 0}}}, {pc, {{DW_OP_bregx, bp, word_size}}}}};
 }
 
-bool FrameRules::step(FrameState& state) const {
+bool FrameRules::step(FrameRegisters& state) const {
   const Word address = ExpressionRunner(state, 0).run(frame_address);
   if (!address) return false;
   ExpressionRunner runner(state, *address);

@@ -14,9 +14,9 @@ struct Dwarf_CFI_s;
 namespace sdt {
 
 // A frame's registers, by the DWARF numbers of its own machine, and the stack that they point into.
-class FrameState {
+class FrameRegisters {
  public:
-  FrameState(const StackSnapshot& snapshot, std::uint8_t word_size);
+  FrameRegisters(const StackSnapshot& snapshot, std::uint8_t word_size);
 
   [[nodiscard]] RuntimeAddr pc() const { return RuntimeAddr{registers[pc_register()]}; }
   [[nodiscard]] std::uint64_t sp() const { return registers[sp_register()]; }
@@ -35,6 +35,8 @@ class FrameState {
 
 // What the call frame information says at one address. libdw finds it once; hits then only run it.
 struct FrameRules {
+  static constexpr std::size_t kLongestExpression = 64;  // in operations; real ones have under 12
+
   struct Operation {
     std::uint8_t atom = 0;  // DW_OP_*
     std::uint64_t first = 0;
@@ -51,13 +53,13 @@ struct FrameRules {
   bool is_outermost = false;
   bool is_signal_frame = false;  // the caller was interrupted at its pc; it made no call
 
-  // None where `cfi`, which may be null, does not cover the address.
+  // None where `cfi`, which may be null, does not cover the address, or not within that bound.
   static std::optional<FrameRules> find(Dwarf_CFI_s* cfi, LinkAddr address, std::uint8_t word_size);
   // For a function that keeps a frame pointer and has set it.
   static FrameRules by_frame_pointer(std::uint8_t word_size);
 
   // False where the caller's frame lies outside the snapshot.
-  [[nodiscard]] bool step(FrameState& state) const;
+  [[nodiscard]] bool step(FrameRegisters& state) const;
 };
 
 }  // namespace sdt

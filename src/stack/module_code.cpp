@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "base/text.h"
 #include "elf/debug_file.h"
@@ -83,6 +84,22 @@ std::size_t frame_pointer_prologue(std::string_view code) {
                                                                             : 0;
 }
 
+void trim_and_measure(ModuleCode::Place& place) {
+  constexpr std::size_t kLongestName = 16 << 10;
+  place.bytes = sizeof place;
+  for (StackFrame& frame : place.frames) {
+    for (std::string* text : {&frame.function, &frame.module, &frame.source}) {
+      if (text->size() > kLongestName) *text = text->substr(0, kLongestName) + "...";
+      place.bytes += text->capacity();
+    }
+    place.bytes += sizeof frame;
+  }
+  if (!place.rules) return;
+  for (const FrameRules::SavedRegister& entry : place.rules->saved) {
+    place.bytes += sizeof entry + entry.location.capacity() * sizeof(FrameRules::Operation);
+  }
+}
+
 }  // namespace
 
 ModuleCode::ModuleCode(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {}
@@ -118,7 +135,7 @@ std::optional<FrameRules> ModuleCode::find_rules(LinkAddr address) const {
 }
 
 const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_address) {
-  if (places_.empty()) open_debug_information();
+  if (!std::exchange(is_open_, true)) open_debug_information();
   const auto [entry, is_new] = places_.try_emplace(raw(address) * 2 + (is_return_address ? 1 : 0));
   Place& place = entry->second;
   if (!is_new) return place;
@@ -146,6 +163,7 @@ const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_addr
     }
   }
   place.frames.push_back(std::move(holder));
+  trim_and_measure(place);
   return place;
 }
 

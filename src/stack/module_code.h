@@ -22,15 +22,18 @@ class ModuleCode {
   ModuleCode& operator=(const ModuleCode&) = delete;
   ~ModuleCode();
 
-  // One instruction that has been seen in a stack. It stays where it is.
+  // One instruction that has been seen in a stack. It stays where it is until forget_places().
   struct Place {
     std::optional<FrameRules> rules;
     std::vector<StackFrame> frames;  // the functions inlined there, then the one that holds them
+    std::size_t bytes = 0;           // about how much memory it takes
   };
 
   // `is_return_address`: the instruction meant is the call before it, which may be a function's
   // last.
   const Place& place(LinkAddr address, bool is_return_address);
+  void forget_places() { places_.clear(); }
+  [[nodiscard]] std::size_t place_count() const { return places_.size(); }
   [[nodiscard]] const ElfFile& file() const { return *file_; }
 
  private:
@@ -42,6 +45,7 @@ class ModuleCode {
   std::unique_ptr<ElfFile> debug_file_;
   Dwarf_CFI_s* eh_frame_ = nullptr;
   Dwarf* dwarf_ = nullptr;
+  bool is_open_ = false;
   std::unordered_map<std::uint64_t, Place> places_;
 };
 

@@ -13,8 +13,7 @@
 namespace sdt {
 namespace {
 
-constexpr std::size_t kMaxFrames = 1024;
-constexpr std::size_t kMaxCachedFrames = 1 << 17;
+constexpr std::size_t kMaxRanges = 4096;  // of one process
 constexpr std::size_t kMaxIdleFiles = 256;
 constexpr std::size_t kMaxProcesses = 65536;
 // A JIT compiler's code is in no file, however often we look.
@@ -66,6 +65,7 @@ class Unwinder::State {
       if (!code) code = std::make_shared<ModuleCode>(module.file);
       for (const Segment& segment : module.file->segments()) {
         if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+        if (space.ranges.size() == kMaxRanges) return space;
         const RuntimeAddr start = segment.start + *module.bias;
         space.ranges.push_back({start, start + segment.memory_size, *module.bias, code});
       }
@@ -82,6 +82,7 @@ class Unwinder::State {
   }
 
   const Stack& unwind(Pid pid, const StackSnapshot& snapshot) {
+    if (place_bytes_ > kMaxCachedBytes) forget_places();
     path_.clear();
     const bool is_whole = walk(pid, snapshot);
     if (!is_whole) path_.push_back(nullptr);
@@ -89,14 +90,15 @@ class Unwinder::State {
                                path_.size() * sizeof(void*));
     if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
 
-    if (cached_frames_ > kMaxCachedFrames) forget_stacks();
+    if (stack_bytes_ > kMaxCachedBytes) forget_stacks();
     Stack& stack = stacks_[std::string(key)];
     stack.is_cut = !is_whole;
     for (const ModuleCode::Place* place : path_) {
       if (place == nullptr) break;
       stack.frames.insert(stack.frames.end(), place->frames.begin(), place->frames.end());
+      stack_bytes_ += place->bytes;
     }
-    cached_frames_ += stack.frames.size();
+    stack_bytes_ += sizeof stack + key.size();
     return stack;
   }
 
@@ -109,7 +111,21 @@ class Unwinder::State {
 
   void forget_stacks() {
     stacks_.clear();
-    cached_frames_ = 0;
+    stack_bytes_ = 0;
+  }
+
+  void forget_places() {
+    forget_stacks();
+    for (const auto& [id, code] : files_) code->forget_places();
+    place_bytes_ = 0;
+  }
+
+  const ModuleCode::Place& place_at(const CodeRange& range, RuntimeAddr pc,
+                                    bool is_return_address) {
+    const std::size_t known = range.code->place_count();
+    const ModuleCode::Place& place = range.code->place(pc - range.bias, is_return_address);
+    if (range.code->place_count() != known) place_bytes_ += place.bytes;
+    return place;
   }
 
   const CodeRange* locate(Pid pid, AddressSpace& space, RuntimeAddr address) {
@@ -121,6 +137,7 @@ class Unwinder::State {
     // Hits from a library that has since been closed may still be on their way.
     AddressSpace fresh = make_space(pid, modules_if_alive(pid));
     for (CodeRange& range : space.ranges) {
+      if (fresh.ranges.size() == kMaxRanges) break;
       if (fresh.find(range.start) == nullptr) fresh.ranges.push_back(std::move(range));
     }
     space.ranges = std::move(fresh.ranges);
@@ -133,11 +150,16 @@ class Unwinder::State {
   bool walk(Pid pid, const StackSnapshot& snapshot) {
     AddressSpace& space = space_of(pid);
     const CodeRange* range = locate(pid, space, RuntimeAddr{snapshot.registers.back()});
-    FrameState frame(snapshot, range != nullptr ? range->code->file().machine().word_size : 8);
+    FrameRegisters frame(snapshot, range != nullptr ? range->code->file().machine().word_size : 8);
     bool is_return_address = false;
-    while (range != nullptr && path_.size() < kMaxFrames) {
-      const auto& place = range->code->place(frame.pc() - range->bias, is_return_address);
+    for (std::size_t bytes = 0; path_.size() < kMaxFrames && bytes < kMaxStackBytes;) {
+      if (range == nullptr) {
+        path_.push_back(&unknown_place_);
+        return false;
+      }
+      const auto& place = place_at(*range, frame.pc(), is_return_address);
       path_.push_back(&place);
+      bytes += place.bytes;
       if (!place.rules) return false;
       if (place.rules->is_outermost) return true;
       const std::uint64_t sp = frame.sp();
@@ -146,7 +168,6 @@ class Unwinder::State {
       is_return_address = !place.rules->is_signal_frame;
       range = locate(pid, space, frame.pc() + (is_return_address ? -1 : 0));
     }
-    if (range == nullptr) path_.push_back(&unknown_place_);
     return false;
   }
 
@@ -155,7 +176,8 @@ class Unwinder::State {
   const ModuleCode::Place unknown_place_{.frames = {StackFrame{}}};
   std::vector<const ModuleCode::Place*> path_;
   std::unordered_map<std::string, Stack, KeyHash, std::equal_to<>> stacks_;  // by their paths
-  std::size_t cached_frames_ = 0;
+  std::size_t stack_bytes_ = 0;
+  std::size_t place_bytes_ = 0;
 };
 
 Unwinder::Unwinder() : state_(std::make_unique<State>()) {}

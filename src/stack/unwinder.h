@@ -13,6 +13,12 @@ namespace sdt {
 
 class Unwinder {
  public:
+  // A stack is cut at whichever of these it reaches first.
+  static constexpr std::size_t kMaxFrames = 1024;  // not counting inlined calls
+  static constexpr std::size_t kMaxStackBytes = 8 << 20;
+  // For the stacks that it has seen, and as much again for their instructions.
+  static constexpr std::size_t kMaxCachedBytes = 64 << 20;
+
   Unwinder();
   Unwinder(const Unwinder&) = delete;
   Unwinder& operator=(const Unwinder&) = delete;

@@ -1,0 +1,1 @@
+sdt_tests(unwinder SOURCES unwinder_test.cpp USES sdt_stack LABEL unit)

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -19,12 +21,35 @@ namespace {
 // event when there are more than this.
 constexpr std::size_t kMostInstructionEvents = 8;
 
+// Whether no other user can make `path`, which is absolute and free of links, name another file.
+bool is_stable_path(std::string path) {
+  const auto is_ours = [](const struct stat& status) {
+    return status.st_uid == 0 || status.st_uid == ::geteuid();
+  };
+  struct stat entry {};
+  if (::lstat(path.c_str(), &entry) != 0 || !S_ISREG(entry.st_mode)) return false;
+  while (path.starts_with('/')) {
+    path.erase(path.rfind('/'));
+    struct stat directory {};
+    if (::lstat(path.empty() ? "/" : path.c_str(), &directory) != 0 ||
+        !S_ISDIR(directory.st_mode) || !is_ours(directory)) {
+      return false;
+    }
+    const bool is_shared = (directory.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+    if (is_shared && ((directory.st_mode & S_ISVTX) == 0 || !is_ours(entry))) return false;
+    entry = directory;
+  }
+  return path.empty();
+}
+
 // uprobe_events splits at what Latin-1 calls blank, ends a line at `#`, and has no quoting.
-std::string kernel_path(const ElfFile& file) {
+std::string kernel_path(const ElfFile& file, LineUse use) {
   constexpr std::size_t kLongestPath = 1024;
   std::string path = real_path(file.path());
   const bool is_plain = path.find_first_of(" #\xa0") == std::string::npos &&
                         path == printable(path) && path.size() <= kLongestPath;
+  // The kernel looks the path up anew, and would put these offsets into whatever it names by then.
+  if (use == LineUse::write && !is_stable_path(path)) return fd_path(file.fd());
   return is_plain && file_id_at(path) == file.id() ? path : fd_path(file.fd());
 }
 
@@ -32,8 +57,11 @@ EventName marker_event(const Site& site) { return {"sdt_" + site.provider, site.
 
 class EventPlanner {
  public:
-  EventPlanner(const std::vector<ModuleSites>& selected, const std::optional<std::string>& group)
-      : instruction_counts_(count_instructions(selected)), namer_(all_names(selected), group) {
+  EventPlanner(const std::vector<ModuleSites>& selected, const std::optional<std::string>& group,
+               LineUse use)
+      : use_(use),
+        instruction_counts_(count_instructions(selected)),
+        namer_(all_names(selected), group) {
     std::set<FileId> planned;
     for (const ModuleSites& each : selected) {
       if (planned.insert(each.module.file->id()).second) add_file(*each.module.file, each.sites);
@@ -84,7 +112,7 @@ class EventPlanner {
   }
 
   void add_file(const ElfFile& file, const std::vector<Site>& sites) {
-    const std::string path = kernel_path(file);
+    const std::string path = kernel_path(file, use_);
     const ProbedFile probed{file.id(), printable(real_path(file.path()))};
     plan_.paths.emplace(path, probed.id);
     const auto counters = reference_counters(sites);
@@ -173,6 +201,7 @@ class EventPlanner {
     if (warned_.insert(warning).second) plan_.warnings.push_back(std::move(warning));
   }
 
+  LineUse use_;
   Counts instruction_counts_;
   EventNamer namer_;
   std::map<std::pair<EventName, Shape>, std::size_t> event_index_;
@@ -197,8 +226,8 @@ FileOffset offset_in_line(std::string_view line) {
 }
 
 EventPlan plan_events(const std::vector<ModuleSites>& selected,
-                      const std::optional<std::string>& group) {
-  return EventPlanner(selected, group).take();
+                      const std::optional<std::string>& group, LineUse use) {
+  return EventPlanner(selected, group, use).take();
 }
 
 }  // namespace sdt

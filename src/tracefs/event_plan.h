@@ -44,8 +44,10 @@ struct EventPlan {
   std::set<std::pair<std::string, FileId>> paths;
 };
 
+enum class LineUse : bool { show, write };
+
 // The sites must have no problem. Lines may name a module by its descriptor, so keep it open.
 EventPlan plan_events(const std::vector<ModuleSites>& selected,
-                      const std::optional<std::string>& group);
+                      const std::optional<std::string>& group, LineUse use = LineUse::show);
 
 }  // namespace sdt

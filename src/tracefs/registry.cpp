@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -72,10 +73,17 @@ std::vector<UprobeEvent> parse_registry(std::string_view text, const std::string
 // The directory is closed to others, since anyone who can open it can hold its lock.
 Registry::Registry() {
   if (::mkdir(kRegistryDirectory, 0700) == 0 || errno == EEXIST) {
-    lock_ = UniqueFd(::open(kRegistryDirectory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    lock_ = UniqueFd(::open(kRegistryDirectory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  }
+  struct stat status {};
+  if (lock_ && ::fstat(lock_.get(), &status) == 0 &&
+      ((status.st_uid != 0 && status.st_uid != ::geteuid()) || (status.st_mode & 022) != 0)) {
+    throw Error({kRegistryDirectory, "another user can change it, so its record cannot be trusted",
+                 "remove it; sdt-attach makes it again"});
   }
   if (!lock_ || ::flock(lock_.get(), LOCK_EX) != 0) {
-    throw system_error(kRegistryDirectory, "keep the record of our events there", errno);
+    throw system_error(kRegistryDirectory, "keep the record of our events there", errno,
+                       errno == ENOTDIR ? "remove what has that name" : "");
   }
 }
 

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <sys/mount.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -19,6 +21,8 @@ namespace {
 
 constexpr const char* kNeedsRoot =
     "run as root; --dry-run and sdt-trace -- COMMAND need no privilege";
+constexpr const char* kNameAMount =
+    "name a directory where tracefs is mounted, or leave --tracefs out";
 constexpr int kKernelNotSupported = 524;  // ENOTSUPP, which libc does not name
 
 // A mount of one of its instances has no uprobe_events, and is passed over.
@@ -76,12 +80,17 @@ Tracefs::Tracefs(const std::optional<std::string>& directory)
   } else {
     root_ = UniqueFd(::open(mount_point_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   }
-  if (root_ && ::faccessat(root_.get(), "uprobe_events", R_OK, AT_EACCESS) == 0) return;
-  throw system_error(
-      mount_point_.empty() ? "tracefs" : mount_point_, "read its uprobe_events", errno,
-      errno == EACCES ? kNeedsRoot
-      : directory     ? "name a directory where tracefs is mounted, or leave --tracefs out"
-                      : "use a kernel built with CONFIG_UPROBE_EVENTS");
+  if (root_ && ::faccessat(root_.get(), "uprobe_events", R_OK, AT_EACCESS) == 0) {
+    // Anywhere else, that name could be a link to any file.
+    struct statfs system {};
+    if (::fstatfs(root_.get(), &system) == 0 && system.f_type == TRACEFS_MAGIC) return;
+    throw Error({mount_point_, "is not a mount of tracefs", kNameAMount});
+  }
+  throw system_error(mount_point_.empty() ? "tracefs" : mount_point_, "read its uprobe_events",
+                     errno,
+                     errno == EACCES ? kNeedsRoot
+                     : directory     ? kNameAMount
+                                     : "use a kernel built with CONFIG_UPROBE_EVENTS");
 }
 
 std::string Tracefs::path_of(const std::string& file) const {

@@ -58,7 +58,8 @@ int add_events(const AttachOptions& options) {
   }
   const std::size_t sites = keep_attachable(selected, target);
   require_within_limit(sites, options.max_probes, target);
-  const EventPlan plan = plan_events(selected, options.group);
+  const EventPlan plan =
+      plan_events(selected, options.group, options.dry_run ? LineUse::show : LineUse::write);
 
   Output output;
   if (options.dry_run) {

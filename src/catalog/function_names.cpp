@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "code/implementations.h"
+#include "elf/budget.h"
 #include "site/description.h"
 
 namespace sdt {
@@ -94,7 +95,7 @@ class NameMatcher {
 class FunctionFinder {
  public:
   FunctionFinder(const Program& program, std::string_view pattern)
-      : program_(program), pattern_(pattern), matcher_(pattern) {}
+      : program_(program), pattern_(pattern), matcher_(pattern), budget_(program.file(), "names") {}
 
   std::vector<NamedFunction> run() {
     for (const Function& function : program_.functions().all()) look_at(function);
@@ -169,7 +170,9 @@ class FunctionFinder {
       return std::tuple(m.quality, m.symbol != nullptr, m.symbol != nullptr && !m.symbol->is_local);
     };
     Match& kept = found_[match.named.function];
-    if (merit(match) > merit(kept)) kept = std::move(match);
+    if (merit(match) <= merit(kept)) return;
+    budget_.spend(sizeof match + match.named.name.size() + match.named.body.size());
+    kept = std::move(match);
   }
 
   static std::string distinction(const NamedFunction& named, const FunctionName* symbol) {
@@ -200,6 +203,7 @@ class FunctionFinder {
   const Program& program_;
   std::string_view pattern_;
   NameMatcher matcher_;
+  Budget budget_;
   std::map<const Function*, Match> found_;
   bool has_exact_ = false;
 };
@@ -243,11 +247,13 @@ std::vector<NamedFunction> find_functions(const Program& program, std::string_vi
 
 std::vector<std::string> plain_function_names(const Program& program) {
   std::vector<std::string> names;
+  Budget budget(program.file(), "names");
   for (const Function& function : program.functions().all()) {
     for (const FunctionName& name : function.names) {
       if (name.name.find(".cold") != npos) continue;
       const std::string bare = bare_function_name(demangle(name.name), false);
       names.push_back(bare.ends_with(']') ? std::string(name.name) : bare);
+      budget.spend(sizeof(std::string) + names.back().size());
     }
   }
   std::sort(names.begin(), names.end());

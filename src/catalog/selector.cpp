@@ -8,10 +8,15 @@
 #include "base/messages.h"
 #include "base/text.h"
 #include "catalog/stray_notes.h"
+#include "elf/budget.h"
 #include "elf/switches.h"
 
 namespace sdt {
 namespace {
+
+// Of the names that are offered when a description matches nothing.
+constexpr std::size_t kMostNamesKept = 1 << 18;
+constexpr std::size_t kLongestNameKept = 256;
 
 // The weakest match that selects a site: an alias does only where nothing has the exact name.
 NameMatch match_needed(const Description& description, const std::vector<Site>& sites) {
@@ -30,8 +35,9 @@ std::string marker_remedy(const Description& description, const std::set<std::st
   if (!near.empty()) return "did you mean " + join(near, ", ") + "?";
   constexpr std::size_t kShown = 8;
   if (names.size() <= kShown) return "it has " + join(names, ", ");
-  return fmt::format("it has {} and {} more, which sdt-list shows",
-                     join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
+  return fmt::format("it has {} and {}{} more, which sdt-list shows",
+                     join({names.begin(), names.begin() + kShown}, ", "),
+                     names.size() == kMostNamesKept ? "at least " : "", names.size() - kShown);
 }
 
 // What matches nothing may lie there.
@@ -125,7 +131,9 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
         apply_signature(*description.signature, module.file->machine().word_size, site);
       }
     }
-    names_seen_.insert(probe_name(site));
+    if (names_seen_.size() < kMostNamesKept) {
+      names_seen_.insert(probe_name(site).substr(0, kLongestNameKept));
+    }
     if (is_selected) sink(std::move(site));
   }
 }
@@ -158,7 +166,11 @@ void Selector::select_functions(const Module& module, const std::function<void(S
 
 std::vector<Site> Selector::select(const Module& module) {
   std::vector<Site> sites;
-  const NoteFacts facts = for_each(module, [&](Site&& site) { sites.push_back(std::move(site)); });
+  Budget budget(*module.file, "probes");
+  const NoteFacts facts = for_each(module, [&](Site&& site) {
+    budget.spend(site);
+    sites.push_back(std::move(site));
+  });
   for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
   if (!module.bias && !sites.empty() && module.file->find_section(".sdt.twin") != nullptr) {
     warn(module.file->path() +

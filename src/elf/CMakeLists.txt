@@ -2,7 +2,7 @@ sdt_module(elf
   SOURCES argument_notes.cpp elf_file.cpp markers.cpp notes.cpp operand_symbols.cpp
           semaphore_layout.cpp switches.cpp symbols.cpp
   USES sdt_site
-  PRIVATE PkgConfig::libelf)
+  PRIVATE PkgConfig::libelf stdc++ supc++)  # in this order, only the demangler comes from supc++
 
 # What function probes need to know of a file.
 sdt_module(elf_functions

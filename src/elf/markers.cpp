@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "elf/argument_notes.h"
+#include "elf/budget.h"
 #include "elf/notes.h"
 #include "elf/operand_symbols.h"
 #include "elf/semaphore_layout.h"
@@ -243,10 +244,12 @@ NoteFacts for_each_marker(const ElfFile& file, const std::function<void(Site&&)>
   facts.prelinked = resolver.is_prelinked();
   const ArgumentNotes declared(read_notes(file, kArgumentNotesSection), file.machine());
   for (const auto& warning : declared.warnings()) facts.warnings.push_back(warning);
+  Budget budget(file, "markers");
   const auto site_of = [&](const StapNote& note) {
     Site site = resolver.resolve(note);
     declared.apply(note.site, site);
     complete_names(site.args);
+    budget.spend(site);
     return site;
   };
 

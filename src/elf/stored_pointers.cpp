@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
-#include "elf/elf_file.h"
+#include "elf/budget.h"
 
 namespace sdt {
 
 StoredPointers::StoredPointers(const ElfFile& file) : file_(file) {
+  Budget budget(file, "relocations");
   for (const Section& section : file.sections()) {
-    if (section.type == SHT_RELA && (section.flags & SHF_ALLOC) != 0) read_relocations(section);
+    if (section.type != SHT_RELA || (section.flags & SHF_ALLOC) == 0) continue;
+    budget.spend(file.bytes(section).size() / sizeof(Elf64_Rela) * sizeof(Relocation));
+    read_relocations(section);
   }
   std::sort(relocations_.begin(), relocations_.end(),
             [](const Relocation& a, const Relocation& b) { return a.slot < b.slot; });

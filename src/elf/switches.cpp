@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 
+#include "elf/budget.h"
 #include "elf/notes.h"
 #include "elf/symbols.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::uint32_t kSwitchNoteType = 0x100;
 constexpr std::uint64_t kSwitchTableVersion = 1;
+constexpr std::size_t kMostWarnings = 16;
 constexpr std::string_view kSwitchSection = "sdt_switches_v1";
 
 // The table holds distances, each from the place where it is stored.
@@ -63,7 +65,8 @@ Site placed_switch(const ElfFile& file, Site site, LinkAddr address,
   return site;
 }
 
-void read_switch_table(const ElfFile& file, LinkAddr start, Bytes table, Switches& into) {
+void read_switch_table(const ElfFile& file, LinkAddr start, Bytes table, Budget& budget,
+                       Switches& into) {
   // Until it is linked a table's distances are zero, as padding is; but padding is one word.
   const bool is_linked = file.type() != ET_REL;
   if (!is_linked && table.size() <= 4) return;
@@ -82,10 +85,12 @@ void read_switch_table(const ElfFile& file, LinkAddr start, Bytes table, Switche
     }
     const auto jump = target == entry + 4 ? std::nullopt : std::optional(target);
     into.sites.push_back(placed_switch(file, named_switch(name), address, jump));
+    budget.spend(into.sites.back());
   }
 }
 
-void read_switch_note(const ElfFile& file, Bytes description, LinkAddr start, Switches& into) {
+void read_switch_note(const ElfFile& file, Bytes description, LinkAddr start, Budget& budget,
+                      Switches& into) {
   ByteReader reader(description, file.machine().big_endian);
   const auto version = reader.number(4);
   if (reader.ok() && version != kSwitchTableVersion) {
@@ -100,7 +105,7 @@ void read_switch_note(const ElfFile& file, Bytes description, LinkAddr start, Sw
     into.warnings.emplace_back("its table of switches lies outside the file");
     return;
   }
-  read_switch_table(file, begin, rest.first(end - begin), into);
+  read_switch_table(file, begin, rest.first(end - begin), budget, into);
 }
 
 }  // namespace
@@ -112,10 +117,11 @@ bool is_flag_switch(const ElfFile& file, const Site& site) {
 
 Switches read_switches(const ElfFile& file) {
   Switches switches;
+  Budget budget(file, "switches");
   if (file.is_debug_file()) return switches;  // the table is not in it
   for (const Section& section : file.sections()) {
     if (file.type() != ET_REL || section.name != kSwitchSection) continue;
-    read_switch_table(file, section.address, file.bytes(section), switches);
+    read_switch_table(file, section.address, file.bytes(section), budget, switches);
   }
   // Through the segments, which a file keeps when it loses its section headers.
   for (const Segment& segment : file.segments()) {
@@ -123,7 +129,9 @@ Switches read_switches(const ElfFile& file) {
     const Bytes bytes = file.bytes(segment.offset, segment.file_size);
     for (const Note& note : parse_notes(bytes, file.machine().big_endian).notes) {
       if (note.owner != "sdt" || note.type != kSwitchNoteType) continue;
-      read_switch_note(file, note.description, segment.start + note.position, switches);
+      read_switch_note(file, note.description, segment.start + note.position, budget, switches);
+      // Any number of notes may repeat one fault.
+      if (switches.warnings.size() >= kMostWarnings) return switches;
     }
   }
   return switches;

@@ -1,19 +1,25 @@
 #include "elf/symbols.h"
 
-#include <cxxabi.h>
 #include <gelf.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
+#include <csetjmp>
 #include <tuple>
 
-#include "elf/elf_file.h"
+#include "elf/budget.h"
+
+// GCC's demangler, which hands over its text in pieces. abi::__cxa_demangle cannot be stopped.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" int __gcclibcxx_demangle_callback(const char* name,
+                                             void (*take)(const char*, std::size_t, void*),
+                                             void* context);
 
 namespace sdt {
 namespace {
 
-void read_symbol_section(const ElfFile& file, const Section& table, std::vector<Symbol>& symbols) {
+void read_symbol_section(const ElfFile& file, const Section& table, Budget& budget,
+                         std::vector<Symbol>& symbols) {
+  budget.spend(file.bytes(table).size() / sizeof(Elf32_Sym) * sizeof(Symbol));
   Elf_Data* const data = elf_getdata(elf_getscn(file.handle(), table.index), nullptr);
   std::uint32_t files_seen = 0;
   std::uint32_t unit = 0;
@@ -42,12 +48,37 @@ auto by_address_then_publicity(const Symbol* symbol) {
                     symbol->name.find_first_not_of('_'), symbol->name.size(), symbol->name);
 }
 
+// A mangled name can refer to its own parts, and so double its text with every few bytes.
+class BoundedDemangler {
+ public:
+  static constexpr std::size_t kLongestText = 64 << 10;
+
+  // False if `name` is not valid, or its text is too long.
+  bool run(const char* name) {
+    // The demangler allocates nothing, so it can be left at any point.
+    if (setjmp(too_long_) != 0) return false;
+    return __gcclibcxx_demangle_callback(name, &take, this) == 0;
+  }
+
+  std::string text;
+
+ private:
+  static void take(const char* piece, std::size_t size, void* context) {
+    auto& self = *static_cast<BoundedDemangler*>(context);
+    if (self.text.size() + size > kLongestText) std::longjmp(self.too_long_, 1);
+    self.text.append(piece, size);
+  }
+
+  std::jmp_buf too_long_{};
+};
+
 }  // namespace
 
 SymbolTable::SymbolTable(const ElfFile& file) {
+  Budget budget(file, "symbols");
   for (const Section& section : file.sections()) {
     if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM) {
-      read_symbol_section(file, section, symbols_);
+      read_symbol_section(file, section, budget, symbols_);
     }
   }
   for (const Symbol& symbol : symbols_) {
@@ -83,9 +114,8 @@ const Symbol* SymbolTable::function_at(LinkAddr address) const {
 std::string demangle(std::string_view name) {
   std::string text(name);
   if (!name.starts_with("_Z")) return text;
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return plain ? plain.get() : text;
+  BoundedDemangler demangler;
+  return demangler.run(text.c_str()) ? std::move(demangler.text) : text;
 }
 
 }  // namespace sdt

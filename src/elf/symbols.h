@@ -41,7 +41,7 @@ class SymbolTable {
   mutable std::unordered_multimap<std::string_view, const Symbol*> by_name_;
 };
 
-// `name` itself where it is not a mangled C++ name.
+// `name` itself where it is not a mangled C++ name, or one whose text would pass 64 KiB.
 std::string demangle(std::string_view name);
 
 }  // namespace sdt

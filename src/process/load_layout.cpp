@@ -50,15 +50,21 @@ bool LoadLayout::is_loaded_at(LoadBias bias) const {
 
 // Each mapping of `anchor` proposes a bias.
 std::vector<LoadBias> LoadLayout::biases_by(const Segment& anchor) const {
-  const Segment* last = &anchor;
-  for (const Segment& segment : file_.segments()) last = segment.type == PT_LOAD ? &segment : last;
+  LinkAddr lowest = anchor.start;
+  LinkAddr highest = anchor.start;
+  for (const Segment& segment : file_.segments()) {
+    if (segment.type != PT_LOAD) continue;
+    lowest = std::min(lowest, segment.start);
+    highest = std::max(highest, segment.start + std::max(segment.memory_size, segment.file_size));
+  }
   std::vector<LoadBias> biases;
   RuntimeAddr taken_until{};
   for (const Mapping* mapping : own_) {
     const std::uint64_t into_mapping = anchor.offset - mapping->offset;
-    if (mapping->start < taken_until || into_mapping >= mapping->end - mapping->start) continue;
+    if (into_mapping >= mapping->end - mapping->start) continue;
     const LoadBias bias{raw(mapping->start + into_mapping) - raw(anchor.start)};
-    const RuntimeAddr end = last->start + last->memory_size + bias;
+    const RuntimeAddr end = highest + bias;
+    if (lowest + bias < taken_until || end <= lowest + bias) continue;
     const bool has_code = std::any_of(own_.begin(), own_.end(), [&](const Mapping* other) {
       return other->executable && other->start >= mapping->start && other->start < end;
     });

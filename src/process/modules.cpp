@@ -23,7 +23,10 @@ UniqueFd open_if_same(const std::string& path, const Mapping& mapping, bool whol
       status.st_ino != mapping.file.inode || (whole_id && status.st_dev != mapping.file.device)) {
     return {};
   }
-  return UniqueFd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  // The path is the process's to change between the two looks.
+  UniqueFd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  return fd && file_id(fd.get()) == FileId{status.st_dev, status.st_ino} ? std::move(fd)
+                                                                         : UniqueFd();
 }
 
 // map_files is the one sure way, but needs a privilege; the others are tried in its place.

@@ -102,7 +102,10 @@ class ExitFinder {
     const Function* other = graph_.program().functions().containing(jump.target);
     const bool joins_other = other != nullptr && other->start != jump.target;
     if (joins_other) exit.frame_offset = narrowed(stack_depth(body_, jump));
-    if (is_open && (!joins_other || !exit.frame_offset)) {
+    // From a cold part, it is the way back into a function that shares the part.
+    const bool hands_over =
+        joins_other && exit.frame_offset && graph_.function().contains(jump.address);
+    if (is_open && !hands_over) {
       return doubt(jump, "jumps to other code with the frame still open");
     }
     exits_.found.push_back(exit);

@@ -72,6 +72,7 @@ class JoinFinder {
     std::set<LinkAddr> recognised;
     for (const Exit& exit : find_exits(other).found) {
       if (!exit.target || !is_in_the_middle(*exit.target)) continue;
+      if (body_.owns(exit.instruction->address)) continue;
       if (exit.frame_offset && exit.condition == exit.instruction->condition) {
         joins_.found.push_back({*exit.instruction, *exit.frame_offset});
         recognised.insert(exit.instruction->address);

@@ -24,6 +24,9 @@ TEST(Hazards, AreKnownForWhatKernelsRefuseOrRunWrongly) {
       {"lock incl", {0xf0, 0xff, 0x00}, Hazard::lock_prefix},
       {"notrack jmp", {0x3e, 0xff, 0xe0}, Hazard::segment_prefix},
       {"the call of __tls_get_addr", {0x66, 0x66, 0x48, 0xe8, 0, 0, 0, 0}, Hazard::sized_branch},
+      {"a call", {0xe8, 0, 0, 0, 0}, Hazard::call},
+      {"a call through a register", {0xff, 0xd3}, Hazard::call},
+      {"a far call", {0xff, 0x18}, Hazard::privileged},
       {"int $0x80", {0xcd, 0x80}, Hazard::trap},
       {"mov to %ss", {0x8e, 0xd0}, Hazard::privileged},
       {"syscall", {0x0f, 0x05}, Hazard::system_call},
@@ -50,6 +53,10 @@ TEST(Hazards, DependOnTheKernelAndAnUnknownOneGetsTheWorst) {
   EXPECT_FALSE(allows(Hazard::vex, "unknown"));
   EXPECT_TRUE(allows(Hazard::five_byte_nop, "6.1.0"));
   EXPECT_FALSE(allows(Hazard::five_byte_nop, "6.18.2"));
+  EXPECT_FALSE(allows(Hazard::call, "6.8.0"));
+  EXPECT_TRUE(allows(Hazard::call, "7.3.0"));
+  EXPECT_FALSE(probe_problem(Hazard::call, KernelAbilities::of_release("6.8.0", false)))
+      << "no process can have a shadow stack";
 }
 
 TEST(Instructions, ASwitchBranchesToTheJumpInItsNop) {

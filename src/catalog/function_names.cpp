@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "catalog/name_doubts.h"
 #include "code/implementations.h"
 #include "elf/budget.h"
 #include "site/description.h"
@@ -110,7 +111,7 @@ class FunctionFinder {
       const FunctionName* symbol = found_[named.function].symbol;
       if (uses[named.name] > 1 && named.body.empty()) named.body = distinction(named, symbol);
     }
-    if (has_exact_ && !result.empty()) mention_clones(result.front());
+    if (has_exact_ && !result.empty()) add_doubts(result);
     return result;
   }
 
@@ -180,23 +181,18 @@ class FunctionFinder {
     return address_name(*named.function);
   }
 
-  // Callers of a specialised copy never pass through the original.
-  void mention_clones(NamedFunction& named) {
+  // Once for a name. An old version of a function is the least likely to be the one in use.
+  void add_doubts(std::vector<NamedFunction>& functions) {
+    const auto is_current = [&](const NamedFunction& named) {
+      const FunctionName* symbol = found_[named.function].symbol;
+      return symbol != nullptr && symbol->is_default;
+    };
+    const auto current = std::find_if(functions.begin(), functions.end(), is_current);
+    NamedFunction& named = current != functions.end() ? *current : functions.front();
     const FunctionName* symbol = found_[named.function].symbol;
     if (symbol == nullptr) return;
-    for (const Function& function : program_.functions().all()) {
-      for (const FunctionName& name : function.names) {
-        std::string_view suffix = name.name;
-        if (!consume(suffix, symbol->name) || !suffix.starts_with('.') ||
-            &function == named.function || suffix.find(".cold") != npos ||
-            program_.is_cold_part(function)) {
-          continue;
-        }
-        named.warnings.push_back(fmt::format(
-            "some calls of {} may go to the compiler's copy {}, which needs a probe of its own",
-            named.name, name.name));
-        return;
-      }
+    for (std::string& doubt : name_doubts(program_, *named.function, *symbol)) {
+      named.warnings.push_back(std::move(doubt));
     }
   }
 

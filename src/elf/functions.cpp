@@ -94,8 +94,8 @@ void FunctionTable::add_symbols(const ElfFile& file, const ElfFile* debug_file) 
     if (functions_.empty() || functions_.back().start != start) functions_.push_back({start});
     Function& function = functions_.back();
     function.size = std::max(function.size, symbol->size);
-    function.names.push_back(
-        {versions.name_of(*symbol), symbol->binding == STB_LOCAL, symbol->type == STT_GNU_IFUNC});
+    function.names.push_back({versions.name_of(*symbol), symbol->binding == STB_LOCAL,
+                              symbol->binding == STB_WEAK, symbol->type == STT_GNU_IFUNC});
   }
   for (Function& function : functions_) tidy_names(function.names);
 }

@@ -12,6 +12,7 @@ namespace sdt {
 
 struct FunctionName : VersionedName {
   bool is_local = false;
+  bool is_weak = false;
   bool is_indirect = false;  // an IFUNC: the code here only picks the function of this name
 };
 

@@ -50,7 +50,8 @@ TEST(HostileFiles, ATableInAHoleIsReadOnlyUpToABound) {
       section.sh_offset = kHoleStart;
       section.sh_size = kHole / 24 * 24;
     });
-    EXPECT_THAT(run({tool("sdt-list"), "-e", "::*", path}).err, HasSubstr(c.want));
+    const Result result = run({tool("sdt-list"), "-e", "::*", path});
+    EXPECT_THAT(result.out + result.err, HasSubstr(c.want));
   }
 }
 

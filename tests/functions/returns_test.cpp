@@ -44,12 +44,6 @@ class Returns : public testing::Test {
     return trace(flags, Command{sharing_} + called);
   }
 
-  std::string with_own_libc(const std::string& program) {
-    scratch_.copy(kSystemLibc, "lib/libc.so.6");
-    options_.env = {"LD_LIBRARY_PATH=" + scratch_ / "lib"};
-    return scratch_.copy(program);
-  }
-
   const Scratch scratch_;
   const std::string sharing_ = scratch_.copy(fixture("functions/sharing"));
   RunOptions options_;
@@ -119,7 +113,20 @@ TEST(SharedEndings, SdtAttachWarnsThatItCannotTellTheCallsApart) {
     return run({tool("sdt-attach"), "--dry-run", "-e", probe, fixture("functions/sharing")}).err;
   };
   EXPECT_THAT(warnings(":host:return"), HasSubstr("jumps into the middle of this one"));
-  EXPECT_THAT(warnings(":near_guest:return"), Not(HasSubstr("warning")));
+  EXPECT_THAT(warnings(":near_guest:return"), Not(HasSubstr("also fires")));
+}
+
+TEST(SharedCode, AnotherFunctionWithTheSameCodeIsNamedButAMereAliasIsNot) {
+  const auto warnings = [](const std::string& path, const std::string& function) {
+    return run({tool("sdt-attach"), "--dry-run", "-e", ":" + function + ":entry", path}).err;
+  };
+  const std::string sharing = fixture("functions/sharing");
+  EXPECT_THAT(warnings(sharing, "folded"), HasSubstr("calls of merged count too"));
+  EXPECT_THAT(warnings(kSystemLibc, "memcpy"), HasSubstr("calls of memmove count too"));
+  EXPECT_THAT(warnings(sharing, "host"), Not(HasSubstr("count too")));
+  for (const char* function : {"malloc", "free", "open", "strchr", "memset", "strtol"}) {
+    EXPECT_THAT(warnings(kSystemLibc, function), Not(HasSubstr("count too")));
+  }
 }
 
 TEST_F(Returns, RetpolinesAreTheJumpsAndReturnsThatTheyStandFor) {
@@ -135,7 +142,7 @@ TEST_F(Returns, RetpolinesAreTheJumpsAndReturnsThatTheyStandFor) {
                 ElementsAre("hand_over:entry", "hand_over:return null", "run_steps:entry",
                             "run_steps:return 18"))
         << compiler[0];
-    EXPECT_THAT(traced.result.err, Not(HasSubstr("warning")));
+    EXPECT_THAT(traced.result.err, Not(HasSubstr("may be seen")));
   }
 }
 
@@ -157,7 +164,9 @@ TEST_F(Returns, LatencyInGoIsWarnedOf) {
 }
 
 TEST_F(Returns, MemsetIsNotWmemsetAndTheVdsoIsWarnedOf) {
-  const std::string fills = with_own_libc(fixture("functions/fills"));
+  const std::string fills = scratch_.copy(fixture("functions/fills"));
+  scratch_.copy(kSystemLibc, "lib/libc.so.6");
+  options_.env = {"LD_LIBRARY_PATH=" + scratch_ / "lib"};
   const Command flags{"-e", "libc:memset:*", "--count"};
   EXPECT_EQ(calls_of(trace(flags, {fills})), (Calls{{"memset", {500, 500}}}));
   EXPECT_THAT(calls_of(trace(flags, {fills, "wide"})), IsEmpty());
@@ -175,8 +184,10 @@ TEST_F(Returns, EveryCallOfLibcUnderBashReturnsOnceOrLeavesInAWayThatHasAName) {
     echo one | { read -r line; echo "$line $(echo two)"; }
     (: "${unset_name?}") 2>/dev/null || echo failed
     "$BASH" -c 'echo inner'; :)sh";
-  const Command bash{with_own_libc("/bin/bash"), "-c", script};
-  Calls calls = calls_of(trace({"-e", "libc::*", "--count", "--max-probes", "50000"}, bash));
+  const std::string libc = scratch_.copy(kSystemLibc, "lib/libc.so.6");
+  const Command bash{"env", "LD_LIBRARY_PATH=" + scratch_ / "lib", scratch_.copy("/bin/bash")};
+  Calls calls = calls_of(trace({"-e", libc + "::*", "--wait", "--count", "--max-probes", "50000"},
+                               bash + Command{"-c", script}));
   ASSERT_GT(calls.size(), 200U);
 
   const int forks = calls["fork"].first;
@@ -196,7 +207,7 @@ TEST_F(Returns, EveryCallOfLibcUnderBashReturnsOnceOrLeavesInAWayThatHasAName) {
       {"__longjmp_chk", 1},
       {"____longjmp_chk", 1}};
   std::set<std::string> can_return;
-  for (const Site& site : sites_of(scratch_ / "lib/libc.so.6", {"::return"})) {
+  for (const Site& site : sites_of(libc, {"::return"})) {
     can_return.insert(site.function);
   }
   for (const auto& [function, counts] : calls) {

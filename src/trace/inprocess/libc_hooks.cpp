@@ -34,6 +34,9 @@ constexpr std::array<HookedFunction, 7> kHookedFunctions{{
     {"clone", "\xb8\x38\0\0\0\x0f\x05"sv},        // mov $SYS_clone, %eax
 }};
 
+constexpr std::size_t kRelayRoom = 512;
+static_assert(kHookedFunctions.size() * kRelaySize <= kRelayRoom);
+
 bool is_glibc(const ElfFile& file) {
   const std::string_view name = base_name(file.path());
   return name.starts_with("libc.so.6") || name.starts_with("libc-2.");
@@ -95,6 +98,20 @@ bool is_obeyed(AgentLink& agent, const Orders& orders) {
   return std::all_of(results.begin(), results.end(), [](auto each) { return each == SDT_DONE; });
 }
 
+// The agent's own room is within a jump of libc unless huge libraries lie between the two.
+std::optional<RuntimeAddr> room_for_relays(AgentLink& agent, AddressRange libc,
+                                           std::uint32_t index) {
+  constexpr std::uint64_t kNear = 1 << 30;
+  const RuntimeAddr own{agent.report().relay_room};
+  if (raw(own) != 0 && std::max(own, libc.start) - std::min(own, libc.start) < kNear) return own;
+  const auto page =
+      AddressSpace(read_mappings(agent.pid()), UINT64_MAX).find_near(libc, kRelayRoom);
+  if (!page) return std::nullopt;
+  Orders orders;
+  orders.map(*page, index);
+  return is_obeyed(agent, orders) ? std::optional(page->start) : std::nullopt;
+}
+
 }  // namespace
 
 bool LibcHooks::install(AgentLink& agent, const Module& module, std::uint32_t index) {
@@ -107,26 +124,22 @@ bool LibcHooks::install(AgentLink& agent, const Module& module, std::uint32_t in
   const auto [lowest, highest] =
       std::minmax_element(places_.found.begin(), places_.found.end(),
                           [](const Place& a, const Place& b) { return a.address < b.address; });
-  const auto page =
-      AddressSpace(read_mappings(agent.pid()), UINT64_MAX)
-          .find_near({lowest->address + bias, highest->address + bias + kRelaySize}, kCodePageSize);
-  if (!page) return false;
+  const auto room =
+      room_for_relays(agent, {lowest->address + bias, highest->address + bias + kRelaySize}, index);
+  if (!room) return false;
   MachineCode relays;
   Orders jumps;
   for (const Place& place : places_.found) {
     const RuntimeAddr home = place.address + bias;
-    const RuntimeAddr at = page->start + relays.size();
+    const RuntimeAddr at = *room + relays.size();
     const MachineCode relay =
         assemble_relay(place, home, at, RuntimeAddr{agent.report().on_system_call});
     relays.insert(relays.end(), relay.begin(), relay.end());
     jumps.write(home, assemble_jump(home, at), place.code);
   }
-  Orders mapping;
-  mapping.map(*page, index);
   Orders writing;
-  writing.write(page->start, relays);
-  return is_obeyed(agent, mapping) && is_obeyed(agent, writing) && is_obeyed(agent, jumps) &&
-         places_.is_complete;
+  writing.write(*room, relays);
+  return is_obeyed(agent, writing) && is_obeyed(agent, jumps) && places_.is_complete;
 }
 
 }  // namespace sdt::inprocess

@@ -80,6 +80,9 @@ TEST_F(Children, ALibraryThatAsksToRunFirstLosesNoHit) {
   ASSERT_FALSE(copy("agent/libagent_first.so").empty());
   EXPECT_THAT(trace({"--count", "-e", "early:*"}, {copy("agent/agent_second")}), IsQuiet());
   EXPECT_EQ(total_count(), 2);
+  // This program's own copy of _r_debug hides the libraries until it has been relocated.
+  EXPECT_THAT(trace({"--count", "-e", "early:*"}, {copy("agent/agent_copier")}).err,
+              HasSubstr("-z initfirst ran before the agent"));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ TEST_F(Limits, AProgramAndItsChildrenRunUnderALimitThatItSets) {
   }
 }
 
-TEST_F(Limits, TheTracerFitsTheLimitThatItInherits) {
+TEST_F(Limits, TheTracerFitsAnAddressSpaceLimitThatItInherits) {
   REQUIRE_PROGRAM("prlimit");
   EXPECT_THAT(
       run(Command{"prlimit", "--as=300000000"} + tracing(events_, {house_, "once"}), kAsNobody),
@@ -76,6 +76,20 @@ TEST_F(Limits, NamesAChildWithNoRoomForTheAgent) {
   EXPECT_THAT(
       result.err,
       HasSubstr("the child agent_household is not traced: the agent cannot map its shared"));
+}
+
+TEST_F(Limits, TheAgentsSocketIsNeverAClosedStandardDescriptor) {
+  EXPECT_THAT(trace({"--wait", "--count", "-e", "plugin:start"},
+                    {house_, "closed-output", copy("inprocess/libinprocess_plugin.so")}),
+              IsQuiet());
+  EXPECT_EQ(total_count(), 20);
+}
+
+TEST_F(Limits, AFourthHitInsideThreeOthersIsLostWithAWarning) {
+  EXPECT_THAT(trace({"-e", "house:knock"}, {house_, "nested"}).err,
+              HasSubstr("where signal handlers interrupt"));
+  EXPECT_EQ(values_of("text"), R"(["door","door","door"])");
+  EXPECT_EQ(lost("buffer_full"), 1);
 }
 
 TEST_F(Limits, ThreadsWithoutARingHaveAReasonOfTheirOwn) {

@@ -36,7 +36,7 @@ class Sandbox : public AgentFixture {
 };
 
 TEST_F(Sandbox, AFilterIsNoticedHoweverLibcInstallsIt) {
-  for (const char* route : {"route=prctl", "route=syscall", "route=dlsym"}) {
+  for (const char* route : {"route=prctl", "route=syscall", "route=dlsym", "route=dlmopen"}) {
     for (const char* penalty : {"kill", "trap", "errno"}) {
       const Result result = jailed({route, penalty, step("deny", {SYS_process_vm_readv}), "speak"});
       EXPECT_THAT(result, IsQuiet()) << route << ' ' << penalty;
@@ -57,6 +57,21 @@ TEST_F(Sandbox, AnyOneOfTheAgentsCallsMayBeFatal) {
     for (const Json& event : answer("event")) tids.insert(event["tid"].get<int>());
     EXPECT_EQ(tids.size(), 4) << call;
   }
+}
+
+TEST_F(Sandbox, AChildThatCannotLearnItsPidLosesItsHitsAndSaysSo) {
+  EXPECT_THAT(jailed({step("deny", {SYS_gettid, SYS_getpid}), "fork", "speak"}), IsQuiet());
+  EXPECT_EQ(answer("event").size(), 1);
+  expect_own_pids();
+  EXPECT_THAT(jailed({step("deny", {SYS_gettid, SYS_getpid}), "bare-fork", "speak"}).err,
+              HasSubstr("does not let the agent ask for its pid"));
+  EXPECT_EQ(lost("threads_full"), 1);
+}
+
+TEST_F(Sandbox, LibrariesThatAreOpenedOutOfReachAreMentioned) {
+  REQUIRE_ROOT();
+  EXPECT_THAT(run(tracing(with_plugin_, {jail_, "unplug", open_plugin_})).err,
+              HasSubstr("its agent could not reach sdt-trace"));
 }
 
 TEST_F(Sandbox, AValueThatNoAllowedCallCanReadSaysSo) {

@@ -18,6 +18,7 @@
   X(SYS_clock_gettime, clock_gettime, 0, 1, SDT_ANY)                                        \
   X(SYS_close, close, 0, SDT_ANY)                                                           \
   X(SYS_connect, connect, 1, SDT_ANY, SDT_ANY, 27)                                          \
+  X(SYS_fcntl, fcntl, 0, SDT_ANY, F_DUPFD_CLOEXEC, 3)                                       \
   X(SYS_getcwd, getcwd, 0, SDT_ANY, SDT_ANY)                                                \
   X(SYS_getpid, getpid, 0, 0)                                                               \
   X(SYS_gettid, gettid, 0, 0)                                                               \

@@ -114,6 +114,7 @@ static bool send_report(int link, size_t count, uint64_t unhooked_loader_event, 
                 .generation = (uintptr_t)&session.process->generation,
                 .thread = (int64_t)((uintptr_t)writers - (uintptr_t)__builtin_thread_pointer())},
       .on_system_call = (uintptr_t)on_system_call,
+      .relay_room = unhooked_loader_event != 0 ? (uintptr_t)relay_room : 0,
       .start_error = -start_error,
       .loader_event = unhooked_loader_event,
       .new_modules = count};
@@ -143,8 +144,18 @@ static bool obey_batches(int link) {
   return false;
 }
 
+// A program may write to a standard descriptor that it has closed, and that must not reach us.
+static int open_socket(void) {
+  const int first = (int)SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (first < 0 || first > 2) return first;
+  const int higher = (int)SYSTEM_CALL(SYS_fcntl, first, F_DUPFD_CLOEXEC, 3);
+  if (higher < 0) return first;
+  SYSTEM_CALL(SYS_close, first);
+  return higher;
+}
+
 bool report_modules(size_t count, uint64_t unhooked_loader_event) {
-  const int link = (int)SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int link = open_socket();
   if (link < 0) return false;
   long start_error = 0;
   const bool done = call_tracer(link) && take_welcome(link, &start_error) &&

@@ -33,5 +33,6 @@ bool report_modules(size_t count, uint64_t unhooked_loader_event);
 void on_hit(void);
 void on_loader_event(void);
 void on_system_call(void);
+extern const uint8_t relay_room[];
 
 #pragma GCC visibility pop

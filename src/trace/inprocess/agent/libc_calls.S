@@ -82,4 +82,10 @@ perform:
         notrack jmp *%rcx
         .size   on_system_call, . - on_system_call
 
+        .globl  relay_room
+        .hidden relay_room
+        .balign 16
+relay_room:
+        .skip   512, 0xcc
+
         .section .note.GNU-stack, "", @progbits

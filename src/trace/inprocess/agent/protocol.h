@@ -37,9 +37,10 @@ struct sdt_agent_addresses {
 struct sdt_report {
   struct sdt_agent_addresses agent;
   uint64_t on_system_call;  // see libc_calls.S
-  uint64_t start_error;     // the errno of mapping the shared memory, which ends the conversation
-  uint64_t loader_event;    // the loader's r_brk while it still needs a hook, else 0
-  uint64_t new_modules;     // the load bias of each follows
+  uint64_t relay_room;    // at start-up, 512 bytes among the agent's code for libc's hooks, else 0
+  uint64_t start_error;   // the errno of mapping the shared memory, which ends the conversation
+  uint64_t loader_event;  // the loader's r_brk while it still needs a hook, else 0
+  uint64_t new_modules;   // the load bias of each follows
 };
 
 struct sdt_batch {

@@ -7,6 +7,8 @@ enum {
   // Under a limit on address space, the windows take at most this part of it.
   SHARE_OF_LIMIT = 16,
   FEWEST_WINDOWS = 4,
+  // How many more threads a process is readied for, if it can map nothing later.
+  SLOTS_AHEAD = 1024,
   // A process at its limit looks only now and then whether that has changed.
   REFUSALS_BETWEEN_TRIES = 4096,
 };
@@ -87,17 +89,22 @@ uint8_t* shared_byte(uint64_t offset) {
   return window ? window + offset % SDT_WINDOW_SIZE : NULL;
 }
 
+static uint64_t windows_for(uint64_t bytes) {
+  return (bytes + SDT_WINDOW_SIZE - 1) / SDT_WINDOW_SIZE;
+}
+
 // Of each part that the question uses, the first `count` windows. The parts take turns, so that
 // each gets some under a limit.
 static void map_first_windows(uint64_t count, int fd) {
   const struct sdt_geometry* geometry = &session.geometry;
-  const uint64_t pool = sdt_counter_bytes(geometry) / SDT_WINDOW_SIZE;
-  const uint64_t homes =
-      pool + (uint64_t)geometry->pool_count * geometry->chunk_size / SDT_WINDOW_SIZE;
-  const uint64_t end = geometry->counter_count > 0 ? pool : sdt_window_count(geometry);
-  for (uint64_t i = 0; i < count && i < end; ++i) {
-    if (homes + i < end && !map_window(homes + i, fd)) return;
-    if (i < homes && !map_window(i, fd)) return;
+  const uint64_t slots =
+      smaller((uint64_t)LOAD(session.shared->slots_used) + SLOTS_AHEAD, geometry->slot_count);
+  const uint64_t counters = windows_for(slots * geometry->counter_count * sizeof(uint64_t));
+  const uint64_t pool = windows_for((uint64_t)geometry->pool_count * geometry->chunk_size);
+  const uint64_t homes = counters > 0 ? 0 : windows_for(slots * geometry->chunk_size);
+  for (uint64_t i = 0; i < count; ++i) {
+    if (i < homes && !map_window(pool + i, fd)) return;
+    if (i < (counters > 0 ? counters : pool) && !map_window(i, fd)) return;
   }
 }
 

@@ -9,11 +9,18 @@
 #include "../tests/stack/made_up_module.h"
 #include "stack/unwinder.h"
 
-// libdw allocates by the register numbers in the rules, and copes with a refusal.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" const char* __asan_default_options() {
-  return "allocator_may_return_null=1:max_allocation_size_mb=4";
+namespace {
+
+// libdw allocates by the register numbers in the rules, which only the commands' limit on memory
+// stops. So no number here gets more than two bytes.
+std::string with_short_numbers(std::string rules) {
+  for (std::size_t i = 1; i < rules.size(); ++i) {
+    if ((rules[i - 1] & 0x80) != 0) rules[i] &= 0x7f;
+  }
+  return rules;
 }
+
+}  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sdt;
@@ -21,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   constexpr std::uint64_t kStack = 0x7000'0000;
   ByteReader reader(Bytes(data, size));
   const std::uint64_t flags = reader.number(1);
-  const std::string rules(as_text(reader.take(reader.number(1))));
+  const std::string rules = with_short_numbers(std::string(as_text(reader.take(reader.number(1)))));
   const auto next_word = [&] {
     constexpr std::uint64_t bases[] = {test::kCodeStart, kStack, 0, ~std::uint64_t{0xff}};
     const std::uint64_t base = bases[reader.number(1) % std::size(bases)];

@@ -1,5 +1,8 @@
 // Each call returns once, whatever code it ends in; and where that cannot be known, a warning.
+#include <fmt/core.h>
+
 #include <map>
+#include <random>
 #include <set>
 
 #include "catalog/function_sites.h"
@@ -64,6 +67,49 @@ TEST_F(Returns, ASharedEndingCountsForTheFunctionThatWasCalled) {
   EXPECT_THAT(traced.result.err, Not(HasSubstr("warning")));
   EXPECT_THAT(calls_of(trace_sharing({"-e", "sharing:*host:return", "--count"}, guests)),
               IsEmpty());
+}
+
+// Functions of three steps. Each step may leave, on a bit of the argument, for a later step of any
+// function, so that every call ends. Half of the functions have no unwind entry.
+std::string tangled_functions(std::mt19937& random, unsigned count) {
+  std::string code;
+  for (unsigned f = 0; f < count; ++f) {
+    const bool has_unwind_entry = random() % 2 != 0;
+    code += fmt::format(".type f{0}, @function\nf{0}: {1}\nxor %eax, %eax\n", f,
+                        has_unwind_entry ? ".cfi_startproc" : "");
+    for (unsigned step = 0; step < 3; ++step) {
+      code +=
+          fmt::format(".L{}_{}: add ${}, %eax\ntest ${}, %dil\n", f, step, f, 1 << random() % 4);
+      const char* const jumps[] = {"jz", "jnz", "{disp32} jz", "{disp32} jnz"};
+      code += fmt::format("{} .L{}_{}\n", jumps[random() % 4], random() % count,
+                          step + 1 + random() % (3 - step));
+    }
+    code += fmt::format(".L{0}_3: ret\n{1}\n.size f{0}, . - f{0}\n", f,
+                        has_unwind_entry ? ".cfi_endproc" : "");
+  }
+  code += ".globl main\n.type main, @function\nmain: mov $16, %edi\n1:\n";
+  for (unsigned f = 0; f < count; ++f) code += fmt::format("call f{}\n", f);
+  return code +
+         "dec %edi\njnz 1b\nxor %eax, %eax\nret\n.section .note.GNU-stack, \"\", @progbits\n";
+}
+
+TEST_F(Returns, EachCallOfTangledFunctionsReturnsOnceWhicheverAreTraced) {
+  REQUIRE_PROGRAM("cc");
+  constexpr unsigned kCount = 12;
+  for (unsigned seed = 0; seed < (wants_full_matrix() ? 100U : 4U); ++seed) {
+    std::mt19937 random(seed);
+    const std::string app = scratch_ / ("tangle" + std::to_string(seed));
+    output_of({"cc", "-o", app, scratch_.write("tangle.s", tangled_functions(random, kCount))});
+    Command flags{"--count"};
+    Calls expected;
+    for (unsigned f = 0; f < kCount; f += 1 + random() % 2) {
+      flags = flags + Command{"-e", fmt::format("a.out:f{}:*", f)};
+      expected[fmt::format("f{}", f)] = {16, 16};
+    }
+    const Traced traced = trace(flags, {app});
+    EXPECT_EQ(calls_of(traced), expected) << "seed " << seed;
+    EXPECT_THAT(traced.result.err, Not(HasSubstr("warning"))) << "seed " << seed;
+  }
 }
 
 TEST_F(Returns, AGuestThatLeavesByLongjmpHidesNoLaterReturn) {
@@ -144,6 +190,17 @@ TEST_F(Returns, RetpolinesAreTheJumpsAndReturnsThatTheyStandFor) {
         << compiler[0];
     EXPECT_THAT(traced.result.err, Not(HasSubstr("may be seen")));
   }
+}
+
+TEST(InlineRetpolines, LeaveAFunctionWithoutReturnProbes) {
+  REQUIRE_PROGRAM("gcc");
+  const Scratch scratch;
+  output_of({"gcc", "-O2", "-fcf-protection=none", "-mindirect-branch=thunk-inline", "-o",
+             scratch / "app", source_path("fixtures/functions/retpolines.c")});
+  const Result result =
+      run({tool("sdt-attach"), "--dry-run", "-e", ":run_steps:return", scratch / "app"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("its exits could not be found"));
 }
 
 TEST_F(Returns, LatencyInGoIsWarnedOf) {

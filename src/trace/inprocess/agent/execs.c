@@ -128,7 +128,8 @@ static long exec_with(long number, const long arguments[6], const char* const* e
 // The filters stay, so the next agent must know what this one does.
 static long exec_with_verdict(long number, const long arguments[6], struct reader* reader,
                               const struct environment* environment) {
-  struct variable current = variable;
+  struct variable current;
+  copy_bytes(&current, &variable, sizeof current);
   write_verdict(current.verdict);
   if (!environment->ours || environment->count > MOST_VARIABLES_TO_COPY ||
       starts_with(reader, *environment->ours, (const char*)&current, sizeof current)) {

@@ -7,21 +7,26 @@ set(engine ${PROJECT_SOURCE_DIR}/src/trace/inprocess)
 add_compile_options(-O1 -g1 -fsanitize=thread -fno-builtin ${SDT_WARNINGS})
 add_link_options(-fsanitize=thread)
 
-add_library(rings_race_reader OBJECT rings_race.cpp ${engine}/hit_clock.cpp
-            ${engine}/ring_reader.cpp ${engine}/shared_memory.cpp)
-target_link_libraries(rings_race_reader PUBLIC sdt_base Threads::Threads)
+add_library(rings_race_driver OBJECT rings_race.cpp writer.c)
+target_compile_definitions(rings_race_driver PRIVATE _GNU_SOURCE)
+target_link_libraries(rings_race_driver PUBLIC sdt_base Threads::Threads)
+
+# The linter takes one command for each file, and these files have theirs already.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+add_library(rings_race_reader OBJECT ${engine}/hit_clock.cpp ${engine}/ring_reader.cpp
+            ${engine}/shared_memory.cpp)
+target_link_libraries(rings_race_reader PUBLIC sdt_base)
 
 add_custom_target(rings_races)
 
 # With WEAKENED, the writer has no ordering of that kind, and the sanitizer must find the race.
 function(add_race_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "WEAKENED" "")
-  add_library(${name}_writer OBJECT writer.c ${engine}/agent/fetch.c ${engine}/agent/gate.c
+  add_library(${name}_writer OBJECT ${engine}/agent/fetch.c ${engine}/agent/gate.c
               ${engine}/agent/hit.c ${engine}/agent/rings.c ${engine}/agent/slots.c)
   target_compile_definitions(${name}_writer PRIVATE _GNU_SOURCE)
-  target_include_directories(${name}_writer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   add_executable(${name})
-  target_link_libraries(${name} PRIVATE ${name}_writer rings_race_reader)
+  target_link_libraries(${name} PRIVATE ${name}_writer rings_race_driver rings_race_reader)
   add_dependencies(rings_races ${name})
   # Older sanitizers cannot cope with how widely newer kernels scatter the address space.
   add_test(NAME ${name} COMMAND setarch -R $<TARGET_FILE:${name}>)

@@ -3,36 +3,14 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "code/far_branches.h"
 #include "elf/debug_file.h"
 
 namespace sdt {
 namespace {
-
-struct FarBranch {
-  LinkAddr source;
-  LinkAddr target;
-  bool is_call;
-};
-
-// Looks at every byte, not only at instructions: it may see a branch too many, never one too few.
-template <typename Visit>
-void for_each_far_branch(Bytes code, LinkAddr address, const Visit& visit) {
-  for (std::size_t i = 0; i + 5 <= code.size(); ++i) {
-    const std::uint8_t opcode = code[i];
-    if ((opcode & 0xfe) != 0xe8 && (opcode >> 4 != 8 || i == 0 || code[i - 1] != 0x0f)) continue;
-    visit(FarBranch{address + (opcode >> 4 == 8 ? i - 1 : i),
-                    address + (i + 5) + ByteReader(code.subspan(i + 1)).signed_number(4),
-                    opcode == 0xe8});
-  }
-}
-
-bool holds_code(const Segment& segment) {
-  return segment.type == PT_LOAD && (segment.flags & PF_X) != 0;
-}
 
 // The tables of branches grow with the code, which a sparse file can claim any amount of.
 const ElfFile& with_bounded_code(const ElfFile& file) {
@@ -48,29 +26,6 @@ const ElfFile& with_bounded_code(const ElfFile& file) {
                  .remedy = "its markers can still be probed"});
   }
   return file;
-}
-
-template <typename Wanted>
-auto sorted_far_branches(const ElfFile& file, const Wanted& is_wanted) {
-  std::vector<std::pair<LinkAddr, LinkAddr>> branches;
-  for (const Segment& segment : file.segments()) {
-    if (!holds_code(segment)) continue;
-    const Bytes code = file.bytes(segment.offset, segment.file_size);
-    for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
-      if (is_wanted(branch)) branches.emplace_back(branch.target, branch.source);
-    });
-  }
-  std::sort(branches.begin(), branches.end());
-  return branches;
-}
-
-void append_sources(const auto& branches, LinkAddr start, LinkAddr end,
-                    std::vector<LinkAddr>& sources) {
-  for (auto branch =
-           std::lower_bound(branches.begin(), branches.end(), std::pair(start, LinkAddr{}));
-       branch != branches.end() && branch->first < end; ++branch) {
-    sources.push_back(branch->second);
-  }
 }
 
 // "f" for "f.cold", "f.cold.2" and Clang's basic-block section "f.__part.2"; otherwise nothing.

@@ -1,6 +1,7 @@
 // Reading a site's arguments, and the stack, into the hit's record.
 #pragma once
 
+#include "narrowing.h"
 #include "tasks.h"
 #include "workspace.h"
 
@@ -38,7 +39,9 @@ static long read_number(__u32 index, const struct reading* reading) {
     bits = extend(bits + thread_pointer(reading->spec->word_size), reading->spec->word_size, 0);
   }
   int failed = operand->source == SOURCE_NOWHERE;
-  if (operand->source == SOURCE_MEMORY) {
+  if (operand->encoding != ENCODING_PLAIN) {
+    failed |= !read_encoded(bits, operand->encoding, operand->is_signed, &bits);
+  } else if (operand->source == SOURCE_MEMORY) {
     const void* address = (const void*)bits;
     bits = 0;
     failed = bpf_copy_from_user(&bits, at_most(operand->size, sizeof bits), address) != 0;

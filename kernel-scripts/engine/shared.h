@@ -153,7 +153,9 @@ struct operand {
   __u8 source, size, is_signed;
   __u8 text;
   __u8 length_operand;  // for TEXT_WITH_LENGTH
-  __u32 capacity;       // of a char array that may lack a NUL; else 0
+  __u16 capacity;       // of a char array that may lack a NUL; else 0
+  __u8 encoding;        // of a number in memory: see narrowing.h
+  __u8 unused;
 };
 
 enum field_source { FIELD_ABSENT, FIELD_OPERAND, FIELD_PID, FIELD_TID, FIELD_DURATION };

@@ -4,223 +4,255 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "catalog/call_layout.h"
 
 namespace sdt {
 namespace {
 
-using Passing = PassedType::Passing;
-
-constexpr std::size_t kMostArguments = 12;
 constexpr Type kWholeRegister{Kind::integer, 8, true};
 constexpr Type kAddressType{Kind::pointer, 8};
-constexpr std::array<std::string_view, 6> kArgumentRegisters{"di", "si", "dx", "cx", "r8", "r9"};
 constexpr std::array<std::string_view, 12> kDwarfRegisters{"ax", "dx", "cx", "bx", "si",  "di",
                                                            "bp", "sp", "r8", "r9", "r10", "r11"};
-constexpr unsigned kDwarfXmm0 = 17;
-constexpr unsigned kVectorRegisters = 8;
 
-Unavailable in_vector_register() {
-  return {"it is in a floating-point register, which a probe cannot read"};
+constexpr std::string_view kRustRegisters =
+    "without DWARF, values are read from the registers that C would use, and Rust may use them "
+    "otherwise; build with debug information";
+constexpr std::string_view kCloneRegisters =
+    "without DWARF, values are read from the usual registers, and the compiler has changed the "
+    "parameters of this copy; build with -g";
+constexpr std::string_view kRounded = "numbers of more precision than a double are rounded to one";
+
+// In place of its value, which is in memory and has several parts, an argument shows its address.
+bool is_shown_by_address(const PassedType& type, const CallPlace& place) {
+  if (type.form != PassedType::Form::aggregate) return false;
+  if (place.holds_address) return place.is_whole;
+  const bool is_one_word = type.shown_as && type.shown_as->size == type.size &&
+                           type.passings.front() == Passing{.integers = 1};
+  return place.kind == CallPlace::Kind::on_stack && !is_one_word;
 }
 
-Unavailable too_wide() { return {"it is a structure or number that does not fit one register"}; }
-
-Unavailable in_other_convention() {
-  return {"the function has a calling convention of its own, and no DWARF places this value"};
-}
-
-// Hands out registers and stack slots from left to right.
-class ArgumentPlacer {
- public:
-  explicit ArgumentPlacer(std::int32_t frame_offset) : first_slot_(frame_offset + 8) {}
-
-  // Sets the type that can be shown, and where it is.
-  void place(PassedType passed, Argument& argument) {
-    if (passed.passing == Passing::reference) passed = passed_scalar(kAddressType);
-    argument.type = passed.shown_as.value_or(kWholeRegister);
-    is_lost_ |= passed.passing == Passing::unknown;
-    if (is_lost_) {
-      argument.location = Unavailable{"its type, or that of an argument before it, is not known"};
-    } else if (passed.passing != Passing::registers ||
-               integers_ + passed.integer_registers > kArgumentRegisters.size() ||
-               vectors_ + passed.vector_registers > kVectorRegisters) {
-      place_on_stack(passed, argument);
-    } else {
-      if (passed.integer_registers == 1 && passed.shown_as) {
-        argument.location = Register{kArgumentRegisters[integers_]};
-      } else if (passed.integer_registers + passed.vector_registers == 0) {
-        argument.location = Unavailable{"it is an empty structure"};
-      } else {
-        argument.location = passed.integer_registers == 0 ? in_vector_register() : too_wide();
-      }
-      integers_ += passed.integer_registers;
-      vectors_ += passed.vector_registers;
+std::optional<std::string_view> why_unreadable(const PassedType& type,
+                                               const SettledPlace& settled) {
+  const CallPlace& place = settled.place;
+  if (type.is_empty()) return "it is an empty structure";
+  if (place.kind == CallPlace::Kind::unknown) return settled.doubt;
+  if (place.kind == CallPlace::Kind::in_x87 || place.is_in_vector()) {
+    if (place.is_whole || type.passings.empty() || type.passings.front().integers == 0) {
+      return "it is in a floating-point register, which a probe cannot read";
     }
   }
-
- private:
-  void place_on_stack(const PassedType& passed, Argument& argument) {
-    const std::uint64_t alignment = std::max<std::uint64_t>(passed.alignment, 8);
-    stack_ = (stack_ + alignment - 1) / alignment * alignment;
-    const Address slot{.displacement = static_cast<std::int64_t>(first_slot_ + stack_),
-                       .base = Register{"sp"}};
-    stack_ += passed.size;
-    if (passed.shown_as) {
-      argument.location = InMemory{slot};
-    } else {
-      argument.type = kAddressType;
-      argument.location = AddressOf{slot};
-    }
+  if (is_shown_by_address(type, place)) return std::nullopt;
+  if (type.passings.empty() || place.kind == CallPlace::Kind::nowhere) {
+    return "its type is not known";
   }
-
-  std::int64_t first_slot_;
-  std::uint64_t stack_ = 0;
-  std::size_t integers_ = 0;
-  std::size_t vectors_ = 0;
-  bool is_lost_ = false;
-};
-
-// Where DWARF has the parameter at the entry, if that is where a caller can have put it.
-std::optional<Location> stated_location(const FormalParameter& parameter, const CallFacts& facts) {
-  if (!parameter.dwarf_register || !parameter.type.shown_as ||
-      (facts.linkage == Linkage::exported && !parameter.is_register_exact)) {
-    return std::nullopt;
+  if (!place.is_whole || (!type.shown_as && type.form == PassedType::Form::aggregate)) {
+    return "it is a structure or number that does not fit one register";
   }
-  if (*parameter.dwarf_register - kDwarfXmm0 < kVectorRegisters) return in_vector_register();
-  if (*parameter.dwarf_register >= kDwarfRegisters.size()) return std::nullopt;
-  const std::string_view name = kDwarfRegisters[*parameter.dwarf_register];
-  const bool is_usual = std::count(kArgumentRegisters.begin(), kArgumentRegisters.end(), name) != 0;
-  if (!is_usual && (!facts.is_go || facts.is_entry_moved)) return std::nullopt;
-  return Register{name};
-}
-
-bool has_hidden_result(const Prototype& prototype) {
-  return prototype.result && (prototype.result->passing == Passing::memory ||
-                              prototype.result->passing == Passing::reference);
-}
-
-// A signature renames and retypes what DWARF has, and goes on where that ends.
-std::vector<FormalParameter> declared_parameters(const CallFacts& facts,
-                                                 const Signature* signature) {
-  const FormalParameter untyped{.type = passed_scalar(kWholeRegister)};
-  std::vector<FormalParameter> parameters;
-  if (facts.prototype) {
-    parameters = facts.prototype->parameters;
-  } else if (signature == nullptr) {
-    parameters.resize(kArgumentRegisters.size(), untyped);
+  if (!type.shown_as) return "it is a kind of number that sdt cannot show";
+  if (place.holds_address && place.kind == CallPlace::Kind::on_stack) {
+    return "the stack holds only its address";
   }
-  if (signature == nullptr) return parameters;
-  parameters.resize(std::max(parameters.size(), signature->size()), untyped);
-  for (std::size_t i = 0; i < signature->size(); ++i) {
-    const auto& [name, type] = (*signature)[i];
-    PassedType& passed = parameters[i].type;
-    if (!name.empty()) parameters[i].name = name;
-    if (!type) continue;
-    const bool is_declared = facts.prototype && i < facts.prototype->parameters.size();
-    if (!is_declared || passed.passing == Passing::unknown) {
-      passed = passed_scalar(*type);
-    } else if (passed.shown_as && type->size <= passed.shown_as->size) {
-      passed.shown_as = type;  // a wider type would show bits that the caller never set
-    }
-  }
-  return parameters;
+  return std::nullopt;
 }
 
 void spell_location(Argument& argument) {
   const int size = argument.type.is_signed ? -argument.type.size : argument.type.size;
+  const auto spelt = [](const Register& held) {
+    return fmt::format("%{}{}", held.name[0] == 'r' ? "" : "r", held.name);
+  };
   if (const auto* held = std::get_if<Register>(&argument.location)) {
-    argument.spec = fmt::format("{}@%{}{}", size, held->name[0] == 'r' ? "" : "r", held->name);
+    argument.spec = fmt::format("{}@{}", size, spelt(*held));
   } else if (const auto* stored = std::get_if<InMemory>(&argument.location)) {
-    argument.spec = fmt::format("{}@{}(%rsp)", size, stored->address.displacement);
+    const int stored_size = argument.encoding == Encoding::plain      ? size
+                            : argument.encoding == Encoding::binary16 ? 2
+                                                                      : size * 2;
+    argument.spec = fmt::format("{}@{}({})", stored_size, stored->address.displacement,
+                                spelt(stored->address.base.value_or(Register{"sp"})));
   } else if (const auto* constant = std::get_if<Constant>(&argument.location)) {
     argument.spec = fmt::format("{}@${}", size, static_cast<std::int64_t>(constant->value));
   }
 }
 
-Argument returned_value(const CallFacts& facts, std::optional<Type> wanted) {
-  PassedType passed = passed_scalar(wanted.value_or(kWholeRegister));
-  if (facts.prototype && facts.prototype->result) {
-    const PassedType& declared = has_hidden_result(*facts.prototype) ? passed_scalar(kAddressType)
-                                                                     : *facts.prototype->result;
-    if (!wanted || declared.passing != Passing::unknown) passed = declared;
-    if (wanted && passed.shown_as && wanted->size <= passed.shown_as->size)
-      passed.shown_as = wanted;
+// The return address lies `frame_offset` above the stack pointer.
+Argument argument_at(const PassedType& type, const SettledPlace& settled,
+                     std::int32_t frame_offset) {
+  const CallPlace& place = settled.place;
+  const bool by_address = is_shown_by_address(type, place);
+  Argument argument{.type = by_address ? kAddressType : type.shown_as.value_or(kWholeRegister)};
+  if (const auto reason = why_unreadable(type, settled)) {
+    argument.location = Unavailable{std::string(*reason)};
+    return argument;
   }
-  Argument value{.name = "retval", .type = passed.shown_as.value_or(kWholeRegister)};
-  // Other conventions agree with System V's on where a lone number or pointer comes back.
-  const bool is_foreign =
-      facts.is_go || (facts.prototype && !facts.prototype->follows_convention &&
-                      facts.prototype->result && !facts.prototype->result->is_scalar);
-  if (is_foreign && !(facts.is_go && wanted)) {
-    value.location = in_other_convention();
-  } else if (passed.passing == Passing::unknown) {
-    value.location = Unavailable{"its type is not known"};
-  } else if (facts.linkage == Linkage::clone && !wanted) {
-    value.location = Unavailable{"the compiler may have dropped the result of this copy"};
-  } else if (facts.may_lack_result && !wanted) {
-    value.location = Unavailable{"no caller seems to use it, so the compiler may have dropped it"};
-  } else if (passed.integer_registers == 0) {
-    value.location = in_vector_register();
+  if (place.kind == CallPlace::Kind::on_stack) {
+    const Address slot{.displacement = frame_offset + 8 + place.number, .base = Register{"sp"}};
+    argument.location =
+        by_address && !place.holds_address ? Location(AddressOf{slot}) : InMemory{slot};
+  } else if (Register held{kDwarfRegisters[place.number]}; by_address) {
+    argument.location = held;
+  } else if (place.holds_address) {
+    argument.location = InMemory{{.base = held}};
+  } else if (type.encoding != Encoding::plain) {
+    argument.location = Unavailable{"it is a kind of number that sdt cannot read from a register"};
   } else {
-    value.location = passed.shown_as ? Location(Register{"ax"}) : too_wide();
+    // The register has other bits above a structure of three bytes, say.
+    if (type.size != argument.type.size) held.width = type.data_size;
+    argument.location = held;
+  }
+  if (std::holds_alternative<InMemory>(argument.location) && !by_address) {
+    argument.encoding = type.encoding;
+    if (type.encoding == Encoding::x87 || type.encoding == Encoding::binary128) {
+      argument.caveat = kRounded;
+    }
+  }
+  spell_location(argument);
+  return argument;
+}
+
+void retype_passed(PassedType& passed, std::optional<Type> wanted) {
+  if (!wanted) return;
+  if (passed.passings.empty()) {
+    passed = passed_scalar(*wanted);
+  } else if (passed.shown_as && passed.encoding == Encoding::plain &&
+             wanted->size <= passed.shown_as->size) {
+    passed.shown_as = wanted;  // a wider type would show bits that the caller never set
+  }
+}
+
+// A signature renames and retypes what DWARF has, and goes on where that ends.
+void apply_to_parameters(const Signature& signature, CallFacts& facts) {
+  Prototype& prototype = *facts.prototype;
+  auto& parameters = prototype.parameters;
+  for (std::size_t i = 0; i < signature.size(); ++i) {
+    auto [name, type] = signature[i];
+    if (i == parameters.size()) {
+      if (prototype.is_variadic && type == Type{Kind::floating, 4}) type = {Kind::floating, 8};
+      parameters.push_back({.type = passed_scalar(type.value_or(kWholeRegister))});
+    }
+    if (!name.empty()) parameters[i].name = name;
+    if (i < facts.sightings.size() && facts.sightings[i].place.holds_address) continue;
+    retype_passed(parameters[i].type, type);
+  }
+}
+
+// What is assumed of a function that has no DWARF.
+CallFacts with_prototype(const CallFacts& facts) {
+  CallFacts assumed = facts;
+  if (facts.prototype) return assumed;
+  assumed.prototype = {.result = passed_scalar(kWholeRegister)};
+  assumed.linkage = Linkage::exported;
+  return assumed;
+}
+
+std::string_view caveat_without_dwarf(const CallFacts& facts, bool has_type, bool is_result) {
+  if (facts.prototype) return {};
+  if (facts.is_rust) return kRustRegisters;
+  if (facts.linkage == Linkage::clone && !is_result) return kCloneRegisters;
+  if (has_type) return {};
+  return is_result ? kRawResult : kRawArguments;
+}
+
+bool is_readable_argument(const Argument& argument) {
+  return !std::holds_alternative<Unavailable>(argument.location);
+}
+
+// In `(retval)`, `(n:int32)` and `(offset, n)` it is clear which one is meant. In `(fd, buf)` not.
+const Parameter* result_parameter(const Signature& signature) {
+  for (const Parameter& parameter : signature) {
+    if (parameter.name == "retval") return &parameter;
+  }
+  const bool follows_offset =
+      signature.size() == 2 && (signature[0].name == "offset" || signature[0].name.empty());
+  const bool is_alone = signature.size() == 1 && signature[0].name != "offset";
+  return follows_offset || is_alone ? &signature.back() : nullptr;
+}
+
+Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool is_tail_call) {
+  CallFacts assumed = with_prototype(facts);
+  std::optional<PassedType>& result = assumed.prototype->result;
+  if (!result) {
+    return {.type = wanted.value_or(kWholeRegister),
+            .location = Unavailable{"the function returns nothing"}};
+  }
+  if (wanted && (!facts.prototype || facts.is_go)) result.emplace();
+  retype_passed(*result, wanted);
+  // Go returns its first number where C does, but only a signature says that there is one.
+  if (facts.is_go && wanted) assumed = {.prototype = Prototype{.result = *result}};
+  SettledPlace settled = lay_out_call(assumed).result;
+  if (is_tail_call) {
+    settled = {{}, "a tail call: the callee has yet to compute it"};
+  } else if (facts.linkage == Linkage::clone && !wanted) {
+    settled = {{}, "the compiler may have dropped the result of this copy"};
+  } else if (facts.may_lack_result && !wanted) {
+    settled = {{}, "no caller seems to use it, so the compiler may have dropped it"};
+  }
+  Argument value = argument_at(*assumed.prototype->result, settled, 0);
+  if (!facts.prototype && is_readable_argument(value)) {
+    value.caveat = caveat_without_dwarf(facts, wanted.has_value(), true);
   }
   return value;
 }
 
 }  // namespace
 
-std::vector<Argument> entry_arguments(const CallFacts& facts, const Signature* signature,
-                                      std::int32_t frame_offset) {
-  const std::vector<FormalParameter> parameters = declared_parameters(facts, signature);
-  ArgumentPlacer placer(frame_offset);
-  if (Argument hidden; facts.prototype && facts.prototype->result) {
-    const PassedType& result = *facts.prototype->result;
-    if (result.passing == Passing::unknown) placer.place(result, hidden);
-    if (has_hidden_result(*facts.prototype)) placer.place(passed_scalar(kAddressType), hidden);
+void set_entry_arguments(const CallFacts& facts, const Signature* signature, Site& site) {
+  CallFacts assumed = with_prototype(facts);
+  Prototype& prototype = *assumed.prototype;
+  const std::size_t declared = prototype.parameters.size();
+  const Signature registers(facts.prototype ? 0 : kSystemVRegisters.size());
+  const Signature& given = signature != nullptr ? *signature : registers;
+  apply_to_parameters(given, assumed);
+  if (const std::size_t count = prototype.parameters.size(); count > kMostFunctionArguments) {
+    site.warnings.push_back(fmt::format("it has {} arguments, and only the first {} can be read",
+                                        count, kMostFunctionArguments));
+    prototype.parameters.resize(std::min(count, std::max(declared, kMostFunctionArguments)));
   }
 
-  std::vector<Argument> arguments(std::min(parameters.size(), kMostArguments));
-  const bool is_foreign = facts.is_go || (facts.prototype && !facts.prototype->follows_convention);
-  // A function keeps its unused parameter, but LLVM's callers need not pass it.
-  const bool skips_unused = facts.prototype && facts.prototype->is_optimised_by_llvm;
-  bool deviates = facts.prototype && facts.linkage == Linkage::clone;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const FormalParameter& parameter = parameters[i];
-    Argument& argument = arguments[i];
-    argument.name = parameter.name;
-    placer.place(parameter.type, argument);
-    deviates |= facts.linkage == Linkage::local && parameter.is_optimised_out;
-    if (const auto stated = stated_location(parameter, facts)) {
-      deviates |= *stated != argument.location;
-      argument.location = *stated;
-    } else if (is_foreign) {
-      argument.location = in_other_convention();
-    } else if (deviates || (skips_unused && parameter.is_optimised_out)) {
-      argument.location = Unavailable{"the compiler may have optimised it out or moved it"};
+  CallLayout layout = lay_out_call(assumed);
+  site.args.clear();
+  for (std::size_t i = 0; i < std::min(layout.arguments.size(), kMostFunctionArguments); ++i) {
+    SettledPlace& settled = layout.arguments[i];
+    if (facts.prototype && i >= declared && !prototype.is_variadic) {
+      settled = {{}, "the signature names more arguments than the function has"};
+    } else if (facts.is_go && site.address != site.in_function.start) {
+      settled = {{}, "the probe stands past instructions that may change Go's registers"};
     }
-    spell_location(argument);
+    const FormalParameter& parameter = prototype.parameters[i];
+    Argument& argument =
+        site.args.emplace_back(argument_at(parameter.type, settled, site.in_function.frame_offset));
+    argument.name = parameter.name;
+    if (!facts.prototype && is_readable_argument(argument)) {
+      argument.caveat = caveat_without_dwarf(facts, given[i].type.has_value(), false);
+    }
   }
-  complete_names(arguments);
-  return arguments;
+  complete_names(site.args);
+  site.has_signature = signature != nullptr;
+  site.has_declared_types = facts.prototype || site.has_signature;
 }
 
-std::vector<Argument> exit_arguments(const CallFacts& facts, const Signature* signature,
-                                     std::int64_t offset, bool is_tail_call) {
-  const Parameter* declared = nullptr;
-  if (signature != nullptr && !signature->empty() && signature->back().name != "offset") {
-    declared = &signature->back();
-  }
-  std::vector<Argument> arguments{{.name = "offset",
-                                   .type = kWholeRegister,
-                                   .location = Constant{static_cast<std::uint64_t>(offset)}}};
+void set_exit_arguments(const CallFacts& facts, const Signature* signature, Site& site) {
+  site.has_signature = signature != nullptr;
+  site.has_declared_types = facts.prototype || site.has_signature;
+  site.args = {{.name = "offset",
+                .type = kWholeRegister,
+                .location = Constant{site.address - site.in_function.start}}};
+  spell_location(site.args[0]);
+  const Parameter* declared = signature != nullptr ? result_parameter(*signature) : nullptr;
   if (!facts.prototype || facts.prototype->result || declared != nullptr) {
-    Argument& value =
-        arguments.emplace_back(returned_value(facts, declared ? declared->type : std::nullopt));
-    if (declared != nullptr && !declared->name.empty()) value.name = declared->name;
-    if (is_tail_call) value.location = Unavailable{"a tail call: the callee has yet to compute it"};
+    Argument& value = site.args.emplace_back(returned_value(
+        facts, declared != nullptr ? declared->type : std::nullopt, site.in_function.is_tail_call));
+    value.name = declared != nullptr && !declared->name.empty() ? declared->name : "retval";
   }
-  std::for_each(arguments.begin(), arguments.end(), spell_location);
-  return arguments;
+  if (signature == nullptr) return;
+  for (const Parameter& other : *signature) {
+    if (&other == declared || other.name.empty() || other.name == "offset") continue;
+    site.warnings.push_back(fmt::format(
+        "its signature names {}, and a return has only offset and retval; read a parameter at the "
+        "entry, and join the two with --latency",
+        other.name));
+    break;
+  }
 }
 
 }  // namespace sdt

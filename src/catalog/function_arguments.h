@@ -1,38 +1,29 @@
-// Where the x86-64 System V calling convention puts a function's arguments and its result.
+// The arguments of a function's entry and return probes.
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
 
-#include "elf/prototype.h"
+#include "catalog/call_facts.h"
 #include "site/signature.h"
 
 namespace sdt {
 
-// How freely the compiler may have changed the way that a function is called.
-enum class Linkage : std::uint8_t {
-  exported,
-  local,  // it may have dropped unused parameters
-  clone,  // as in `f.isra.0`: it has
-};
+// As many as the engines can read at one site.
+constexpr std::size_t kMostFunctionArguments = 24;
 
-struct CallFacts {
-  std::optional<Prototype> prototype;
-  Linkage linkage = Linkage::exported;
-  bool is_go = false;            // then nothing is where System V would have it
-  bool may_lack_result = false;  // the compiler may have dropped it, as no caller needs it
-  bool is_entry_moved = false;   // past instructions that spare only System V's argument registers
-};
+// The caveats of values that have no type.
+constexpr std::string_view kRawArguments =
+    "without DWARF, arguments are whole registers, so an int of -8 may show as 4294967288; give "
+    "their types, as in f:entry(fd:int32, path:str)";
+constexpr std::string_view kRawResult =
+    "without DWARF, retval is a whole register, so an int of -1 may show as 4294967295; give its "
+    "type, as in f:return(retval:int32)";
 
-// At a place where the return address lies `frame_offset` above the stack pointer. With neither
-// a prototype nor a signature, they are the six integer registers.
-std::vector<Argument> entry_arguments(const CallFacts& facts, const Signature* signature,
-                                      std::int32_t frame_offset);
+// The site's address and `in_function` must be set. With neither a prototype nor a signature, its
+// arguments are the six integer registers.
+void set_entry_arguments(const CallFacts& facts, const Signature* signature, Site& site);
 
-// `offset`, and `retval` unless the function is known to return nothing. A signature with one
-// parameter describes `retval`.
-std::vector<Argument> exit_arguments(const CallFacts& facts, const Signature* signature,
-                                     std::int64_t offset, bool is_tail_call);
+// `offset`, and `retval` unless the function is known to return nothing.
+void set_exit_arguments(const CallFacts& facts, const Signature* signature, Site& site);
 
 }  // namespace sdt

@@ -16,21 +16,6 @@
 namespace sdt {
 namespace {
 
-Linkage linkage_of(const Function& function) {
-  if (function.names.empty()) return Linkage::local;
-  const FunctionName& name = function.names.front();
-  for (const std::string_view mark : {".isra.", ".constprop.", ".part.", ".specialized."}) {
-    if (name.name.find(mark) != std::string_view::npos) return Linkage::clone;
-  }
-  return name.is_local ? Linkage::local : Linkage::exported;
-}
-
-// Go's own code has no entry in .eh_frame, unlike the C that is linked with it.
-bool is_go_code(const Program& program, const Function& function) {
-  return program.functions().unwind_entries(function).empty() &&
-         program.file().find_section(".go.buildinfo") != nullptr;
-}
-
 bool fits_waypoint(std::int32_t frame_offset) {
   return frame_offset % 8 == 0 && frame_offset <= Waypoint::kLargestFrameOffset;
 }
@@ -70,10 +55,7 @@ class SiteMaker {
       return refuse(too_large.diagnosis().cause);
     }
     const Body& body = *analysed;
-    if (wanted_.entry || wanted_.returns) {
-      facts_ = {program_.debug_info().prototype(function_.start), linkage_of(function_),
-                is_go_code(program_, function_)};
-    }
+    if (wanted_.entry || wanted_.returns) facts_ = read_call_facts(program_, function_);
     if (wanted_.entry) make_entry(body);
     if (wanted_.returns) make_exits(body);
     if (wanted_.all_instructions || !wanted_.instructions.empty()) make_instructions(body);
@@ -131,10 +113,8 @@ class SiteMaker {
       return refuse(SiteKind::entry, "it does not start with a valid instruction");
     }
     Site site = site_at(SiteKind::entry, point.instruction->address, point.instruction->hazard);
-    facts_.is_entry_moved = site.address != function_.start;
-    site.args = entry_arguments(facts_, wanted_.entry_signature, point.frame_offset);
-    site.has_declared_types = facts_.prototype || wanted_.entry_signature != nullptr;
     site.in_function.frame_offset = point.frame_offset;
+    set_entry_arguments(facts_, wanted_.entry_signature, site);
     for (const Instruction* jump : point.loop_backs) {
       if (const auto waypoint = waypoint_at(*jump, 0)) {
         site.in_function.loop_backs.push_back(*waypoint);
@@ -194,16 +174,13 @@ class SiteMaker {
     for (const Exit& exit : exits.found) {
       const LinkAddr address = exit.instruction->address;
       Site site = site_at(SiteKind::exit, address, exit.instruction->hazard);
-      site.args =
-          exit_arguments(facts_, wanted_.return_signature,
-                         static_cast<std::int64_t>(address - function_.start), exit.is_tail_call);
-      site.has_declared_types = facts_.prototype || wanted_.return_signature != nullptr;
       site.in_function.frame_offset = exit.frame_offset.value_or(0);
       site.in_function.condition = exit.condition;
       site.in_function.is_tail_call = exit.is_tail_call;
       site.in_function.is_go = facts_.is_go;
       site.in_function.joins = shared.joins;
       site.in_function.fresh_call = shared.fresh_call;
+      set_exit_arguments(facts_, wanted_.return_signature, site);
       if (shared.unwatched) {
         site.warnings.push_back(fmt::format(
             "it also fires for calls of other code, which comes into the middle of {} from {:#x}; "

@@ -52,8 +52,9 @@ class ResultFollower {
  private:
   bool passes_it_on(const Function& caller) {
     const auto prototype = program_.debug_info().prototype(caller.start);
-    return prototype && prototype->result && prototype->result->integer_registers > 0 &&
-           is_used(caller);
+    if (!prototype || !prototype->result) return false;
+    const auto& passings = prototype->result->passings;
+    return passings.size() == 1 && passings[0].integers > 0 && is_used(caller);
   }
 
   bool is_read_from(LinkAddr start, const Function& caller) {

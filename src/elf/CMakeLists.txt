@@ -6,7 +6,8 @@ sdt_module(elf
 
 # What function probes need to know of a file.
 sdt_module(elf_functions
-  SOURCES call_frames.cpp debug_file.cpp debug_info.cpp dwarf_types.cpp dynamic_symbols.cpp
+  SOURCES call_frames.cpp debug_file.cpp debug_info.cpp dwarf_classes.cpp dwarf_dies.cpp
+          dwarf_file.cpp dwarf_prototypes.cpp dwarf_types.cpp dynamic_symbols.cpp
           functions.cpp stored_pointers.cpp symbol_versions.cpp unwind_table.cpp
   USES sdt_elf
   PRIVATE PkgConfig::libdw PkgConfig::libelf ZLIB::ZLIB)

@@ -19,6 +19,7 @@ struct SourceLine {
 class DebugInfo {
  public:
   // Of `file` itself or else of `debug_file`, which may be null. With no DWARF it knows nothing.
+  // It warns of DWARF that is there, or should be, and cannot be read.
   DebugInfo(const ElfFile& file, const ElfFile* debug_file);
   DebugInfo(const DebugInfo&) = delete;
   DebugInfo& operator=(const DebugInfo&) = delete;
@@ -30,6 +31,7 @@ class DebugInfo {
 
  private:
   class Units;
+  const ElfFile& file_;
   std::unique_ptr<Units> units_;
 };
 

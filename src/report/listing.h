@@ -17,8 +17,8 @@ class Listing {
 
   // `module` must live until end_file().
   virtual void begin_file(const Module& module) = 0;
-  // Markers, then switches, then function probes.
-  virtual void add(const Site& site) = 0;
+  // Markers, then switches, then function probes. `traced` are its arguments as sdt-trace has them.
+  virtual void add(const Site& site, const std::vector<Argument>& traced) = 0;
   virtual void end_file(bool prelinked, const std::vector<std::string>& warnings) = 0;
   virtual void finish() = 0;
 };

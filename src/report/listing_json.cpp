@@ -36,7 +36,7 @@ class JsonListing final : public Listing {
     has_sites_ = false;
   }
 
-  void add(const Site& site) override {
+  void add(const Site& site, const std::vector<Argument>& traced) override {
     advance_to(site.kind == SiteKind::marker  ? kMarkers
                : is_function_probe(site.kind) ? kProbes
                                               : kSwitches);
@@ -51,7 +51,7 @@ class JsonListing final : public Listing {
     if (list_ != kProbes) text_or_null(R"(, "function": )", site.function);
     if (!site.in_function.body.empty()) text(R"(, "body": )", site.in_function.body);
     if (list_ == kMarkers) semaphore(site);
-    if (list_ == kMarkers || !site.args.empty()) arguments(site.args);
+    if (list_ == kMarkers || !site.args.empty()) arguments(site.args, traced);
     text_or_null(R"(, "problem": )", site.problem ? std::string_view(*site.problem) : "");
     if (list_ == kMarkers || !site.warnings.empty()) warnings(site.warnings);
     out_ += '}';
@@ -111,7 +111,7 @@ class JsonListing final : public Listing {
     out_ += site.semaphore ? "}" : "null";
   }
 
-  void arguments(const std::vector<Argument>& args) {
+  void arguments(const std::vector<Argument>& args, const std::vector<Argument>& traced) {
     out_ += R"(, "args": [)";
     for (const Argument& arg : args) {
       text(&arg == args.data() ? R"({"spec": )" : R"(, {"spec": )", arg.spec);
@@ -121,6 +121,12 @@ class JsonListing final : public Listing {
       text(R"(, "name": )", arg.name);
       if (const auto* missing = std::get_if<Unavailable>(&arg.location)) {
         text(R"(, "unavailable": )", missing->reason);
+      }
+      if (const Argument& better = traced[&arg - args.data()];
+          better.name != arg.name || better.type != arg.type) {
+        text(R"(, "built_in": {"name": )", better.name);
+        text(R"(, "type": )", type_name(better.type));
+        out_ += '}';
       }
       out_ += '}';
     }

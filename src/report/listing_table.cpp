@@ -21,11 +21,11 @@ std::string semaphore_cell(const std::optional<Semaphore>& semaphore) {
   return semaphore->offset ? offset_cell(semaphore->offset) : "no offset";
 }
 
-std::string arguments_cell(const Site& site) {
+std::string arguments_cell(const Site& site, const std::vector<Argument>& args) {
   if (site.problem) return "problem: " + *site.problem;
   if (site.kind == SiteKind::code_switch) return "(switch)";
   std::vector<std::string> shown;
-  for (const Argument& arg : site.args) {
+  for (const Argument& arg : args) {
     const bool is_missing = std::holds_alternative<Unavailable>(arg.location);
     shown.push_back(
         fmt::format("{}:{}{}", arg.name, type_name(arg.type), is_missing ? " (unavailable)" : ""));
@@ -49,12 +49,12 @@ class TableListing final : public Listing {
     is_empty_ = true;
   }
 
-  void add(const Site& site) override {
+  void add(const Site& site, const std::vector<Argument>& traced) override {
     const std::string& function =
         site.in_function.body.empty() ? site.function : site.in_function.body;
-    std::vector<std::string> row = {probe_name(site), offset_cell(site.offset),
-                                    semaphore_cell(site.semaphore),
-                                    function.empty() ? "-" : function, arguments_cell(site)};
+    std::vector<std::string> row = {
+        probe_name(site), offset_cell(site.offset), semaphore_cell(site.semaphore),
+        function.empty() ? "-" : function, arguments_cell(site, traced)};
     if (module_->bias) {
       row.insert(row.begin() + 1,
                  site.offset ? fmt::format("{:#x}", raw(site.address + *module_->bias)) : "-");

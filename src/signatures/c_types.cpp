@@ -155,4 +155,34 @@ ProbeParameter CTypes::parameter(Tokens declaration) const {
           .is_type_info = declarator.meaning.names_type_info};
 }
 
+std::optional<FunctionDeclaration> CTypes::function(Tokens declaration) const {
+  const auto misleads = [](const Token& token) {
+    return is_one_of(token.text, {"__int128", "_Complex", "complex", "ms_abi", "__ms_abi__"});
+  };
+  while (!declaration.empty() && is_one_of(declaration[0].text, {"extern", "static", "inline"})) {
+    declaration = declaration.subspan(1);
+  }
+  const auto opens = [](const Token& token) { return token.text == "("; };
+  const Tokens head(declaration.begin(),
+                    std::find_if(declaration.begin(), declaration.end(), opens));
+  const Tokens rest = declaration.subspan(head.size());
+  const std::size_t length = rest.empty() ? 0 : bracket_length(rest);
+  if (head.size() < 2 || length < 2 || rest[1].text == "*" ||
+      std::any_of(declaration.begin(), declaration.end(), misleads)) {
+    return std::nullopt;
+  }
+  try {
+    FunctionDeclaration function{.result = parameter(head)};
+    function.name = function.result->name;
+    for (const Tokens each : split_at_commas(rest.subspan(1, length - 2))) {
+      if (each.empty() || each[0].text.starts_with('.')) break;
+      if (each.size() > 1 || each[0].text != "void") function.parameters.push_back(parameter(each));
+      if (function.parameters.size() > kMaxParameters) return std::nullopt;
+    }
+    return function;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace sdt

@@ -22,6 +22,9 @@ class CTypes {
   // Throws an Error that points at the fault.
   [[nodiscard]] ProbeParameter parameter(Tokens declaration) const;
 
+  // None for a declaration that is no prototype, or one that it cannot read.
+  [[nodiscard]] std::optional<FunctionDeclaration> function(Tokens declaration) const;
+
  private:
   struct Meaning {
     std::optional<Type> type;

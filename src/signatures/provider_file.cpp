@@ -17,7 +17,6 @@
 namespace sdt {
 namespace {
 
-constexpr std::size_t kMaxParameters = 64;
 constexpr const char* kProviderForm = "write `provider NAME { probe NAME(TYPE name, ...); };`";
 
 bool holds_length_of(const ProbeParameter& length, const ProbeParameter& text) {
@@ -167,6 +166,9 @@ class ProviderParser {
     if (declaration[0].text == "__extension__") declaration = declaration.subspan(1);
     if (!declaration.empty() && declaration[0].text == "typedef") {
       types_.define(declaration.subspan(1));
+    } else if (auto function = types_.function(declaration)) {
+      link_lengths(function->parameters);
+      file_.functions.push_back(std::move(*function));
     }
   }
 
@@ -176,6 +178,10 @@ class ProviderParser {
   CTypes types_;
   ProviderFile file_;
 };
+
+Error lacks_provider(const std::string& path) {
+  return Error({.subject = path, .cause = "it declares no provider", .remedy = kProviderForm});
+}
 
 ProviderSource source_within_limit(std::string_view text, const std::string& path) {
   if (text.size() <= kMaxProviderFileSize) return {text, path};
@@ -197,11 +203,8 @@ ProviderContent provider_content(std::string_view text, const std::string& path)
 }
 
 ProviderFile parse_provider_file(std::string_view text, const std::string& path) {
-  const ProviderSource source = source_within_limit(text, path);
-  ProviderFile file = ProviderParser(source).parse();
-  if (file.providers.empty()) {
-    throw Error({.subject = path, .cause = "it declares no provider", .remedy = kProviderForm});
-  }
+  ProviderFile file = ProviderParser(source_within_limit(text, path)).parse();
+  if (file.providers.empty()) throw lacks_provider(path);
   return file;
 }
 
@@ -221,7 +224,9 @@ std::string read_provider_text(const std::string& path) {
 }
 
 ProviderFile read_provider_file(const std::string& path) {
-  return parse_provider_file(read_provider_text(path), path);
+  ProviderFile file = ProviderParser(source_within_limit(read_provider_text(path), path)).parse();
+  if (file.providers.empty() && file.functions.empty()) throw lacks_provider(path);
+  return file;
 }
 
 }  // namespace sdt

@@ -13,6 +13,7 @@
 namespace sdt {
 
 constexpr std::size_t kMaxProviderFileSize = 16 << 20;
+constexpr std::size_t kMaxParameters = 64;
 
 struct ProbeParameter {
   std::string c_type;  // without the name and with macros expanded: "const char *"
@@ -31,6 +32,13 @@ struct ProbeDeclaration {
   std::size_t line = 0;
 };
 
+// A C prototype outside the providers: `int book(const char *guest, int nights);`
+struct FunctionDeclaration {
+  std::string name;
+  std::vector<ProbeParameter> parameters;
+  std::optional<ProbeParameter> result;  // none in a provider, where it cannot be written
+};
+
 struct ProviderDeclaration {
   std::string name;
   std::vector<ProbeDeclaration> probes;  // a name may repeat, with other parameters
@@ -41,12 +49,14 @@ struct ProviderFile {
   // The C declarations outside providers, in order and with macros expanded, each with its
   // semicolon: "typedef unsigned int Oid;".
   std::vector<std::string> declarations;
-  std::vector<std::string> includes;  // "<stdint.h>" or "\"types.h\""; they are not read
+  std::vector<FunctionDeclaration> functions;  // those of them that are plain prototypes
+  std::vector<std::string> includes;           // "<stdint.h>" or "\"types.h\""; they are not read
 };
 
 // Takes the text as written, or as the C preprocessor leaves it. `path` is only for messages.
 // Throws an Error that points at the fault.
 ProviderFile parse_provider_file(std::string_view text, const std::string& path);
+// For --signatures, where C prototypes alone will do.
 ProviderFile read_provider_file(const std::string& path);
 std::string read_provider_text(const std::string& path);
 

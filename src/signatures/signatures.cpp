@@ -34,7 +34,12 @@ const std::vector<ProbeParameter>* find_declaration(const auto& declarations,
 
 }  // namespace
 
-void Signatures::add(const ProviderFile& file) { add(file, given_); }
+void Signatures::add(const ProviderFile& file) {
+  add(file, given_);
+  for (const FunctionDeclaration& function : file.functions) {
+    functions_.emplace(function.name, function);
+  }
+}
 
 void Signatures::add(const ProviderFile& file, Declarations& declarations) {
   for (const ProviderDeclaration& provider : file.providers) {
@@ -51,7 +56,7 @@ void Signatures::load_built_in(const std::string& provider) {
   }
 }
 
-std::uint64_t Signatures::declare(Site& site, std::uint8_t word_size, bool has_signature) {
+std::uint64_t Signatures::declare(Site& site, std::uint8_t word_size) {
   if (site.kind != SiteKind::marker) return 0;
   load_built_in(site.provider);
   const std::string key = declaration_key(site.provider, site.name);
@@ -66,7 +71,7 @@ std::uint64_t Signatures::declare(Site& site, std::uint8_t word_size, bool has_s
   }
   if (given == nullptr && built_in == nullptr) return 0;
 
-  const bool overrides = !has_signature && (given != nullptr || !site.has_declared_types);
+  const bool overrides = !site.has_signature && (given != nullptr || !site.has_declared_types);
   Signature signature(count);
   std::uint64_t type_infos = 0;
   for (std::size_t i = 0; i < count; ++i) {
@@ -84,6 +89,13 @@ std::uint64_t Signatures::declare(Site& site, std::uint8_t word_size, bool has_s
   }
   apply_signature(signature, word_size, site);
   return type_infos;
+}
+
+std::optional<FunctionDeclaration> Signatures::function_of(const Site& site) const {
+  const auto probe = given_.find(declaration_key(site.provider, site.function));
+  if (probe != given_.end()) return FunctionDeclaration{site.function, probe->second};
+  const auto function = functions_.find(site.function);
+  return function != functions_.end() ? std::optional(function->second) : std::nullopt;
 }
 
 }  // namespace sdt

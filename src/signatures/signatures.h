@@ -1,4 +1,4 @@
-// Names and kinds for the arguments of markers whose notes have none.
+// Names and kinds for the arguments of markers and functions whose files have none.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +17,14 @@ class Signatures {
   // A user's declarations: they come before the built-in ones, and before a marker's own note.
   void add(const ProviderFile& file);
 
-  // Applies the declaration that has the marker's name and number of arguments. `has_signature`
-  // says that a probe description gave it one, which comes first. Returns a bit for each argument
-  // that has become a string through a std::type_info.
-  std::uint64_t declare(Site& site, std::uint8_t word_size, bool has_signature = false);
+  // Applies the declaration that has the marker's name and number of arguments; a description's
+  // signature comes first. Returns a bit for each argument that has become a string through a
+  // std::type_info.
+  std::uint64_t declare(Site& site, std::uint8_t word_size);
+
+  // The user's declaration of the function that `site` is in: a probe of its name in a provider
+  // named as its module, or else a C prototype.
+  [[nodiscard]] std::optional<FunctionDeclaration> function_of(const Site& site) const;
 
  private:
   using Declarations = std::multimap<std::string, std::vector<ProbeParameter>>;
@@ -29,6 +33,7 @@ class Signatures {
   void load_built_in(const std::string& provider);
 
   Declarations given_;
+  std::map<std::string, FunctionDeclaration> functions_;
   Declarations built_in_;
   std::set<std::string> loaded_;
 };

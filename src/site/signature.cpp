@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "base/text.h"
 
 namespace sdt {
 namespace {
 
 void retype(Argument& arg, Type wanted, std::uint8_t word_size) {
+  if (arg.encoding != Encoding::plain) return;
   const Type held = arg.type;
   if (wanted.kind == Kind::string || wanted.kind == Kind::pointer) wanted.size = word_size;
   // C tests all of a value for truth, not its lowest byte, unless the register's rest is unknown.
@@ -41,7 +43,11 @@ void apply_signature(const Signature& signature, std::uint8_t word_size, Site& s
     if (!signature[i].name.empty()) site.args[i].name = signature[i].name;
     if (signature[i].type) retype(site.args[i], *signature[i].type, word_size);
   }
-  site.has_declared_types = true;
+  if (signature.size() > site.args.size()) {
+    site.warnings.push_back(fmt::format("its signature names {}, and it has only {}",
+                                        counted(signature.size(), "argument"), site.args.size()));
+  }
+  site.has_declared_types = site.has_signature = true;
   complete_names(site.args);
 }
 

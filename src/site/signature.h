@@ -17,8 +17,9 @@ struct Parameter {
 
 using Signature = std::vector<Parameter>;
 
-// Applies as many parameters as the site has arguments. A type never widens what is read, and
-// one that the operand cannot hold (a double in four bytes) makes the argument unavailable.
+// Applies as many parameters as the site has arguments, and adds a warning if there are more.
+// A type never widens what is read, and one that the operand cannot hold (a double in four bytes)
+// makes the argument unavailable.
 void apply_signature(const Signature& signature, std::uint8_t word_size, Site& site);
 
 }  // namespace sdt

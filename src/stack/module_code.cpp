@@ -105,14 +105,16 @@ void trim_and_measure(ModuleCode::Place& place) {
 ModuleCode::ModuleCode(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {}
 
 ModuleCode::~ModuleCode() {
-  dwarf_end(dwarf_);
   if (eh_frame_ != nullptr) dwarf_cfi_end(eh_frame_);
 }
 
 void ModuleCode::open_debug_information() {
   debug_file_ = find_debug_file(*file_);
   eh_frame_ = dwarf_getcfi_elf(file_->handle());
-  dwarf_ = dwarf_begin_elf((debug_file_ ? *debug_file_ : *file_).handle(), DWARF_C_READ, nullptr);
+  const ElfFile& source = debug_file_ ? *debug_file_ : *file_;
+  dwarf_ = dwarf_file_.emplace(source).handle();
+  const auto& problem = dwarf_file_->problem();
+  if (problem && has_dwarf(source)) warn_of_unread_dwarf(*file_, *problem);
 }
 
 const Symbol* ModuleCode::function_at(LinkAddr address) const {

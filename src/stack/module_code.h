@@ -6,12 +6,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "elf/dwarf_file.h"
 #include "elf/elf_file.h"
 #include "elf/symbols.h"
 #include "stack/frame_rules.h"
 #include "trace/event.h"
-
-struct Dwarf;
 
 namespace sdt {
 
@@ -44,6 +43,7 @@ class ModuleCode {
   std::shared_ptr<const ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;
   Dwarf_CFI_s* eh_frame_ = nullptr;
+  std::optional<DwarfFile> dwarf_file_;
   Dwarf* dwarf_ = nullptr;
   bool is_open_ = false;
   std::unordered_map<std::uint64_t, Place> places_;

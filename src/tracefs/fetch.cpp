@@ -47,11 +47,17 @@ Fetch number_fetch(const Site& site, const Argument& arg, bool has_fixed_address
     return immediate(constant->value, arg.type);
   }
   if (const auto* source = std::get_if<Register>(&arg.location)) {
+    if (source->shift == 0 && source->width < arg.type.size && arg.type.kind == Kind::integer &&
+        !arg.type.is_signed) {
+      return {fmt::format("%{}", source->name),
+              fmt::format("b{}@0/{}", 8 * source->width, 8 * arg.type.size)};
+    }
     if (source->shift == 0) return {fmt::format("%{}", source->name)};
     if (arg.type.is_signed) return left_out("tracefs cannot give a register's high byte its sign");
     return {fmt::format("%{}", source->name), "b8@8/16"};
   }
   if (const auto* memory = std::get_if<InMemory>(&arg.location)) {
+    if (arg.encoding != Encoding::plain) return left_out("tracefs has no number of its form");
     return memory_at(site, memory->address, has_fixed_addresses);
   }
   if (const auto* symbol = std::get_if<AddressOf>(&arg.location)) {

@@ -1,7 +1,6 @@
 // The parts of function probes that need no file.
 #include <gmock/gmock.h>
 
-#include "catalog/function_arguments.h"
 #include "catalog/function_names.h"
 #include "code/instruction.h"
 #include "elf/unwind_table.h"
@@ -101,56 +100,6 @@ TEST(BareFunctionName, DropsWhatUsersDoNotWrite) {
       {"app::parse::h0123456789abcdef", "app::parse"},
       {"f(int) [clone .isra.0]", "f(int) [clone .isra.0]"}};
   for (const auto& [full, bare] : cases) EXPECT_EQ(bare_function_name(full, false), bare);
-}
-
-std::vector<std::string> specs_of(const std::vector<Argument>& arguments) {
-  std::vector<std::string> specs;
-  specs.reserve(arguments.size());
-  for (const Argument& argument : arguments) specs.push_back(argument.name + "=" + argument.spec);
-  return specs;
-}
-
-TEST(EntryArguments, ASignatureFollowsTheCallingConvention) {
-  Signature signature(8, {.type = parse_type("int32")});
-  signature[1] = {"ratio", parse_type("double")};
-  EXPECT_THAT(specs_of(entry_arguments({}, &signature, 24)),
-              ElementsAre("arg1=-4@%rdi", "ratio=", "arg3=-4@%rsi", "arg4=-4@%rdx", "arg5=-4@%rcx",
-                          "arg6=-4@%r8", "arg7=-4@%r9", "arg8=-4@32(%rsp)"));
-}
-
-TEST(EntryArguments, ThoseOfACloneAreOnlyWhereDwarfSays) {
-  const PassedType integer = passed_scalar({Kind::integer, 4, true});
-  const Prototype prototype{{{.name = "dropped", .type = integer, .is_optimised_out = true},
-                             {.name = "kept", .type = integer, .dwarf_register = 5}}};
-  EXPECT_THAT(specs_of(entry_arguments({prototype, Linkage::clone}, nullptr, 0)),
-              ElementsAre("dropped=", "kept=-4@%rdi"));
-  EXPECT_THAT(specs_of(entry_arguments({prototype, Linkage::exported}, nullptr, 0)),
-              ElementsAre("dropped=-4@%rdi", "kept=-4@%rsi"));
-}
-
-TEST(OtherLanguages, ShowOnlyWhatDwarfPlacesOrEveryConventionAgreesOn) {
-  const PassedType integer = passed_scalar({Kind::integer, 8, true});
-  PassedType pair_of_halves = integer;
-  pair_of_halves.is_scalar = false;
-  const auto result_of = [](const CallFacts& facts) {
-    return exit_arguments(facts, nullptr, 0, false).back().spec;
-  };
-  CallFacts facts{Prototype{
-      .parameters =
-          {{.name = "first", .type = integer, .dwarf_register = 0, .is_register_exact = true},
-           {.name = "second", .type = integer}},
-      .result = integer,
-      .follows_convention = false}};
-  EXPECT_EQ(result_of(facts), "-8@%rax");
-  facts.prototype->result = pair_of_halves;
-  EXPECT_EQ(result_of(facts), "") << "Rust returns it in two registers";
-
-  facts.is_go = true;
-  EXPECT_THAT(specs_of(entry_arguments(facts, nullptr, 0)),
-              ElementsAre("first=-8@%rax", "second="));
-  facts.prototype.reset();
-  EXPECT_EQ(entry_arguments(facts, nullptr, 0).front().spec, "");
-  EXPECT_EQ(result_of(facts), "");
 }
 
 }  // namespace

@@ -144,7 +144,8 @@ Site marker(const std::string& provider, const std::string& name, std::size_t co
 }
 
 std::string declared(Signatures& signatures, Site site, bool has_signature = false) {
-  signatures.declare(site, 8, has_signature);
+  site.has_signature = has_signature;
+  signatures.declare(site, 8);
   std::vector<std::string> args;
   for (const Argument& arg : site.args) {
     args.push_back(arg.name + ":" + std::string(type_name(arg.type)));

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "catalog/selector.h"
 #include "report/listing.h"
+#include "signatures/signatures.h"
 
 namespace sdt {
 namespace {
@@ -70,7 +71,7 @@ class Lister {
     try {
       facts = selector_.for_each(module, [&](Site&& site) {
         begin();
-        listing_->add(site);
+        add(site, module.file->machine().word_size);
         ++matched_;
       });
     } catch (const Error& error) {
@@ -80,6 +81,13 @@ class Lister {
     if (even_if_empty) begin();
     if (has_begun) listing_->end_file(facts.prelinked, facts.warnings);
     for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
+  }
+
+  void add(const Site& site, std::uint8_t word_size) {
+    if (site.kind != SiteKind::marker) return listing_->add(site, site.args);
+    Site declared = site;
+    built_in_.declare(declared, word_size);
+    listing_->add(site, declared.args);
   }
 
   // Symbolic links are not followed, so each file comes once and no loop can form.
@@ -111,6 +119,7 @@ class Lister {
   }
 
   Selector selector_;
+  Signatures built_in_;
   bool with_probes_;
   Output output_;
   std::unique_ptr<Listing> listing_;

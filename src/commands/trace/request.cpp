@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/selector.h"
-#include "signatures/signatures.h"
+#include "commands/trace/declarations.h"
 
 namespace sdt {
 namespace {
@@ -84,22 +83,6 @@ std::vector<Description> parse_ends(const TraceOptions& options,
   return ends;
 }
 
-auto make_declarer(const TraceOptions& options, const Selection& selection) {
-  const auto signatures = std::make_shared<Signatures>();
-  for (const std::string& path : options.signatures) signatures->add(read_provider_file(path));
-  std::vector<Description> signed_ones = selection.probes;
-  signed_ones.insert(signed_ones.end(), selection.ends.begin(), selection.ends.end());
-  std::erase_if(signed_ones, [](const Description& each) { return !each.signature; });
-  return [signatures, signed_ones](const Module& module, Site& site) {
-    const bool has_signature =
-        site.has_declared_types &&
-        std::any_of(signed_ones.begin(), signed_ones.end(), [&](const Description& each) {
-          return match_marker(each, site.provider, site.name) != NameMatch::none;
-        });
-    return signatures->declare(site, module.file->machine().word_size, has_signature);
-  };
-}
-
 Selection make_selection(const TraceOptions& options) {
   if (options.wait && !options.files.empty()) {
     throw wrong_flag("--wait", "a file gains no probes by waiting", "use it with -p or a command");
@@ -110,7 +93,7 @@ Selection make_selection(const TraceOptions& options) {
                       .wait = options.wait,
                       .could_wait = !options.wait && options.files.empty()};
   selection.ends = parse_ends(options, selection.probes);
-  selection.declare = make_declarer(options, selection);
+  selection.declare = make_declarer(options.signatures);
   return selection;
 }
 

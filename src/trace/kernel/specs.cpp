@@ -104,6 +104,7 @@ bpf::operand make_operand(const Argument& argument, const Site& site, std::uint8
   } else if (const auto* stored = std::get_if<InMemory>(&argument.location)) {
     is_readable &= set_address(stored->address, site, word_size, operand);
     operand.source = bpf::SOURCE_MEMORY;
+    operand.encoding = static_cast<std::uint8_t>(argument.encoding);
   } else if (const auto* itself = std::get_if<AddressOf>(&argument.location)) {
     is_readable &= set_address(itself->address, site, word_size, operand);
   } else {

@@ -1,0 +1,14 @@
+// What --signatures and the built-in provider files say of each site's arguments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/planner.h"
+
+namespace sdt {
+
+// Reads the provider files at `paths`.
+decltype(Selection::declare) make_declarer(const std::vector<std::string>& paths);
+
+}  // namespace sdt

@@ -79,6 +79,7 @@ class InprocessEngine final : public Engine {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
       warn_of_troubles(strays_.look(command_->pid(), false), false);
+      watch_.look();
       // Ready pages save the program time; reading can wait for as long as there are more.
       const bool is_preparing = !question_.only_counts_sites() && rings_.prepare_pages();
       const std::size_t budget = is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll;
@@ -205,7 +206,7 @@ class InprocessEngine final : public Engine {
       const ProcessModules process = read_modules(agent.pid());
       for (const Error& error : process.unreadable) warn_once(error.what());
       const SemaphoreLock lock(agent.pid());
-      Patcher patcher(agent);
+      Patcher patcher(agent, watch_);
       if (agent.report().loader_event != 0 && !patcher.hook_loader(process.modules)) {
         warn_once(
             "cannot hook the dynamic loader, which a debugger or another tracer may hold: "
@@ -294,6 +295,7 @@ class InprocessEngine final : public Engine {
   StrayFinder strays_;
   TroubleWatch troubles_;
   LibcHooks libc_hooks_;
+  PatchWatch watch_;
   std::map<const ModulePlan*, ModuleSurvey> surveys_;
   PidTranslator pids_;
   Images images_;

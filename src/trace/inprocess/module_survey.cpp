@@ -2,8 +2,7 @@
 
 #include <elf.h>
 
-#include "elf/markers.h"
-#include "elf/switches.h"
+#include "trace/inprocess/stack_use.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -37,22 +36,14 @@ bool stays_writable(const ElfFile& file, LinkAddr address) {
 ModuleSurvey::ModuleSurvey(const ModulePlan& plan, const Question& question,
                            std::size_t max_record_size)
     : file_(*plan.module.file),
+      code_(file_),
       constants_(segment_of_constants(file_)),
       relocates_text_(has_text_relocations(file_)) {
-  // Only our own note vouches for a wide NOP. Otherwise it may be a switch, or padding across
-  // which the flags must be kept.
-  std::set<LinkAddr> ours;
-  for (const Site& site : read_markers(file_).sites) {
-    markers_.insert(site.address);
-    if (site.has_wide_nop && site.has_declared_types) ours.insert(site.address);
-  }
-  for (const Site& site : read_switches(file_).sites) switches_.insert(site.address);
-
   recipes_.reserve(plan.sites.size());
   for (const SitePlan& each : plan.sites) {
     const LinkAddr address = each.site.address;
     if (spots_.empty() || spots_.back().address != address) {
-      spots_.push_back({.address = address, .has_wide_nop = ours.contains(address)});
+      spots_.push_back({.address = address, .has_wide_nop = code_.has_wide_nop(address)});
     }
     spots_.back().recipes.push_back(&recipes_.emplace_back(each, question, &file_));
   }
@@ -66,12 +57,10 @@ std::string ModuleSurvey::obstacle_to(const Spot& spot, std::size_t max_record_s
       return "its semaphore is not in writable data";
     }
     if (recipe->header().max_size > max_record_size) return "it has too many strings";
+    if (auto problem = stack_problem(code_, recipe->plan().site)) return *problem;
   }
-  const Bytes code = file_.bytes_from(spot.address);
-  if (code.size() < (spot.has_wide_nop ? 11 : 5)) return "it lies at the very end of the code";
-  if (code[0] != 0x90) return "its NOP is not the usual one byte";
   if (!spot.has_wide_nop && relocates_text_) {
-    return "the loader may rewrite the bytes after its one-byte NOP; build the file with -fPIC";
+    return "the loader may rewrite the bytes around its NOP; build the file with -fPIC";
   }
   return {};
 }

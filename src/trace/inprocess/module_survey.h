@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "trace/inprocess/code_map.h"
 #include "trace/inprocess/recipe.h"
 #include "trace/plan.h"
 
@@ -26,13 +26,9 @@ class ModuleSurvey {
   ModuleSurvey(const ModuleSurvey&) = delete;
   ModuleSurvey& operator=(const ModuleSurvey&) = delete;
 
-  [[nodiscard]] const ElfFile& file() const { return file_; }
+  [[nodiscard]] const CodeMap& code() const { return code_; }
   [[nodiscard]] const std::vector<Recipe>& recipes() const { return recipes_; }
   [[nodiscard]] const std::vector<Spot>& spots() const { return spots_; }  // by address
-
-  // These two know every marker and switch, selected or not.
-  [[nodiscard]] bool is_marker(LinkAddr address) const { return markers_.contains(address); }
-  [[nodiscard]] bool is_switch(LinkAddr address) const { return switches_.contains(address); }
 
   // The segment with the string literals; null where there is none.
   [[nodiscard]] const Segment* constants() const { return constants_; }
@@ -41,10 +37,9 @@ class ModuleSurvey {
   [[nodiscard]] std::string obstacle_to(const Spot& spot, std::size_t max_record_size) const;
 
   const ElfFile& file_;
+  CodeMap code_;
   std::vector<Recipe> recipes_;
   std::vector<Spot> spots_;
-  std::set<LinkAddr> markers_;
-  std::set<LinkAddr> switches_;
   const Segment* constants_ = nullptr;
   bool relocates_text_ = false;
 };

@@ -3,11 +3,12 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
-#include "trace/inprocess/routes.h"
-#include "trace/inprocess/stub.h"
+#include "code/instruction.h"
+#include "trace/inprocess/route_code.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -15,11 +16,12 @@ namespace {
 // Another thread of the program may map something where we meant to.
 constexpr int kMappingAttempts = 8;
 constexpr const char* kNoRoute =
-    "no jump fits its one-byte NOP and the code after it; the kernel engine can trace it";
+    "no jump fits its NOP and the code around it; the kernel engine can trace it";
+constexpr const char* kCannotMap = "the process would not map the pages that its jump needs";
 constexpr const char* kCannotWrite =
     "the process can write code neither through /proc nor with mprotect";
 constexpr const char* kOtherBytes =
-    "a breakpoint of another tracer or a debugger lies on or just after it";
+    "a breakpoint of another tracer or a debugger lies on it or close by";
 
 bool all_done(const std::vector<std::uint8_t>& results) {
   return std::all_of(results.begin(), results.end(), [](auto each) { return each == SDT_DONE; });
@@ -44,15 +46,17 @@ std::optional<RuntimeAddr> map_near(AgentLink& agent, AddressSpace& space, Addre
   return std::nullopt;
 }
 
-// Where the `ret` of an empty function lies in `code`, if enough padding for a jump follows it.
-std::optional<std::size_t> return_before_padding(std::string_view code) {
-  const std::size_t at = code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;  // endbr64
-  if (code.size() < at + 5 || code[at] != '\xc3') return std::nullopt;
-  for (const char* padding : {"\x66\x66\x2e\x0f", "\x66\x2e\x0f\x1f", "\x90\x90\x90\x90",
-                              "\xcc\xcc\xcc\xcc", "\x0f\x1f\x44", "\x0f\x1f\x80", "\x0f\x1f\x84"}) {
-    if (code.substr(at + 1).starts_with(padding)) return at;
+// Where the `ret` of an empty function lies in `code`, if padding that aligns the next function
+// makes room for a jump there.
+std::optional<std::size_t> return_before_padding(Bytes code, LinkAddr function) {
+  const std::size_t at = as_text(code).starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;  // endbr64
+  if (raw(function) % 16 != 0 || code.size() <= at || code[at] != 0xc3) return std::nullopt;
+  for (std::size_t end = at + 1; end < at + 5;) {
+    const auto filler = decode_instruction(code.subspan(end), function + end);
+    if (!filler || !filler->is_padding) return std::nullopt;
+    end += filler->length;
   }
-  return std::nullopt;
+  return at;
 }
 
 // The patching of one module in one process. Each step leaves out the spots that have failed.
@@ -65,49 +69,48 @@ class ModulePatch {
         survey_(survey),
         module_(module),
         bias_(agent.new_modules()[module]) {
-    for (auto spot = survey.spots().rbegin(); spot != survey.spots().rend(); ++spot) {
-      patches_.push_back(
-          {.spot = &*spot, .site = spot->address + bias_, .failure = spot->obstacle});
+    for (const Spot& spot : survey.spots()) {
+      failures_[&spot] = spot.obstacle.empty() ? kNoRoute : spot.obstacle;
+      if (spot.obstacle.empty()) spots_[spot.address] = &spot;
     }
   }
 
-  void apply(const SkipSite& skip) {
-    if (place_stubs() && write_stubs(place_landings())) raise_semaphores(write_patches());
-    for (auto patch = patches_.rbegin(); patch != patches_.rend(); ++patch) {
-      if (patch->failure.empty()) continue;
-      for (const Recipe* recipe : patch->spot->recipes) skip(recipe->plan(), patch->failure);
+  void apply(const SkipSite& skip, PatchWatch& watch) {
+    if (!spots_.empty()) {
+      const std::vector<Route> routes = place_routes();
+      write_patches(write_stubs(routes), watch);
+      raise_semaphores();
+    }
+    for (const auto& [spot, failure] : failures_) {
+      if (failure.empty()) continue;
+      for (const Recipe* recipe : spot->recipes) skip(recipe->plan(), failure);
     }
   }
 
  private:
   struct Patch {
-    const Spot* spot = nullptr;
-    RuntimeAddr site{};
-    std::string failure;
-    RuntimeAddr stub{};
-    Route route;
-    bool can_be_undone = false;
+    CodeChange change;
+    std::vector<const Spot*> spots;
   };
 
-  bool fail_all(const std::string& reason) {
-    for (Patch& patch : patches_) {
-      if (patch.failure.empty()) patch.failure = reason;
-    }
-    return false;
+  struct Assembly {
+    MachineCode code;
+    std::vector<CodeChange> landings;
+    std::vector<Patch> patches;
+  };
+
+  void fail_all(const std::string& reason) {
+    for (const auto& [address, spot] : spots_) failures_[spot] = reason;
   }
 
-  [[nodiscard]] Stub stub_of(const Patch& patch) const {
-    const bool is_wide = patch.spot->has_wide_nop;
-    Stub stub{.keeps_flags = !is_wide, .resume = patch.site + (is_wide ? 11 : 1)};
-    for (const Recipe* recipe : patch.spot->recipes) {
+  [[nodiscard]] MachineCode stub_of(const Spot& spot, const StubLinks& links) const {
+    Stub stub{.keeps_flags = !spot.has_wide_nop, .resume = links.resume};
+    for (const Recipe* recipe : spot.recipes) {
       sdt_recipe header = recipe->header();
-      header.address = raw(patch.site);
-      if (patch.can_be_undone) {
-        const CodeChange& change = patch.route.back();
-        header.patched_byte = raw(change.address);
-        header.byte_when_off = change.expected[0];
-        header.byte_when_on = change.bytes[0];
-      }
+      header.address = raw(spot.address + bias_);
+      header.patched_byte = raw(links.patched_byte.value_or(RuntimeAddr{}));
+      header.byte_when_off = links.byte_when_off;
+      header.byte_when_on = links.byte_when_on;
       if (const auto& semaphore = recipe->plan().site.semaphore) {
         header.semaphore = raw(semaphore->address + bias_);
       }
@@ -117,42 +120,13 @@ class ModulePatch {
       }
       stub.recipes.push_back({header, recipe->steps(bias_)});
     }
-    return stub;
-  }
-
-  bool place_stubs() {
-    std::vector<std::uint64_t> offsets;
-    std::uint64_t size = 0;
-    for (const Patch& patch : patches_) {
-      offsets.push_back(size);
-      size += stub_size(stub_of(patch));
-    }
-    const AddressRange code{patches_.back().site, patches_.front().site + 11};
-    const auto start = map_near(agent_, space_, code, size, module_);
-    if (!start) return fail_all("the process has no room for stubs within 2 GB of it");
-    for (std::size_t i = 0; i < patches_.size(); ++i) patches_[i].stub = *start + offsets[i];
-    return true;
-  }
-
-  std::vector<Landing> plan_landings() {
-    RoutePlanner planner(survey_, bias_, space_);
-    for (Patch& patch : patches_) {
-      if (!patch.spot->obstacle.empty()) continue;
-      patch.route = planner.plan(*patch.spot, patch.stub);
-      patch.failure = patch.route.empty() ? kNoRoute : "";
-    }
-    for (Patch& patch : patches_) {
-      patch.can_be_undone =
-          !patch.route.empty() && !planner.is_in_distance(patch.route.back().address);
-    }
-    return planner.finish();
+    return assemble_stub(stub, agent_.report().agent, links.at);
   }
 
   // Marks what it could not map as occupied, and returns whether it mapped all.
-  bool map_pages(const std::vector<Landing>& landings, RangeSet& mapped) {
+  bool map_landings(const std::vector<Route>& routes, RangeSet& mapped) {
     RangeSet wanted;
-    for (const Landing& landing : landings) {
-      const AddressRange pages = landing.range().pages();
+    for (const AddressRange& pages : landing_pages(routes)) {
       for (RuntimeAddr page = pages.start; page < pages.end; page = page + kCodePageSize) {
         const AddressRange one{page, page + kCodePageSize};
         if (!mapped.overlaps(one)) wanted.add(one);
@@ -168,60 +142,93 @@ class ModulePatch {
     return all_done(results);
   }
 
-  std::vector<Landing> place_landings() {
+  std::vector<Route> place_routes() {
+    std::set<LinkAddr> markers;
+    for (const auto& [address, spot] : spots_) {
+      if (!spot->has_wide_nop) markers.insert(address);
+    }
+    const auto plan = [&] {
+      return plan_routes(markers, std::bind_front(&CodeMap::window, &survey_.code()), bias_,
+                         space_);
+    };
     RangeSet mapped;
-    std::vector<Landing> landings = plan_landings();
-    for (int attempt = 1; !map_pages(landings, mapped); ++attempt) {
+    std::vector<Route> routes = plan();
+    for (int attempt = 1; !map_landings(routes, mapped); ++attempt) {
       if (attempt == kMappingAttempts) {
-        fail_all("the process would not map the pages that its jumps need");
-        landings.clear();
+        for (const LinkAddr marker : markers) failures_[spots_[marker]] = kCannotMap;
+        routes.clear();
         break;
       }
-      landings = plan_landings();
+      routes = plan();
     }
     for (const AddressRange& range : mapped.ranges()) space_.occupy(range);
-    return landings;
+    return routes;
   }
 
-  bool write_stubs(const std::vector<Landing>& landings) {
-    MachineCode all;
-    for (const Patch& patch : patches_) {
-      const MachineCode code = assemble_stub(stub_of(patch), agent_.report().agent, patch.stub);
-      all.insert(all.end(), code.begin(), code.end());
+  // Routes come first, since they expect a wide NOP that they borrow to be off.
+  [[nodiscard]] Assembly assemble(const std::vector<Route>& routes, RuntimeAddr start) const {
+    std::vector<Patch> patches;
+    std::vector<const Spot*> served;
+    RouteCode code(start, bias_, [&](LinkAddr marker, const StubLinks& links) {
+      const auto found = spots_.find(marker);
+      return found != spots_.end() ? stub_of(*served.emplace_back(found->second), links)
+                                   : MachineCode{};
+    });
+    const auto add = [&](CodeChange change) {
+      patches.push_back({std::move(change), std::exchange(served, {})});
+    };
+    for (const Route& route : routes) add(code.add(route));
+    for (const auto& [address, spot] : spots_) {
+      if (spot->has_wide_nop) add(code.add_wide_nop(address));
     }
-    Orders orders;
-    orders.write(patches_.front().stub, all);
-    for (const Landing& landing : landings) orders.write(landing.address, landing.code);
-    return all_done(agent_.execute(orders)) || fail_all(kCannotWrite);
+    return {code.code(), code.landings(), std::move(patches)};
   }
 
-  // Returns the patches that are in place.
-  std::vector<const Patch*> write_patches() {
+  // Returns the patches that lead to them.
+  std::vector<Patch> write_stubs(const std::vector<Route>& routes) {
+    const RuntimeAddr first = spots_.begin()->first + bias_;
+    const std::size_t size = assemble(routes, first + -raw(first) % 16).code.size();
+    if (size == 0) return {};
+    const std::uint64_t margin = Window::kAfter + (routes.empty() ? 0 : kFarthestReference);
+    const AddressRange reach{first + -std::min(margin, raw(first)),
+                             spots_.rbegin()->first + bias_ + margin};
+    const auto start = map_near(agent_, space_, reach, size, module_);
+    if (!start) {
+      fail_all("the process has no room for stubs within a jump's reach of it");
+      return {};
+    }
+    Assembly assembly = assemble(routes, *start);
     Orders orders;
-    std::vector<std::pair<Patch*, std::size_t>> last_orders;
-    for (Patch& patch : patches_) {
-      if (!patch.failure.empty()) continue;
-      for (const CodeChange& change : patch.route) {
-        orders.write(change.address, change.bytes, change.expected);
-      }
-      last_orders.emplace_back(&patch, orders.count() - 1);
+    orders.write(*start, assembly.code);
+    for (const CodeChange& landing : assembly.landings)
+      orders.write(landing.address, landing.bytes);
+    if (all_done(agent_.execute(orders))) return std::move(assembly.patches);
+    fail_all(kCannotWrite);
+    return {};
+  }
+
+  void write_patches(const std::vector<Patch>& patches, PatchWatch& watch) {
+    Orders orders;
+    for (const auto& [change, spots] : patches) {
+      orders.write(change.address, change.bytes, change.expected);
     }
     const auto results = agent_.execute(orders);
-    std::vector<const Patch*> done;
-    for (const auto& [patch, order] : last_orders) {
-      if (results[order] == SDT_DONE) {
-        done.push_back(patch);
-      } else {
-        patch->failure = results[order] == SDT_OTHER_BYTES ? kOtherBytes : kCannotWrite;
+    for (std::size_t i = 0; i < patches.size(); ++i) {
+      const auto& [change, spots] = patches[i];
+      const char* failure = results[i] == SDT_OTHER_BYTES ? kOtherBytes : kCannotWrite;
+      for (const Spot* spot : spots) failures_[spot] = results[i] == SDT_DONE ? "" : failure;
+      // A wide NOP is no other tracer's place.
+      if (results[i] == SDT_DONE && !spots.front()->has_wide_nop) {
+        watch.add(agent_.pid(), change, probe_name(spots.front()->recipes.front()->plan().site));
       }
     }
-    return done;
   }
 
-  void raise_semaphores(const std::vector<const Patch*>& patches) {
+  void raise_semaphores() {
     std::set<LinkAddr> semaphores;
-    for (const Patch* patch : patches) {
-      for (const Recipe* recipe : patch->spot->recipes) {
+    for (const auto& [spot, failure] : failures_) {
+      if (!failure.empty()) continue;
+      for (const Recipe* recipe : spot->recipes) {
         if (const auto& its = recipe->plan().site.semaphore) semaphores.insert(its->address);
       }
     }
@@ -235,21 +242,27 @@ class ModulePatch {
   const ModuleSurvey& survey_;
   std::uint32_t module_;
   LoadBias bias_;
-  std::vector<Patch> patches_;  // from the highest address down
+  std::map<LinkAddr, const Spot*> spots_;        // those without an obstacle
+  std::map<const Spot*, std::string> failures_;  // empty once its patch is in place
 };
 
 }  // namespace
 
-Patcher::Patcher(AgentLink& agent)
-    : agent_(agent), space_(read_mappings(agent.pid()), stack_limit_of(agent.pid())) {}
+Patcher::Patcher(AgentLink& agent, PatchWatch& watch)
+    : agent_(agent),
+      watch_(watch),
+      space_(read_mappings(agent.pid()), stack_limit_of(agent.pid())) {
+  if (agent.report().loader_event != 0) watch.forget(agent.pid());
+}
 
 bool Patcher::hook_loader(const std::vector<Module>& modules) {
   const RuntimeAddr function{agent_.report().loader_event};
   for (const Module& module : modules) {
-    const Bytes code = module.file->bytes_from(function - module.bias.value_or(LoadBias{}));
+    const LinkAddr in_file = function - module.bias.value_or(LoadBias{});
+    const Bytes code = module.file->bytes_from(in_file);
     if (code.empty()) continue;
-    const auto offset = return_before_padding(as_text(code));
-    if (!offset || raw(function) % 16 != 0) return false;
+    const auto offset = return_before_padding(code, in_file);
+    if (!offset) return false;
     const RuntimeAddr place = function + *offset;
     const auto relay = map_near(agent_, space_, {place, place + 5}, kCodePageSize, SDT_NO_MODULE);
     if (!relay) return false;
@@ -263,7 +276,7 @@ bool Patcher::hook_loader(const std::vector<Module>& modules) {
 }
 
 void Patcher::patch(const ModuleSurvey& survey, std::uint32_t module, const SkipSite& skip) {
-  ModulePatch(agent_, space_, survey, module).apply(skip);
+  ModulePatch(agent_, space_, survey, module).apply(skip, watch_);
 }
 
 }  // namespace sdt::inprocess

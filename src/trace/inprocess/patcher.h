@@ -10,6 +10,7 @@
 #include "trace/inprocess/address_space.h"
 #include "trace/inprocess/agent_link.h"
 #include "trace/inprocess/module_survey.h"
+#include "trace/inprocess/patch_watch.h"
 
 namespace sdt::inprocess {
 
@@ -18,7 +19,7 @@ using SkipSite = std::function<void(const SitePlan& site, const std::string& rea
 class Patcher {
  public:
   // Reads the process's mappings; throws an Error if it cannot.
-  explicit Patcher(AgentLink& agent);
+  Patcher(AgentLink& agent, PatchWatch& watch);
 
   // Makes the loader call the agent when it has mapped or unmapped a library. False if the code
   // that it announces this with is not as expected.
@@ -29,6 +30,7 @@ class Patcher {
 
  private:
   AgentLink& agent_;
+  PatchWatch& watch_;
   AddressSpace space_;
 };
 

@@ -1,82 +1,71 @@
-// How control gets from a marker to its stub.
+// How control gets from a marker with no room for a jump to its stub.
 //
-// A marker of ours has a wide NOP, with room for a jump. Others have one byte, which becomes the
-// opcode of a five-byte jump whose distance is the four bytes that happen to follow. Other code may
-// jump to those, so they stay, and a second jump is mapped wherever the first one lands. Where
-// nothing can be mapped there, the distance's top byte must change: at will if it is padding, and
-// otherwise by sending the instruction that holds it on a detour.
+// There is one mechanism, the detour: a stretch of instructions gets a five-byte jump at its start,
+// which leads to a copy of them that jumps back. Control must enter the stretch only at its start,
+// so it is often shorter than the jump, and may be the marker's NOP alone. The rest of the jump's
+// distance is then borrowed from the bytes that follow, and a landing is mapped wherever that
+// leads. Where nothing can be mapped there, those bytes go on a detour too, which frees them.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "trace/inprocess/address_space.h"
-#include "trace/inprocess/module_survey.h"
-#include "trace/inprocess/stub.h"
+#include "trace/inprocess/piece.h"
 
 namespace sdt::inprocess {
 
+// Over a wide NOP's first byte, this makes it `test $imm32, %eax`, and its last five bytes code.
+constexpr std::uint8_t kWideNopOn = 0xa9;
+constexpr std::uint8_t kBreakpoint = 0xcc;
+
+// The code around one marker.
+struct Window {
+  static constexpr std::size_t kBefore = 96;
+  static constexpr std::size_t kAfter = 48;
+
+  std::vector<Piece> pieces;  // without gaps, and within those bounds
+  Bytes bytes;                // of the pieces
+};
+
+// Knowing the control flow costs a look at the whole file. Without it, every piece is an entry.
+using WindowSource = std::function<Window(LinkAddr marker, bool knows_flow)>;
+
+struct Detour {
+  std::vector<Piece> pieces;
+  LinkAddr jump_end{};  // before its start, if a short jump leads to spare bytes that hold this one
+  std::vector<RuntimeAddr> landings;  // none where the jump can go straight to the copy
+  bool can_be_undone = false;         // by putting its first byte back
+
+  [[nodiscard]] LinkAddr start() const { return pieces.front().address; }
+};
+
 struct CodeChange {
   RuntimeAddr address{};
-  MachineCode expected;
+  MachineCode expected;  // empty on a page of ours
   MachineCode bytes;
 };
 
-// In the order of writing; the last one turns the marker on, by its first byte.
-using Route = std::vector<CodeChange>;
+// Detours that depend on one another, and so are written all or none.
+struct Route {
+  std::vector<Piece> pieces;  // all that they change or borrow
+  MachineCode original;       // of the pieces
+  MachineCode bytes;          // the same, but for the distances that lead straight to a copy
+  std::vector<Detour> detours;
+  std::vector<CodeChange> relays;  // between jumps that land side by side and their landings
 
-// Code for pages that are yet to be mapped.
-struct Landing {
-  RuntimeAddr address{};
-  MachineCode code;
-  [[nodiscard]] AddressRange range() const { return {address, address + code.size()}; }
+  [[nodiscard]] LinkAddr start() const { return pieces.front().address; }
+  [[nodiscard]] std::size_t offset_of(LinkAddr address) const { return address - start(); }
 };
 
-// For one module in one process.
-class RoutePlanner {
- public:
-  RoutePlanner(const ModuleSurvey& survey, LoadBias bias, const AddressSpace& space)
-      : survey_(survey), bias_(bias), space_(space) {}
+// The routes of one module in one process, by address. A marker that is in no detour has none.
+std::vector<Route> plan_routes(const std::set<LinkAddr>& markers, const WindowSource& windows,
+                               LoadBias bias, const AddressSpace& space);
 
-  // Empty where there is none. Spots must come from the highest address down, and be written in
-  // that order, since a distance may hold the patch of the next.
-  Route plan(const Spot& spot, RuntimeAddr stub);
-  // After the last plan().
-  std::vector<Landing> finish();
-
-  // Whether a jump depends on this byte, which must then never change again.
-  [[nodiscard]] bool is_in_distance(RuntimeAddr address) const {
-    return in_distances_.contains(address);
-  }
-
- private:
-  struct Jump {
-    LinkAddr site{};
-    std::array<std::uint8_t, 4> distance{};
-    RuntimeAddr stub{};
-  };
-
-  [[nodiscard]] Route through_wide_nop(LinkAddr site, RuntimeAddr stub) const;
-  Route through_one_byte(LinkAddr site, RuntimeAddr stub);
-  [[nodiscard]] bool may_change(RuntimeAddr address) const;
-  [[nodiscard]] bool stays_as_it_is(LinkAddr address) const;
-  std::optional<CodeChange> claim_with_padding(Jump& jump);
-  std::optional<CodeChange> claim_with_detour(Jump& jump);
-  [[nodiscard]] std::vector<Landing> landings_of(const Jump& jump, bool with_breakpoints) const;
-  bool claim(const std::vector<Landing>& landings);
-
-  const ModuleSurvey& survey_;
-  LoadBias bias_;
-  const AddressSpace& space_;
-  std::map<RuntimeAddr, std::uint8_t> written_;
-  std::set<RuntimeAddr> in_distances_;
-  std::vector<Jump> jumps_;
-  RangeSet taken_;
-  std::vector<Landing> landings_;
-};
+// What must be mapped for their landings.
+std::vector<AddressRange> landing_pages(const std::vector<Route>& routes);
 
 }  // namespace sdt::inprocess

@@ -113,8 +113,6 @@ MachineCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent, Ru
   return code.take();
 }
 
-std::size_t stub_size(const Stub& stub) { return assemble_stub(stub, {}, RuntimeAddr{}).size(); }
-
 MachineCode assemble_jump(RuntimeAddr from, RuntimeAddr to) {
   Assembler code;
   const auto distance = static_cast<std::int64_t>(to - (from + 5));

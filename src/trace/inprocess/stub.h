@@ -23,8 +23,6 @@ struct Stub {
   RuntimeAddr resume{};
 };
 
-// It is the same wherever the stub lies.
-std::size_t stub_size(const Stub& stub);
 // `at` must be a multiple of 16, within a jump's reach of `stub.resume`.
 MachineCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent, RuntimeAddr at);
 

@@ -15,13 +15,15 @@ endfunction()
 sdt_fuzzer(descriptions sdt_site)
 sdt_fuzzer(filters sdt_trace)
 sdt_fuzzer(functions sdt_catalog)
-sdt_fuzzer(kernel_types sdt_trace_kernel)
 sdt_fuzzer(notes sdt_tracefs)
 sdt_fuzzer(operands sdt_site)
 sdt_fuzzer(provider_files sdt_signatures)
 sdt_fuzzer(registry sdt_tracefs)
 sdt_fuzzer(rings sdt_trace_inprocess)
+sdt_fuzzer(routes sdt_trace_inprocess)
+target_sources(routes_fuzzer PRIVATE ../tests/trace/patching/route_oracle.cpp)
 sdt_fuzzer(unwind_tables sdt_elf_functions)
+sdt_fuzzer(unwinder sdt_stack)
 
 # A whole ELF file with markers and switches is built, since no binary is kept in the tree.
 add_library(notes_seed MODULE notes_seed.c)
@@ -51,8 +53,3 @@ add_custom_command(TARGET editions_seed POST_BUILD
   COMMAND sdt-edition build --march x86-64,x86-64-v2 -o seeds/editions/cpus -- ${CMAKE_C_COMPILER}
           -shared -nostdlib -Wl,-z,noseparate-code ${CMAKE_CURRENT_SOURCE_DIR}/editions_seed.c)
 add_dependencies(editions_fuzzer editions_seed)
-
-add_custom_command(TARGET kernel_types_fuzzer POST_BUILD VERBATIM
-  COMMAND ${CMAKE_COMMAND} -E make_directory seeds/kernel_types
-  COMMAND gcc -gbtf -c ${CMAKE_CURRENT_SOURCE_DIR}/kernel_types_seed.c -o kernel_types_seed.o
-  COMMAND objcopy --dump-section .BTF=seeds/kernel_types/types kernel_types_seed.o)

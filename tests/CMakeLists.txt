@@ -8,12 +8,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_custom_target(sanitized_tests)
 
-# sdt_tests(NAME SOURCES file... [USES target...] [NEEDS target...] [LABEL label]) makes NAME_test.
-# NEEDS names the commands and fixtures that it runs. The label `unit` marks tests that need
-# neither, and `engine` those of the patcher, the supervisor and the unwinder. Both also run under
+# sdt_tests(NAME SOURCES file... [USES target...] [NEEDS target...] [LABEL label] [SERIAL]) makes
+# NAME_test. SERIAL is for tests whose probes would reach the processes of others. NEEDS names
+# the commands and fixtures that it runs. The label `unit` marks tests that need neither,
+# and `engine` those of the patcher, the supervisor and the unwinder. Both also run under
 # the sanitizers.
 function(sdt_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;USES;NEEDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SERIAL" "LABEL" "SOURCES;USES;NEEDS")
   add_executable(${name}_test ${arg_SOURCES})
   target_compile_options(${name}_test PRIVATE ${SDT_WARNINGS})
   target_link_libraries(${name}_test PRIVATE sdt_test_support ${arg_USES})
@@ -27,7 +28,8 @@ function(sdt_tests name)
     add_dependencies(sanitized_tests ${name}_test)
   endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+                       NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600
+                       RUN_SERIAL ${arg_SERIAL})
 endfunction()
 
 file(GLOB_RECURSE lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -4,6 +4,7 @@
 //   on_hit:  target? -> read operands -> pair with a start -> filter -> count, or send
 //   on_gate: holds a thread that has loaded a file, or is about to fork, while the tracer attaches
 //   on_fork, on_exec, on_exit: keep track of the target's processes and threads
+//   on_signal: tells of a process that a breakpoint may have killed
 
 #include "hits.h"
 
@@ -19,13 +20,21 @@ int on_sent_hit(struct pt_regs* regs) { return handle_hit(ONLY_SEND, send_step, 
 SEC("uprobe.s")
 int on_hit(struct pt_regs* regs) { return handle_hit(ANY_WORK, any_step, regs); }
 
-// The cookie is the kind of notice.
+static __always_inline int is_semaphore_up(__u64 address) {
+  __u16 count = 0;
+  bpf_copy_from_user(&count, sizeof count, (const void*)address);
+  return count != 0;
+}
+
 SEC("uprobe.s")
 int on_gate(struct pt_regs* regs) {
-  const __u32 kind = bpf_get_attach_cookie(regs) & STEP_FIELD_MASK;
+  const __u64 cookie = bpf_get_attach_cookie(regs);
+  const __u32 kind = cookie & STEP_FIELD_MASK;
+  const __s64 to_semaphore = (__s64)cookie >> GATE_SEMAPHORE_SHIFT;
   const __u32 pid = current_pid();
   if (state.is_off || pid == 0 || pid == config.tracer_pid) return 0;
-  if (config.follows_members && !is_member(pid)) return 0;
+  if (config.follows_members && (!is_member(pid) || is_launcher(pid))) return 0;
+  if (to_semaphore != 0 && is_semaphore_up(regs->all[REG_IP] + to_semaphore)) return 0;
   if (kind == NOTICE_FORKING && *(volatile __u32*)&state.is_wide) return 0;
   if (!config.is_supervised || !hold_by_signal()) hold(kind, pid, regs->all[REG_IP]);
   return 0;
@@ -46,7 +55,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
   if (bpf_map_update_elem(&members, &pid, &membership, BPF_ANY) != 0) {
     COUNT_LOSS(members);
   } else if (!config.is_supervised) {
-    notify(NOTICE_FORKED, pid, 0);
+    notify_or_count(NOTICE_FORKED, pid);
   }
   return 0;
 }
@@ -55,7 +64,37 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args* context) {
   forget_starts(context->args[1]);  // the id that the thread had: it now has the leader's
   const __u32 pid = current_pid();
-  if (!config.is_supervised && is_member(pid)) notify(NOTICE_EXECED, pid, 0);
+  __u32* membership = config.follows_members ? bpf_map_lookup_elem(&members, &pid) : NULL;
+  if (!membership) {
+    if (pid != 0 && hears_strangers()) notify(NOTICE_STRANGER, pid, 0);
+  } else if (!config.is_supervised) {
+    if (*membership == (MEMBER_NARROW | MEMBER_IS_LAUNCHER)) state.narrow_root = pid;
+    if (*membership & MEMBER_IS_LAUNCHER) *membership &= ~MEMBER_IS_LAUNCHER;
+    notify_or_count(NOTICE_EXECED, pid);
+  }
+  return 0;
+}
+
+// It runs in the thread that gets the signal, once any debugger has let that through.
+SEC("raw_tp/signal_deliver")
+int on_signal(struct bpf_raw_tracepoint_args* context) {
+  if (context->args[0] != SIGNAL_TRAP) return 0;
+  const kernel_pointer info = context->args[1];
+  const __u32 origin = int_at(info + INFO_CODE_AT);
+  struct trap trap = {.notice = {NOTICE_TRAPPED, current_pid()}};
+  trap.is_member = is_member(trap.notice.pid);
+  if (!trap.is_member && !hears_strangers()) return 0;
+  if (origin == FROM_KERNEL) {
+    const struct pt_regs* regs = (void*)bpf_task_pt_regs(bpf_get_current_task_btf());
+    trap.address = word_at((kernel_pointer)&regs->all[REG_IP]) - 1;
+    bpf_probe_read_user(trap.code, sizeof trap.code, (const void*)sample_start(trap.address));
+  } else {
+    const int is_fatal = word_at(context->args[2]) == 0;  // its handler is SIG_DFL
+    if (origin != FROM_KILL || !is_fatal || !is_own_signal(info) || !has_uprobes()) return 0;
+    trap.notice.kind = NOTICE_GAVE_UP;
+  }
+  bpf_get_current_comm(trap.name, sizeof trap.name);
+  bpf_ringbuf_output(&notices, &trap, sizeof trap, BPF_RB_FORCE_WAKEUP);
   return 0;
 }
 

@@ -69,7 +69,6 @@ __noinline int text_matches(__u32 slot, __u32 test_key) {
   struct workspace* work = workspace_at(slot);
   const struct test* test = bpf_map_lookup_elem(&tests, &test_key);
   if (!config.has_text_tests || !work || !test) return 0;
-  if (test->op == TEST_TEXT_EQUAL && work->field.state == VALUE_CUT) return 0;
   work->text_at = work->field.text_at;
   work->text_end = work->field.text_at + work->field.text_size;
   work->pattern_at = work->after_star = 0;
@@ -79,7 +78,11 @@ __noinline int text_matches(__u32 slot, __u32 test_key) {
   if (config.string_size >= MAX_LOOP_TURNS / MAX_PATTERN / 2 && work->verdict == VERDICT_OPEN) {
     bpf_loop(MAX_LOOP_TURNS, match_byte, (void*)&matching, 0);
   }
-  return work->verdict == VERDICT_MATCH;
+  if (work->field.state != VALUE_CUT) return work->verdict == VERDICT_MATCH;
+  const int wants_more = work->pattern_at < test->pattern_size ||
+                         (test->op == TEST_TEXT_GLOB && work->after_star != test->pattern_size);
+  if (work->text_at >= work->text_end && wants_more) work->met_cut_string = 1;
+  return work->verdict == VERDICT_MATCH && test->op != TEST_TEXT_EQUAL;
 }
 
 static __always_inline __u64 float_order(__u64 bits, __u64 sign) {

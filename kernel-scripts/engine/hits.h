@@ -19,7 +19,7 @@ __noinline int judge(__u32 slot, __u32 spec_index) {
   const struct spec* start_spec = config.pairs ? spec_at(start_spec_index) : spec;
   if (!start_spec) return 0;
 
-  work->met_unreadable = 0;
+  work->met_unreadable = work->met_cut_string = 0;
   if (!config.test_count || (spec->is_unfiltered | start_spec->is_unfiltered) ||
       passes_filter(work, slot, spec->binding, start_spec->binding)) {
     const int is_forwarded = spec->is_forwarded | start_spec->is_forwarded;
@@ -32,6 +32,7 @@ __noinline int judge(__u32 slot, __u32 spec_index) {
     }
   }
   if (work->met_unreadable) COUNT_LOSS(unreadable);
+  if (config.has_text_tests && work->met_cut_string) COUNT_LOSS(cut_strings);
   return 0;
 }
 
@@ -44,9 +45,11 @@ static __always_inline void fire(enum work_kind kind, __u32 slot, __u64 step) {
   const __u32 spec_index = step >> STEP_SPEC_SHIFT & STEP_FIELD_MASK;
   if (kind == ONLY_COUNT) return count_site(site);
   fill_record(slot, site, spec_index);
+  struct workspace* work = workspace_at(slot);
+  if (!work) return;
+  if (work->size >= config.text_limit) COUNT_LOSS(crowded);
   if (kind == ONLY_SEND) {
-    struct workspace* work = workspace_at(slot);
-    if (work && send(hit_record(work), at_most(work->size, config.area_limit))) COUNT_LOSS(events);
+    if (send(hit_record(work), at_most(work->size, config.area_limit))) COUNT_LOSS(events);
     return;
   }
   const struct spec* spec = config.pairs || config.stack_size ? spec_at(spec_index) : NULL;

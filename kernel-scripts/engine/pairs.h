@@ -46,7 +46,9 @@ __noinline int open_start(__u32 slot, __u32 spec_index) {
   struct record* entry = bpf_map_lookup_elem(&starts, &place);
   if (entry) {
     if (entry->size != 0) {
-      COUNT_LOSS(unended);
+      // An exception has left this frame, or the nesting is so deep that the oldest makes way.
+      __sync_fetch_and_add(spec->pairs_by_frame ? &state.losses.unended : &state.losses.starts_full,
+                           1);
       --open->stored;
     }
     bpf_probe_read_kernel(entry, at_most(work->size, config.record_capacity), hit_record(work));

@@ -43,6 +43,11 @@ static __always_inline int is_member(__u32 pid) {
   return config.follows_members && bpf_map_lookup_elem(&members, &pid);
 }
 
+static __always_inline int is_launcher(__u32 pid) {
+  const __u32* membership = config.follows_members ? bpf_map_lookup_elem(&members, &pid) : NULL;
+  return membership && (*membership & MEMBER_IS_LAUNCHER);
+}
+
 // A process can be under narrow and wide probes at once, and listens to one kind only.
 static __always_inline int listens_to(__u32 pid, __u64 cookie) {
   if (state.is_off) return 0;
@@ -55,6 +60,17 @@ static __always_inline int listens_to(__u32 pid, __u64 cookie) {
 static __always_inline long notify(__u32 kind, __u32 pid, __u32 ticket) {
   struct notice notice = {kind, pid, ticket};
   return bpf_ringbuf_output(&notices, &notice, sizeof notice, BPF_RB_FORCE_WAKEUP);
+}
+
+// For news that does not hold the thread, but that the tracer needs to probe it.
+static __always_inline void notify_or_count(__u32 kind, __u32 pid) {
+  if (notify(kind, pid, 0) != 0) COUNT_LOSS(holds);
+}
+
+// Strangers may take only half of the ring.
+static __always_inline int hears_strangers(void) {
+  return state.hears_all && bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) <
+                                bpf_ringbuf_query(&notices, BPF_RB_RING_SIZE) / 2;
 }
 
 // The signal stops a ptraced thread without its knowing, and the tracer then discards it.

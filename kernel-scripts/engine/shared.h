@@ -17,7 +17,8 @@ enum {
   MAX_TICKETS = 1024,
   SUB_BUCKET_BITS = 5,
   PAGE_BYTES = 4096,
-  HOLD_SIGNAL = 23,  // SIGURG: should we die before we intercept it, programs ignore it
+  MAX_KEY_BYTES = 32 << 20,  // of the strings of all rows in one generation
+  HOLD_SIGNAL = 23,          // SIGURG: should we die before we intercept it, programs ignore it
 };
 
 // ---- The question. It is read-only, so the verifier drops the code that a run does not need.
@@ -34,7 +35,7 @@ enum { BRANCH_ACCEPT = 0xfe, BRANCH_REJECT = 0xff };
 struct kernel_offsets {
   __u32 task_pid, task_tgid, task_group_leader, task_thread_pid, task_signal, task_mm;
   __u32 task_self_exec_id, task_blocked, task_fsbase, task_tls_array;
-  __u32 signal_live, signal_flags, mm_exec_vm, mm_start_stack;
+  __u32 signal_live, signal_flags, mm_exec_vm, mm_start_stack, mm_flags;
   __u32 pid_level, pid_numbers, upid_nr, upid_ns, upid_size, namespace_inum;
 };
 
@@ -68,7 +69,8 @@ struct config {
 // ---- What both sides write.
 
 struct losses {
-  __u64 events, table_full, starts_full, unreadable, unended, unstarted;
+  __u64 events, table_full, starts_full, unreadable, unended, unstarted, cut_strings;
+  __u64 crowded;  // hits whose strings did not all fit in their record
   __u64 members;  // children that `members` had no room for
   __u64 holds;    // threads that went on before the tracer had dealt with them
 };
@@ -85,8 +87,11 @@ struct state {
   __u32 generation;   // which table of rows is being filled
   __u32 is_wide;      // the sites are attached for all processes, so a fork need not wait
   __u32 narrow_root;  // the target itself while it is a narrow member, which spares a lookup
-  __u32 rest_of_cache_line[11];
+  __u32 hears_all;    // strangers have breakpoints too, so the tracer wants news of them
+  __u32 rest_of_cache_line[10];
   struct losses losses;
+  __u64 key_bytes[2];  // by generation
+  __u64 rest_of_cache_lines[3];
   struct slot_lock locks[MAX_SLOTS];
   __u32 last_ticket;
   __u32 released[MAX_TICKETS];  // ticket T may go on once entry T % MAX_TICKETS holds T
@@ -113,7 +118,8 @@ enum waypoint {
 };
 
 // A member's hits come through the probes attached to it alone, or through those attached to all.
-enum membership { MEMBER_WIDE, MEMBER_NARROW };
+// Until its exec a command is still our own launcher, and that flag makes it listen to neither.
+enum membership { MEMBER_WIDE, MEMBER_NARROW, MEMBER_IS_LAUNCHER };
 
 // The order of struct pt_regs, then a register that is always 0.
 enum {
@@ -242,6 +248,8 @@ struct row_key {
   __u64 values[MAX_KEYS];  // the table keeps only as many as the question has keys
 };
 enum { KEY_STATE_MASK = 3, KEY_IS_TEXT = 4 };
+// The entry that counts nothing, and tells all buckets of a row that its strings have been sent.
+enum { BUCKET_OF_KEYS = 1 << 30 };
 
 struct row {
   __u64 count, sum;
@@ -265,7 +273,7 @@ struct workspace {
   __u64 hash;
   __u32 pid, tid;
   __u32 size;  // of the hit's record, at offset 0 of the area. A pair's start follows it.
-  __u32 next_test, met_unreadable;
+  __u32 next_test, met_unreadable, met_cut_string;
   __u32 text_at, text_end, pattern_at, after_star, retry_at, verdict;  // of the string in hand
   struct row_key key;
   struct value key_values[MAX_KEYS];
@@ -280,6 +288,9 @@ enum notice_kind {
   NOTICE_EXECED,
   NOTICE_EXITED,
   NOTICE_LEADER_LEFT,  // the main thread ended, and others go on
+  NOTICE_STRANGER,     // a process that is no member has called exec
+  NOTICE_TRAPPED,      // a struct trap: it ran into a breakpoint that is no uprobe
+  NOTICE_GAVE_UP,      // a struct trap: it has uprobes, and kills itself with SIGTRAP
   // The thread waits until its ticket is released:
   NOTICE_LOADED,    // it may have mapped new files
   NOTICE_FORKING,   // it is about to have a child
@@ -289,6 +300,26 @@ enum notice_kind {
 struct notice {
   __u32 kind, pid, ticket;
 };
+
+// A gate's cookie is the kind of its notice. Its upper half may be the distance to a semaphore: the
+// gate then holds only a thread that finds it down.
+enum { GATE_SEMAPHORE_SHIFT = 32 };
+
+enum { SAMPLE_BYTES = 32 };
+
+struct trap {
+  struct notice notice;
+  __u32 is_member;
+  char name[16];  // the thread's
+  __u64 address;  // of the breakpoint
+  __u8 code[SAMPLE_BYTES];
+};
+
+// The code around a breakpoint is sampled from it on, or as late as fits in its page.
+static inline __u64 sample_start(__u64 address) {
+  const __u64 latest = (address | (PAGE_BYTES - 1)) + 1 - SAMPLE_BYTES;
+  return address < latest ? address : latest;
+}
 
 #ifdef __cplusplus
 }  // namespace sdt::bpf

@@ -6,7 +6,9 @@
 // The kernel's address of a struct task_struct, struct pid, ...
 typedef __u64 kernel_pointer;
 
-enum { SIGNAL_GROUP_EXIT = 4 };
+enum { SIGNAL_GROUP_EXIT = 4, SIGNAL_TRAP = 5, MM_HAS_UPROBES = 1 << 19 };
+// In a siginfo_t, and the values of its si_code.
+enum { INFO_CODE_AT = 8, INFO_SENDER_AT = 16, FROM_KILL = 0, FROM_KERNEL = 0x80 };
 
 // Both give 0 on failure.
 static __always_inline __u64 word_at(kernel_pointer address) {
@@ -24,3 +26,16 @@ static __always_inline __u32 int_at(kernel_pointer address) {
 // MEMBER(task, task_mm) is the address of task->mm.
 #define MEMBER(object, name) ((object) + config.offsets.name)
 #define CURRENT(name) MEMBER(bpf_get_current_task(), name)
+
+// Whether the kernel has put breakpoints into the current process, for any tracer.
+static __always_inline int has_uprobes(void) {
+  return (word_at(MEMBER(word_at(CURRENT(task_mm)), mm_flags)) & MM_HAS_UPROBES) != 0;
+}
+
+// Whether the current process sent the signal. A sender goes by its pid in the innermost namespace.
+static __always_inline int is_own_signal(kernel_pointer info) {
+  const kernel_pointer pid = word_at(MEMBER(word_at(CURRENT(task_group_leader)), task_thread_pid));
+  const kernel_pointer innermost =
+      MEMBER(pid, pid_numbers) + int_at(MEMBER(pid, pid_level)) * config.offsets.upid_size;
+  return int_at(info + INFO_SENDER_AT) == int_at(MEMBER(innermost, upid_nr));
+}

@@ -90,11 +90,12 @@ static long fill_key(__u32 turn, const struct tally* tally) {
 
 struct announcement {
   struct workspace* work;
+  __u64 bytes;
   __u32 generation;
 };
 
 // The message's header borrows the bytes before the string, and gives them back.
-static long announce_key(__u32 turn, const struct announcement* announcement) {
+static long announce_key(__u32 turn, struct announcement* announcement) {
   struct workspace* work = announcement->work;
   const __u64 index = at_most(turn, MAX_KEYS - 1);
   if (!(work->key.states >> 4 * index & KEY_IS_TEXT)) return LOOP_ON;
@@ -104,18 +105,47 @@ static long announce_key(__u32 turn, const struct announcement* announcement) {
   *message = (struct key_text){NO_SITE, announcement->generation, work->key.values[index]};
   if (send(message, sizeof *message + at_most(value->text_size, config.string_size)) != 0) {
     work->verdict = VERDICT_MISMATCH;
+  } else {
+    announcement->bytes += value->text_size;
   }
   *message = borrowed;
   return LOOP_ON;
 }
 
+static __always_inline struct row* find_row(__u32 generation, const struct row_key* key,
+                                            const struct row* fresh) {
+  void* table = generation & 1 ? (void*)&odd_rows : (void*)&even_rows;
+  struct row* row = bpf_map_lookup_elem(table, key);
+  if (row) return row;
+  bpf_map_update_elem(table, key, fresh, BPF_NOEXIST);
+  return bpf_map_lookup_elem(table, key);
+}
+
+// Sends the strings of work->key, once for a row. False if it has counted a loss instead.
 __noinline int announce_keys(__u32 slot, __u32 generation) {
   struct workspace* work = workspace_at(slot);
-  if (!config.key_count || !work) return 1;
+  if (!config.key_count || !work || !(work->key.states & KEY_IS_TEXT * 0x11111111U)) return 1;
+  const struct row fresh = {};
+  const __s32 bucket = work->key.bucket;
+  if (config.answer == ANSWER_HISTOGRAM) work->key.bucket = BUCKET_OF_KEYS;
+  struct row* row = find_row(generation, &work->key, &fresh);
+  work->key.bucket = bucket;
+  if (row && row->is_announced) return 1;
+  __u64* key_bytes = &state.key_bytes[generation & 1];
+  if (!row || *key_bytes >= MAX_KEY_BYTES) {
+    COUNT_LOSS(table_full);
+    return 0;
+  }
   work->verdict = VERDICT_MATCH;
-  const struct announcement announcement = {work, generation};
-  bpf_loop(config.key_count, announce_key, (void*)&announcement, 0);
-  return work->verdict == VERDICT_MATCH;
+  struct announcement announcement = {.work = work, .generation = generation};
+  bpf_loop(config.key_count, announce_key, &announcement, 0);
+  __sync_fetch_and_add(key_bytes, announcement.bytes);
+  if (work->verdict != VERDICT_MATCH) {
+    COUNT_LOSS(events);
+    return 0;
+  }
+  row->is_announced = 1;
+  return 1;
 }
 
 struct extremes {
@@ -137,14 +167,6 @@ static long widen_extremes(__u32 turn, const struct extremes* extremes) {
   return LOOP_ON;
 }
 
-static __always_inline struct row* find_row(void* table, const struct row_key* key,
-                                            const struct row* fresh) {
-  struct row* row = bpf_map_lookup_elem(table, key);
-  if (row) return row;
-  bpf_map_update_elem(table, key, fresh, BPF_NOEXIST);
-  return bpf_map_lookup_elem(table, key);
-}
-
 // Adds one match to the row of work->key. Nothing here sleeps, so the tracer, having changed the
 // generation, need not wait long for the old table.
 __noinline int add_to_row(__u32 slot, __u64 measure, __u32 is_signed) {
@@ -153,17 +175,13 @@ __noinline int add_to_row(__u32 slot, __u64 measure, __u32 is_signed) {
   const __u64 ordered = measure ^ (__u64)is_signed << 63;
   const struct row fresh = {.min = ordered, .max = ordered, .is_signed = is_signed};
   const __u32 generation = *(volatile __u32*)&state.generation;
-  struct row* row = generation & 1 ? find_row(&odd_rows, &work->key, &fresh)
-                                   : find_row(&even_rows, &work->key, &fresh);
+  struct row* row = find_row(generation, &work->key, &fresh);
   if (!row) {
     COUNT_LOSS(table_full);
     return 0;
   }
   if (config.key_count && !row->is_announced) {
-    if (!announce_keys(slot, generation)) {
-      COUNT_LOSS(events);
-      return 0;
-    }
+    if (!announce_keys(slot, generation)) return 0;
     row->is_announced = 1;
   }
   __sync_fetch_and_add(&row->count, 1);

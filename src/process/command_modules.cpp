@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "elf/symbols.h"
 #include "process/command.h"
 
 namespace sdt {
@@ -75,6 +76,18 @@ std::string ask_loader(const std::string& loader, const std::string& program,
                .remedy = "check it with ldd"});
 }
 
+// Any interpreter but glibc's and musl's might take --list for an argument of the program, and run
+// it. Those two have a hook for debuggers, by which they are known under an unusual name.
+bool can_list(const std::string& loader) {
+  if (loader.empty()) return false;
+  if (base_name(loader).starts_with("ld")) return true;
+  try {
+    return !ElfFile(loader).symbols().named("_dl_debug_state").empty();
+  } catch (const Error&) {
+    return false;  // the exec will say what is wrong with it
+  }
+}
+
 // Lines read "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)".
 std::vector<std::string> listed_paths(std::string_view listing) {
   std::vector<std::string> paths;
@@ -110,9 +123,7 @@ CommandModules find_command_modules(const std::vector<std::string>& words,
                                     const std::optional<User>& user) {
   CommandModules found = find_command_program(words);
   const std::string loader = loader_path(*found.modules[0].file);
-  // Any other interpreter might take --list for an argument of the program, and run it.
-  if (!base_name(loader).starts_with("ld")) return found;
-  if (!runs_on_this_host(found.modules[0].file->machine())) return found;
+  if (!runs_on_this_host(found.modules[0].file->machine()) || !can_list(loader)) return found;
   for (const auto& path : listed_paths(ask_loader(loader, found.program, user))) {
     found.modules.push_back({.file = std::make_shared<ElfFile>(path)});
   }

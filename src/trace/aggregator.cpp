@@ -1,5 +1,6 @@
 #include "trace/aggregator.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "trace/fields.h"
@@ -7,7 +8,7 @@
 namespace sdt {
 namespace {
 
-constexpr std::size_t kMaxTableBytes = 64 << 20;
+constexpr std::size_t kMaxBuckets = 1 << 20;
 
 void append_bytes(const auto& value, std::string& key) {
   key.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -26,6 +27,24 @@ Value key_value(const Event& match, std::size_t key) {
   if (!was_read(value)) return {.state = value.state};
   if (field_type(hit.plan->site, field).kind != Kind::string) return {.bits = value.bits};
   return {.text = value.text, .state = value.state};
+}
+
+std::size_t key_bytes_of(const Row& row) {
+  std::size_t bytes = 0;
+  for (const KeyValue& key : row.keys) bytes += key.text.size();
+  for (const StackFrame& frame : row.stack.frames) {
+    bytes += sizeof frame + frame.function.size() + frame.module.size() + frame.source.size();
+  }
+  return bytes;
+}
+
+bool needs_new_bucket(const Histogram& histogram, std::uint64_t bits, Type type) {
+  Histogram single;
+  if (!single.add(bits, type)) return false;
+  const auto by_index = [](const auto& a, const auto& b) { return a.index < b.index; };
+  return single.holds_only_integers() != histogram.holds_only_integers() ||
+         !std::binary_search(histogram.buckets().begin(), histogram.buckets().end(),
+                             single.buckets().front(), by_index);
 }
 
 }  // namespace
@@ -57,10 +76,15 @@ void Aggregator::add(const Event& match) {
   }
   Row* row = find_row(match);
   if (row == nullptr) return;
+  const Type type = field_type(hit.plan->site, field);
+  if (buckets_ >= kMaxBuckets && needs_new_bucket(row->histogram, value.bits, type)) {
+    ++losses_.table_full;
+    return;
+  }
   const std::size_t buckets = row->histogram.buckets().size();
-  const bool was_added = row->histogram.add(value.bits, field_type(hit.plan->site, field));
+  const bool was_added = row->histogram.add(value.bits, type);
   ++(was_added ? row->count : losses_.unreadable);
-  bytes_ += (row->histogram.buckets().size() - buckets) * sizeof(Histogram::Bucket);
+  buckets_ += row->histogram.buckets().size() - buckets;
 }
 
 Row* Aggregator::find_row(const Event& match) {
@@ -77,13 +101,13 @@ Row* Aggregator::find_row(const Event& match) {
   if (const auto found = row_of_.find(key_); found != row_of_.end()) return &rows_[found->second];
 
   const bool is_keyed = !question_.keys.empty() || question_.stack;
-  if (is_keyed && (rows_.size() >= kMaxRows || bytes_ >= kMaxTableBytes)) {
+  if (is_keyed && (rows_.size() >= kMaxRows || key_bytes_ >= kMaxKeyBytes)) {
     ++losses_.table_full;
     return nullptr;
   }
   row_of_.emplace(key_, rows_.size());
   rows_.push_back(new_row(match));
-  bytes_ += 2 * key_.size() + rows_.back().stack.frames.size() * sizeof(StackFrame);
+  key_bytes_ += key_bytes_of(rows_.back());
   return &rows_.back();
 }
 
@@ -107,7 +131,7 @@ std::vector<Row> Aggregator::take() {
   }
   site_counts_.clear();
   row_of_.clear();
-  bytes_ = 0;
+  key_bytes_ = buckets_ = 0;
   return rows;
 }
 

@@ -12,6 +12,9 @@
 
 namespace sdt {
 
+// The strings and stacks of all rows that an engine holds between two calls of take_totals().
+constexpr std::size_t kMaxKeyBytes = 32 << 20;
+
 class Aggregator {
  public:
   explicit Aggregator(const Question& question) : question_(question) {}
@@ -35,7 +38,8 @@ class Aggregator {
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> row_of_;
   std::string key_;  // kept for its buffer
-  std::size_t bytes_ = 0;
+  std::size_t key_bytes_ = 0;
+  std::size_t buckets_ = 0;
   Losses losses_;
 };
 

@@ -1,5 +1,6 @@
 #include "trace/evaluator.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -20,6 +21,18 @@ std::string demangle_type(std::string_view name) {
   const std::string symbol = demangle("_ZTS" + std::string(name));
   std::string_view type = symbol;
   return std::string(consume(type, "typeinfo name for ") ? type : name);
+}
+
+// Whether the rest of a string that was cut after `kept` could change the test's result.
+bool needs_the_rest(const Test& test, std::string_view kept) {
+  const std::string_view wanted = test.text;
+  if (test.op != Test::Op::text_glob)
+    return wanted.size() > kept.size() && wanted.starts_with(kept);
+  if (glob_match(wanted, kept)) return !wanted.ends_with('*');
+  const std::size_t star = wanted.find('*');
+  const std::size_t common = std::min({star, wanted.size(), kept.size()});
+  return (star != std::string_view::npos || wanted.size() > kept.size()) &&
+         glob_match(wanted.substr(0, common), kept.substr(0, common));
 }
 
 }  // namespace
@@ -60,16 +73,19 @@ void Evaluator::judge(const Event& event) {
   const std::vector<Branch>& branches = question_.filter.branches;
   std::size_t next = 0;
   bool met_unreadable = false;
+  bool met_cut_string = false;
   while (next < branches.size()) {
     const Event& hit =
         giver(event, [next](const Binding& binding) { return binding.tests[next].field; });
     const Test& test = hit.plan->binding->tests[next];
     const Value value = field_value(hit, test.field);
     met_unreadable |= failed_to_read(value);
+    met_cut_string |= value.state == Value::State::cut && needs_the_rest(test, value.text);
     next =
         was_read(value) && passes(test, value) ? branches[next].on_true : branches[next].on_false;
   }
   unreadable_ += met_unreadable ? 1 : 0;
+  cut_strings_ += met_cut_string ? 1 : 0;
   if (next == Branch::kReject) return;
   if (question_.answer == Question::Answer::events) {
     sink_.on_event(event);
@@ -89,7 +105,7 @@ void Evaluator::finish() { starts_->forget_all(); }
 std::vector<Row> Evaluator::take_totals() { return aggregator_->take(); }
 
 Losses Evaluator::losses() const {
-  Losses losses{.unreadable = unreadable_};
+  Losses losses{.unreadable = unreadable_, .cut_strings = cut_strings_};
   losses += aggregator_->losses();
   losses += starts_->losses();
   return losses;

@@ -45,6 +45,7 @@ class Evaluator {
   std::unique_ptr<Aggregator> aggregator_;
   std::unique_ptr<OpenStarts> starts_;
   std::uint64_t unreadable_ = 0;
+  std::uint64_t cut_strings_ = 0;
 };
 
 }  // namespace sdt

@@ -287,6 +287,7 @@ const ModulePlan* Planner::plan(const Module& module) {
 
 void Planner::confirm(const std::string& target_name) {
   State& state = *state_;
+  if (state.is_confirmed) return;
   require_within_limit(state.planned, state.selection.max_probes, target_name);
   if (!state.selection.wait || state.all_have_matched()) state.require_an_answer(target_name);
   state.is_confirmed = true;

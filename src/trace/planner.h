@@ -51,7 +51,8 @@ class Planner {
   // that does not suit the question is passed over with a warning.
   const ModulePlan* plan(const Module& module);
 
-  // To be called once, after the first modules and before anything is attached or started.
+  // To be called after the first modules and before anything is attached or started; an engine that
+  // takes over from another calls it again, which does nothing.
   // Throws if a description matches nothing, a name is unknown or there are too many sites.
   void confirm(const std::string& target_name);
 

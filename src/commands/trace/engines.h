@@ -10,10 +10,11 @@
 namespace sdt {
 
 struct ChosenEngine {
-  std::unique_ptr<Engine> engine;  // not yet started
-  std::string name;                // "kernel engine"
+  std::unique_ptr<Engine> engine;
+  std::string name;  // "kernel engine"
 };
 
-ChosenEngine make_engine(EngineChoice choice, const EngineSetup& setup);
+// `automatic` takes the kernel engine unless that fails before the command has run.
+ChosenEngine start_engine(EngineChoice choice, const EngineSetup& setup);
 
 }  // namespace sdt

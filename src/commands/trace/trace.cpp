@@ -94,9 +94,8 @@ int run_trace(const TraceOptions& options) {
   };
   Planner planner(request.question, std::move(selection));
   const auto [engine, engine_name] =
-      make_engine(request.engine, {request.target, request.question, planner, answers});
+      start_engine(request.engine, {request.target, request.question, planner, answers});
 
-  engine->start();
   answers.begin(engine_name.starts_with("kernel"));
   announce_start(request, planner, engine_name);
   follow(*engine, request, planner, answers);

@@ -1,157 +1,186 @@
 #include "trace/kernel/coverage.h"
 
-#include <bpf/bpf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 
-#include "base/messages.h"
-#include "process/command.h"
+#include "base/text.h"
 #include "process/family.h"
-#include "process/mappings.h"
+#include "trace/kernel/file_mappings.h"
 #include "trace/kernel/gates.h"
+#include "trace/kernel/translators.h"
 
 namespace sdt::kernel {
 namespace {
 
-// Past these, giving each child its own probes would slow the target more than wide ones slow
-// others.
+// Past these, giving each process its own probes would slow the target, or the start and the end of
+// the run, more than wide ones slow others.
 constexpr std::size_t kMaxNarrowProbes = 2000;
 constexpr std::size_t kMaxNarrowProcesses = 64;
-constexpr std::size_t kMaxDistinctWarnings = 16;
-constexpr int kMaxMemberSteps = 1 << 17;
+constexpr std::size_t kMaxPerfEventsForDescendants = 64;
+constexpr std::size_t kGatesOfAProcess = 7;
+// Removing a gate waits for the thread that spins in it, which waits for us.
+constexpr std::chrono::milliseconds kWaitBesideSpinningThread(100);
 
-bool has_exited(Pid pid) {
-  const UniqueFd pidfd = open_pidfd(pid);
-  return !pidfd || ends_within(pidfd.get(), 0);
+bool are_too_many(std::size_t descendants, std::size_t sites, const Features& features) {
+  return descendants >= kMaxNarrowProcesses ||
+         descendants * (sites + kGatesOfAProcess) >
+             (features.uses_multi ? kMaxNarrowProbes : kMaxPerfEventsForDescendants);
 }
 
-// Also true for a moment in the middle of an exec.
-bool is_gone(Pid pid) {
-  const auto maps = try_read_file(live_proc_path(pid, "maps"));
-  return has_exited(pid) || (maps && maps->empty());
-}
-
-// The kernel knows a narrow probe's process by its main thread.
-bool has_main_thread(Pid pid) {
-  return !try_read_file(proc_path(pid, "maps")).value_or("").empty();
-}
-
-bool can_hold_forks(const std::vector<Module>& modules) {
-  const auto has_gates = [](const Module& module) { return !fork_gates(module).empty(); };
-  return std::any_of(modules.begin(), modules.end(), has_gates) &&
-         std::none_of(modules.begin(), modules.end(), forks_by_itself);
+// Why a process that nobody supervises cannot have narrow probes; empty if it can.
+std::string obstacle_to_narrow(Pid pid, const std::vector<Module>& modules) {
+  // The kernel knows a narrow probe's process by its main thread.
+  if (try_read_file(proc_path(pid, "maps")).value_or("").empty() && !is_gone(pid)) {
+    return fmt::format("the main thread of process {} has ended", raw(pid));
+  }
+  const auto has_gates = [](const Module& module) { return !fork_gates(*module.file).empty(); };
+  if (translator_among(modules) ||
+      (std::any_of(modules.begin(), modules.end(), has_gates) &&
+       std::none_of(modules.begin(), modules.end(), forks_by_itself))) {
+    return {};
+  }
+  return fmt::format("process {} could fork without a C library, where it cannot be held",
+                     raw(pid));
 }
 
 }  // namespace
-
-std::string code_mappings_of(Pid pid) {
-  std::string text;
-  for (const Mapping& mapping : read_mappings(pid)) {
-    if (!mapping.executable || mapping.file.inode == 0) continue;
-    text += fmt::format("{:x} {:x} {:x}\n", raw(mapping.start), mapping.file.device,
-                        mapping.file.inode);
-  }
-  return text;
-}
 
 Coverage::Coverage(const Program& program, const EngineSetup& setup, Unwinder& unwinder)
     : program_(program),
       setup_(setup),
       unwinder_(unwinder),
       table_(program, setup.question, setup.planner),
+      members_(program),
+      breakpoints_(program, table_),
+      safeguards_(program, breakpoints_),
+      wide_(program, breakpoints_, safeguards_, modules_),
       tracepoints_(program.attach_tracepoints()) {}
 
-Coverage::~Coverage() {
-  begin_detaching();
-  finish_detaching();
-}
-
 void Coverage::cover_file(const ModulePlan& plan) {
-  ModuleProbes& module = *modules_.emplace_back(&table_.probes_of(plan));
-  widen();
-  if (module.hand_semaphores.empty()) return;
+  const ModuleProbes& module = *modules_.emplace_back(&table_.probes_of(plan));
+  wide_.turn_on("");
+  upkeep_.tend_all_users(module);
   const ElfFile& file = *plan.module.file;
-  for (const auto& [pid, loaded] : users_of(file)) raise_semaphores(pid, loaded, module);
-  if (start_gates(file).empty()) {
-    warn_once(file.path() +
-              ": processes that load it later may be missed: the kernel cannot raise its "
-              "semaphores, and it has no start-up code at which we could; use -p or -- CMD");
+  if (!module.hand_semaphores.empty() && start_gates(file).empty()) {
+    warn(file.path() +
+         ": processes that load it later may be missed: the kernel cannot raise its "
+         "semaphores, and it has no start-up code at which we could; use -p or -- CMD");
   }
 }
 
 void Coverage::cover_process(Pid pid, const std::vector<Module>& modules) {
   root_ = pid;
-  Process& process = add_process(
-      pid, program_.features().can_narrow && can_hold_forks(modules) && has_main_thread(pid));
-  process.watches_loader = true;
-  process.watches_forks = process.is_narrow;
+  members_.set_root(pid, false);
   // From here on the kernel follows its forks, so that none falls between this list and the gates.
-  if (!descendants_of(pid).empty()) process.is_narrow = process.watches_forks = false;
-  if (!process.is_narrow) widen(pid);
-  cover_modules(pid, modules);
-  if (!process.is_narrow) adopt_descendants(pid);
+  members_.set(pid, bpf::MEMBER_WIDE);
+  const std::vector<Pid> descendants = descendants_of(pid);
+  for (const Pid other : descendants) heed_translator(other, translator_running(other));
+  if (are_too_many(descendants.size(), setup_.planner.site_count(), program_.features()) &&
+      !wide_.is_suspended()) {
+    wide_.turn_on(fmt::format("it is too much to give each of {} processes {} of its own",
+                              descendants.size() + 1,
+                              counted(setup_.planner.site_count(), "probe")));
+  }
+  enrol(pid, modules);
+  if (!descendants.empty()) adopt_descendants(pid);
   look_at(pid);  // it may have loaded a file since `modules` were read
 }
 
 void Coverage::cover_command(Pid pid, const std::vector<Module>& modules) {
   root_ = pid;
-  const bool is_supervised = program_.layout().config.is_supervised != 0;
-  Process& process = add_process(
-      pid, program_.features().can_narrow && (is_supervised || can_hold_forks(modules)));
-  process.watches_loader = true;
-  process.watches_forks = process.is_narrow && !is_supervised;
-  if (!process.is_narrow) widen(pid);
+  members_.set_root(pid, true);
+  enrol(pid, modules);
+}
+
+// For a process that was there before the run.
+void Coverage::enrol(Pid pid, const std::vector<Module>& modules) {
+  heed_translator(pid, translator_among(modules));
+  if (!program_.features().can_narrow)
+    wide_.turn_on("this kernel cannot probe all threads of one process");
+  if (!wide_.is_on() && !is_supervised()) {
+    if (std::string obstacle = obstacle_to_narrow(pid, modules); !obstacle.empty()) {
+      wide_.turn_on(std::move(obstacle));
+    }
+  }
+  add_process(pid, !wide_.is_on());
+  processes_[pid].watches_loader =
+      !wide_.is_on() || pid == root_ || setup_.planner.selection().wait;
   cover_modules(pid, modules);
 }
 
 // A child that is not yet a member can have children that the kernel does not follow, so look
 // until there is no such child.
 void Coverage::adopt_descendants(Pid ancestor) {
-  const bool watches_loader = setup_.planner.selection().wait;
-  std::set<std::string> seen_mappings;
+  std::map<std::string, ProcessModules> layouts;  // a server's workers all have the same
   std::set<Pid> adopted;
   for (bool found = true; found;) {
     found = false;
     for (const Pid pid : descendants_of(ancestor)) {
       if (!adopted.insert(pid).second) continue;
-      const std::uint32_t membership = bpf::MEMBER_WIDE;
-      found |= bpf_map_update_elem(program_.map("members"), &pid, &membership, BPF_NOEXIST) == 0;
-      if (watches_loader) add_process(pid, false).watches_loader = true;
+      found |= members_.add_as_wide(pid);
       try {
-        const bool is_novel = seen_mappings.insert(code_mappings_of(pid)).second;
-        if (is_novel || watches_loader || raises_by_hand()) look_at(pid);
+        const std::string mappings = code_mappings_of(pid);
+        if (layouts.size() >= kMaxNarrowProcesses) layouts.clear();  // each keeps its files open
+        ProcessModules& loaded = layouts[mappings];
+        if (loaded.modules.empty()) loaded = read_modules(pid);
+        for (const Error& error : loaded.unreadable) warn_once_(error.what());
+        enrol(pid, loaded.modules);
       } catch (const Error& error) {
-        if (!is_gone(pid)) warn_once(error.what());
+        if (is_gone(pid)) continue;
+        warn_once_(error.what());
+        wide_.turn_on(fmt::format("process {} cannot be probed by itself", raw(pid)));
       }
     }
+  }
+  // None of them is held at an exec, and each may run another's program.
+  for (const auto& [pid, process] : processes_) {
+    if (!process.is_narrow || translator_running(pid)) continue;
+    for (ModuleProbes* module : modules_) breakpoints_.attach_sites(*module, pid);
   }
 }
 
 void Coverage::on_held_child(Pid pid) {
   const Features& features = program_.features();
-  const bool is_narrow = !is_wide_ && features.uses_multi && features.can_narrow &&
-                         table_.probe_count() <= kMaxNarrowProbes &&
-                         processes_.size() < kMaxNarrowProcesses;
-  if (!is_narrow) widen();
-  add_process(pid, is_narrow).watches_loader = true;
+  // Wide probes are no choice beside a translator.
+  const bool must_be_narrow = wide_.is_suspended() && features.can_narrow;
+  const bool are_many =
+      table_.probe_count() > kMaxNarrowProbes || processes_.size() >= kMaxNarrowProcesses;
+  if (!must_be_narrow && !features.uses_multi) {
+    wide_.turn_on(
+        "the command has a child, and without uprobe_multi (Linux 6.6) probes are too slow to "
+        "remove for each");
+  } else if (!must_be_narrow && are_many) {
+    wide_.turn_on(fmt::format(
+        "the command has too many processes ({}) or sites ({}) to probe each process by itself",
+        processes_.size() + 1, table_.probe_count()));
+  }
+  add_process(pid, must_be_narrow || !wide_.is_on());
   look_at(pid);
 }
 
+void Coverage::on_forking(Pid pid) {
+  wide_.turn_on(fmt::format("process {} has a new child, which cannot be held until it has its own",
+                            raw(pid)));
+}
+
 void Coverage::on_running_child(Pid pid) {
-  if (!is_wide_) {
-    widen();
-    warn_once(
-        fmt::format("the first events of process {} may be missing: it started before it "
-                    "could be probed",
-                    raw(pid)));
+  if (is_narrow(pid)) return;  // it was born while its family was being enrolled
+  if (!wide_.is_on()) {
+    wide_.turn_on(fmt::format("process {} has started without being held", raw(pid)));
+    if (is_under_way_) {
+      warn_once_(
+          fmt::format("the first events of process {} may be missing: it started before it "
+                      "could be probed",
+                      raw(pid)));
+    }
   }
-  if (setup_.planner.selection().wait) add_process(pid, false).watches_loader = true;
+  if (setup_.planner.selection().wait) add_process(pid, false);
   if (processes_.contains(pid) || raises_by_hand()) look_late_at(pid);
 }
 
 std::vector<Module> Coverage::on_exec(Pid pid) {
+  members_.on_exec(pid);
   const auto process = processes_.find(pid);
   if (process == processes_.end()) return {};
   process->second.code_mappings.clear();
@@ -159,14 +188,17 @@ std::vector<Module> Coverage::on_exec(Pid pid) {
 }
 
 void Coverage::on_running_exec(Pid pid) {
+  members_.on_exec(pid);
+  heed_translator(pid, translator_running(pid));
+  safeguards_.on_exec(pid);
   const auto process = processes_.find(pid);
   if (process != processes_.end()) process->second.code_mappings.clear();
   if (process != processes_.end() || !setup_.planner.selection().probes.empty()) look_late_at(pid);
 }
 
-// This process waits, but another that ran the same program a moment ago did not.
+// This process waits, but another that ran the same program a moment ago may not have.
 void Coverage::on_load(Pid pid) {
-  if (pid == root_ || program_.layout().config.is_supervised != 0) {
+  if (pid == root_ || is_supervised() || !wide_.is_on()) {
     look_at(pid);
   } else {
     look_late_at(pid);
@@ -174,78 +206,69 @@ void Coverage::on_load(Pid pid) {
 }
 
 void Coverage::on_leader_exit(Pid pid) {
-  const auto process = processes_.find(pid);
-  if (process == processes_.end()) return;
-  if (process->second.is_narrow && !program_.features().uses_multi) {
-    warn_once(fmt::format("a few events of process {} may be missing: its main thread ended first",
-                          raw(pid)));
+  if (!processes_.contains(pid)) return;
+  if (is_narrow(pid)) {
+    if (!program_.features().uses_multi) {
+      warn_once_(fmt::format(
+          "a few events of process {} may be missing: its main thread ended first", raw(pid)));
+    }
+    wide_.turn_on(fmt::format("the main thread of process {} has ended", raw(pid)));
   }
-  if (process->second.is_narrow) widen(pid);
-  add_process(pid, false).watches_loader = true;
+  add_process(pid, false);
 }
 
-// Nobody can hit the probes of a process that has ended, and when that process is the target, the
-// wait for its links would be most of a short run.
+// When it is the target, the wait for its links would be most of a short run.
 void Coverage::on_exit(Pid pid) {
-  const auto process = processes_.find(pid);
-  if (process != processes_.end() && pid == root_ && program_.features().uses_multi) {
-    Links& links = process->second.scope.links;
-    links = leave_to_kernel(std::move(links));
-  }
+  if (pid == root_ && program_.features().uses_multi) breakpoints_.abandon_scope(pid);
   drop_process(pid);
-}
-
-void Coverage::drop_process(Pid pid) {
-  if (auto process = processes_.extract(pid))
-    closer_.close(std::move(process.mapped().scope.links));
+  wide_.drop_translator(pid);
 }
 
 void Coverage::let_go(Pid pid) {
-  widen(pid);
+  wide_.turn_on(fmt::format("the children of process {} cannot be held", raw(pid)));
+  members_.set(pid, bpf::MEMBER_WIDE);
   drop_process(pid);
-  warn_once(
+  warn_once_(
       fmt::format("process {} needs ptrace for itself, so it and its children are traced "
                   "only in the files that are probed already",
                   raw(pid)));
 }
 
-void Coverage::widen(std::optional<Pid> pid) {
-  is_wide_ = true;
-  for (ModuleProbes* module : modules_) attach_sites(*module, wide_);
-  store_shared(program_.state().is_wide, 1);
-  if (!pid) return;
-  set_membership(*pid, bpf::MEMBER_WIDE);
-  if (const auto process = processes_.find(*pid); process != processes_.end()) {
-    process->second.is_narrow = false;
-  }
+bool Coverage::is_narrow(Pid pid) const {
+  const auto process = processes_.find(pid);
+  return process != processes_.end() && process->second.is_narrow;
 }
 
-Coverage::Process& Coverage::add_process(Pid pid, bool is_narrow) {
+void Coverage::add_process(Pid pid, bool is_narrow) {
+  // A child is born a wide member.
+  if (is_narrow || pid == root_ || processes_.contains(pid)) {
+    members_.set(pid, is_narrow ? bpf::MEMBER_NARROW : bpf::MEMBER_WIDE);
+  }
   drop_process(pid);
-  if (is_narrow) set_membership(pid, bpf::MEMBER_NARROW);  // a child is born a wide member
-  return processes_[pid] = {.scope = {.pid = raw(pid)}, .is_narrow = is_narrow};
+  processes_[pid] = {.is_narrow = is_narrow};
 }
 
-void Coverage::set_membership(Pid pid, bpf::membership membership) const {
-  const std::uint32_t value = membership;
-  if (pid == root_) {
-    store_shared(program_.state().narrow_root, membership == bpf::MEMBER_NARROW ? raw(pid) : 0);
-  }
-  const int result = bpf_map_update_elem(program_.map("members"), &pid, &value, BPF_ANY);
-  if (result != 0) throw system_error("", "add a process to the kernel's table", -result);
+void Coverage::drop_process(Pid pid) {
+  processes_.erase(pid);
+  breakpoints_.remove_scope(pid);
 }
 
-std::vector<Pid> Coverage::live_members() const {
-  // A key that is deleted meanwhile sends the walk back to the first.
-  std::set<Pid> members;
-  const int map = program_.map("members");
-  Pid pid{};
-  for (int steps = 0; steps < kMaxMemberSteps && bpf_map_get_next_key(map, &pid, &pid) == 0;
-       ++steps) {
-    members.insert(pid);
+// A process's probes outlast its exec, and would be in each file that the translator loads.
+void Coverage::heed_translator(Pid pid, std::optional<std::string_view> translator) {
+  if (!translator) return wide_.drop_translator(pid);
+  const bool had_probes =
+      is_under_way_ && (breakpoints_.has_scope(pid) || breakpoints_.has_scope(kEveryProcess));
+  if (!wide_.add_translator(pid)) return;
+  breakpoints_.remove_scope(pid);
+  if (had_probes) {
+    breakpoints_.await_removals(is_supervised() ? std::nullopt
+                                                : std::optional(kWaitBesideSpinningThread));
   }
-  std::erase_if(members, has_exited);
-  return {members.begin(), members.end()};
+  if (!met_translators_.insert(*translator).second) return;
+  warn(fmt::format(
+      "what runs under {}, as in process {}, is not traced: it would die of a breakpoint; "
+      "run it natively to trace it",
+      *translator, raw(pid)));
 }
 
 // Once the run is under way, trouble with one process must not end it.
@@ -257,14 +280,15 @@ std::vector<Module> Coverage::look_at(Pid pid) {
       process->second.code_mappings = std::move(mappings);
     }
     ProcessModules loaded = read_modules(pid);
+    if (!has_file_target()) heed_translator(pid, translator_among(loaded.modules));
     if (setup_.question.stack) unwinder_.learn(pid, loaded.modules);
     cover_modules(pid, loaded.modules);
     for (const Error& error : loaded.unreadable) {
-      if (!is_gone(pid)) warn_once(error.what());
+      if (!is_gone(pid)) warn_once_(error.what());
     }
     return std::move(loaded.modules);
   } catch (const Error& error) {
-    if (!is_gone(pid)) warn_once(error.what());
+    if (!is_gone(pid)) warn_once_(error.what());
     return {};
   }
 }
@@ -272,86 +296,46 @@ std::vector<Module> Coverage::look_at(Pid pid) {
 void Coverage::look_late_at(Pid pid) {
   const std::size_t known_modules = modules_.size();
   look_at(pid);
-  if (modules_.size() == known_modules) return;
-  warn_once(
+  if (modules_.size() == known_modules || !is_under_way_) return;
+  warn_once_(
       fmt::format("the first events in {} may be missing: it may have run before it was probed",
                   modules_.back()->plan->module.file->path()));
 }
 
-void Coverage::cover_modules(Pid pid, const std::vector<Module>& modules) {
-  const auto found = processes_.find(pid);
-  Process* process = found != processes_.end() ? &found->second : nullptr;
-  const bool takes_new_files = !std::holds_alternative<FileTarget>(setup_.target);
-  for (const Module& loaded : modules) {
-    if (process != nullptr) attach_watches(loaded, *process);
-    if (!takes_new_files && loaded.file->id() != modules_.front()->plan->module.file->id())
-      continue;
-    const ModulePlan* plan = takes_new_files ? setup_.planner.plan(loaded) : modules_.front()->plan;
-    if (plan == nullptr) continue;
-    ModuleProbes& module = table_.probes_of(*plan);
-    if (std::find(modules_.begin(), modules_.end(), &module) == modules_.end()) {
-      modules_.push_back(&module);
+// Null where nothing in it is selected.
+ModuleProbes* Coverage::probes_of(const Module& module) {
+  if (has_file_target()) {
+    return module.file->id() == modules_.front()->plan->module.file->id() ? modules_.front()
+                                                                          : nullptr;
+  }
+  const ModulePlan* plan = setup_.planner.plan(module);
+  if (plan == nullptr) return nullptr;
+  ModuleProbes* probes = &table_.probes_of(*plan);
+  if (std::find(modules_.begin(), modules_.end(), probes) == modules_.end())
+    modules_.push_back(probes);
+  return probes;
+}
+
+// The loader and the C library are in every process, so their gates are always narrow.
+void Coverage::cover_modules(Pid pid, std::span<const Module> modules) {
+  const auto process = processes_.find(pid);
+  const bool has_gates = process != processes_.end() && !translator_among(modules);
+  const bool watches_loader = has_gates && process->second.watches_loader;
+  const bool watches_forks = has_gates && is_narrow(pid) && !is_supervised() && !wide_.is_on();
+  std::set<const ModuleProbes*> traced;
+  for (const Module& loaded : native_modules(modules)) {
+    if (watches_loader) breakpoints_.attach_gates(loaded, GateKind::loader, pid);
+    if (watches_forks) breakpoints_.attach_gates(loaded, GateKind::fork, pid);
+    ModuleProbes* module = probes_of(loaded);
+    if (module == nullptr) continue;
+    if (is_narrow(pid)) breakpoints_.attach_sites(*module, pid);
+    traced.insert(module);
+  }
+  wide_.cover_new_modules();
+  for (const ModuleProbes* module : traced) {
+    if (breakpoints_.has_sites(*module->plan->module.file, is_narrow(pid) ? pid : kEveryProcess)) {
+      upkeep_.tend(pid, *module, modules);
     }
-    if (is_wide_) attach_sites(module, wide_);
-    if (process != nullptr && process->is_narrow) attach_sites(module, process->scope);
-    raise_semaphores(pid, loaded, module);
-  }
-}
-
-void Coverage::attach_sites(ModuleProbes& module, Scope& scope) {
-  if (scope.modules.insert(&module).second) table_.attach(module, scope.pid, scope.links);
-  // Each exec or dlopen brings the semaphores in anew, at zero.
-  if (!module.hand_semaphores.empty() && scope.start_gates.insert(&module).second) {
-    const ElfFile& file = *module.plan->module.file;
-    attach_gates(file, start_gates(file), bpf::NOTICE_LOADED, scope);
-  }
-}
-
-// The loader and the C library are in every process, so these gates are always narrow.
-void Coverage::attach_watches(const Module& module, Process& process) {
-  if (!program_.layout().has_gates || process.gated_files.contains(module.file->id())) return;
-  using Offsets = std::vector<FileOffset>;
-  const Offsets loads = process.watches_loader ? loader_gates(module) : Offsets();
-  const Offsets forks = process.watches_forks && !is_wide_ ? fork_gates(module) : Offsets();
-  if (loads.empty() && forks.empty()) return;
-  process.gated_files.insert(module.file->id());
-  attach_gates(*module.file, loads, bpf::NOTICE_LOADED, process.scope);
-  attach_gates(*module.file, forks, bpf::NOTICE_FORKING, process.scope);
-}
-
-void Coverage::attach_gates(const ElfFile& file, const std::vector<FileOffset>& offsets,
-                            bpf::notice_kind kind, Scope& scope) {
-  if (!program_.layout().has_gates) return;
-  std::vector<Probe> gates;
-  gates.reserve(offsets.size());
-  for (const FileOffset offset : offsets) gates.push_back({.offset = offset, .cookie = kind});
-  const auto keep = [&](UniqueFd link) {
-    if (link) {
-      scope.links.push_back(std::move(link));
-    } else if (errno != ESRCH) {
-      warn_once(system_error(file.path(), "watch it for new files and processes", errno,
-                             "their first events may be missed")
-                    .what());
-    }
-  };
-  const Features& features = program_.features();
-  const int on_gate = program_.entry_point("on_gate");
-  const std::string path = fd_path(file.fd());
-  if (features.uses_multi) {
-    if (!gates.empty()) keep(link_all(on_gate, path, gates, scope.pid));
-    return;
-  }
-  for (const Probe& gate : gates)
-    keep(link_one(on_gate, features.uprobe_pmu, path, gate, scope.pid));
-}
-
-void Coverage::raise_semaphores(Pid pid, const Module& loaded, const ModuleProbes& module) {
-  try {
-    hand_semaphores_.raise_in(pid, loaded, module.hand_semaphores);
-  } catch (const Error& error) {
-    if (is_gone(pid)) return;
-    warn_once(fmt::format("markers of {} that have a semaphore may stay silent: {}",
-                          loaded.file->path(), error.what()));
   }
 }
 
@@ -360,19 +344,24 @@ bool Coverage::raises_by_hand() const {
                      [](const ModuleProbes* module) { return !module->hand_semaphores.empty(); });
 }
 
-void Coverage::warn_once(const std::string& text) {
-  if (warnings_.size() < kMaxDistinctWarnings && warnings_.insert(text).second) warn(text);
+bool Coverage::is_exhausted() const {
+  const auto least = has_file_target() ? ArmedFile::Ban::wide : ArmedFile::Ban::all;
+  std::size_t banned = 0;
+  for (const auto& [id, armed] : breakpoints_.files())
+    banned += armed.sites != nullptr && armed.ban >= least ? 1 : 0;
+  return banned > 0 && banned == modules_.size();
 }
 
-void Coverage::begin_detaching() {
-  closer_.close(std::exchange(wide_.links, {}));
-  while (!processes_.empty()) drop_process(processes_.begin()->first);
-  closer_.close(std::exchange(tracepoints_, {}));
-}
-
-void Coverage::finish_detaching() {
-  hand_semaphores_.lower_all();
-  closer_.wait();
+// The kernel's count and our bit share a word, so they come down one after the other.
+void Coverage::detach() {
+  if (tracepoints_.empty()) return;
+  const std::vector<Pid> members = live_members();
+  breakpoints_.remove_all();
+  tracepoints_.clear();
+  breakpoints_.await_removals();
+  breakpoints_.release_files();
+  upkeep_.lower_semaphores();
+  safeguards_.repair_moved_code(members);
 }
 
 }  // namespace sdt::kernel

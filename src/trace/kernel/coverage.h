@@ -7,34 +7,39 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "stack/unwinder.h"
 #include "trace/engine.h"
-#include "trace/kernel/hand_semaphores.h"
-#include "trace/kernel/probe_table.h"
+#include "trace/kernel/breakpoints.h"
+#include "trace/kernel/members.h"
+#include "trace/kernel/safeguards.h"
+#include "trace/kernel/site_upkeep.h"
+#include "trace/kernel/wide_probes.h"
 
 namespace sdt::kernel {
-
-// A text that changes when the process maps or unmaps a file's code.
-std::string code_mappings_of(Pid pid);
 
 class Coverage {
  public:
   Coverage(const Program& program, const EngineSetup& setup, Unwinder& unwinder);
   Coverage(const Coverage&) = delete;
   Coverage& operator=(const Coverage&) = delete;
-  ~Coverage();
+  ~Coverage() { detach(); }
 
   // One of these starts it. A command's modules are those that it is expected to load.
   void cover_file(const ModulePlan& plan);
   void cover_process(Pid pid, const std::vector<Module>& modules);
   void cover_command(Pid pid, const std::vector<Module>& modules);
+  // From here on, a hit that is missed is worth a warning.
+  void begin_run() { is_under_way_ = true; }
 
   // A new process that waits for us, and one that is running already.
   void on_held_child(Pid pid);
   void on_running_child(Pid pid);
+  // It waits for us, and will then have a child that does not.
+  void on_forking(Pid pid);
   // Gives the modules that the process has now; none if it needed no look.
   std::vector<Module> on_exec(Pid pid);
   void on_running_exec(Pid pid);
@@ -43,61 +48,56 @@ class Coverage {
   void on_exit(Pid pid);
   // The process can no longer be held.
   void let_go(Pid pid);
-  // From now on the process, if it is given, and every new one listens to wide probes.
-  void widen(std::optional<Pid> pid = {});
 
   [[nodiscard]] bool has_probes() const { return table_.probe_count() > 0; }
-  [[nodiscard]] std::vector<Pid> live_members() const;  // in ascending order
-  // Detaching takes the kernel a while, in which the caller can do other work.
-  void begin_detaching();
-  void finish_detaching();
+  // Whether each file that had probes has been given up.
+  [[nodiscard]] bool is_exhausted() const;
+  [[nodiscard]] std::vector<Pid> live_members() const { return members_.live(); }
+  [[nodiscard]] Breakpoints& breakpoints() { return breakpoints_; }
+  [[nodiscard]] Safeguards& safeguards() { return safeguards_; }
+  // Returns once the kernel has let go of everything.
+  void detach();
 
  private:
-  // Probes and gates that were attached for one process, or for all.
-  struct Scope {
-    pid_t pid = 0;
-    Links links;
-    std::set<const ModuleProbes*> modules;
-    std::set<const ModuleProbes*> start_gates;
-  };
   struct Process {
-    Scope scope;
     bool is_narrow = false;
-    bool watches_loader = false;
-    bool watches_forks = false;
-    std::set<FileId> gated_files;
+    bool watches_loader = true;
     std::string code_mappings;  // at the last look
   };
 
-  Process& add_process(Pid pid, bool is_narrow);
-  void set_membership(Pid pid, bpf::membership membership) const;
+  [[nodiscard]] bool is_supervised() const { return program_.layout().config.is_supervised != 0; }
+  [[nodiscard]] bool has_file_target() const {
+    return std::holds_alternative<FileTarget>(setup_.target);
+  }
+  [[nodiscard]] bool is_narrow(Pid pid) const;
+  void add_process(Pid pid, bool is_narrow);
+  void drop_process(Pid pid);
+  void enrol(Pid pid, const std::vector<Module>& modules);
   void adopt_descendants(Pid ancestor);
+  void heed_translator(Pid pid, std::optional<std::string_view> translator);
   std::vector<Module> look_at(Pid pid);
   // The same for a process that was not held, with a warning if it brings a new file.
   void look_late_at(Pid pid);
-  void cover_modules(Pid pid, const std::vector<Module>& modules);
-  void attach_sites(ModuleProbes& module, Scope& scope);
-  void attach_watches(const Module& module, Process& process);
-  void attach_gates(const ElfFile& file, const std::vector<FileOffset>& offsets,
-                    bpf::notice_kind kind, Scope& scope);
-  void raise_semaphores(Pid pid, const Module& loaded, const ModuleProbes& module);
+  void cover_modules(Pid pid, std::span<const Module> modules);
+  ModuleProbes* probes_of(const Module& module);
   [[nodiscard]] bool raises_by_hand() const;
-  void drop_process(Pid pid);
-  void warn_once(const std::string& text);
 
   const Program& program_;
   EngineSetup setup_;
   Unwinder& unwinder_;
   ProbeTable table_;
   std::vector<ModuleProbes*> modules_;
-  Scope wide_;
-  bool is_wide_ = false;
+  Members members_;
+  Breakpoints breakpoints_;
+  Safeguards safeguards_;
+  SiteUpkeep upkeep_;
+  WideProbes wide_;
+  Links tracepoints_;
   Pid root_{};
   std::map<Pid, Process> processes_;
-  Links tracepoints_;
-  HandSemaphores hand_semaphores_;
-  LinkCloser closer_;
-  std::set<std::string> warnings_;
+  std::set<std::string_view> met_translators_;
+  bool is_under_way_ = false;
+  WarnOnce warn_once_;
 };
 
 }  // namespace sdt::kernel

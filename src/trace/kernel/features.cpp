@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "base/error.h"
@@ -25,12 +27,17 @@ bool has_capability(unsigned number) {
   return (sets[number / 32].effective >> number % 32 & 1) != 0;
 }
 
-Error missing_privilege() {
+std::vector<std::string> missing_capabilities() {
   std::vector<std::string> missing;
   if (!has_capability(CAP_SYS_ADMIN)) {
     if (!has_capability(CAP_BPF)) missing.emplace_back("CAP_BPF");
     if (!has_capability(CAP_PERFMON)) missing.emplace_back("CAP_PERFMON");
   }
+  return missing;
+}
+
+Error missing_privilege() {
+  const std::vector<std::string> missing = missing_capabilities();
   if (missing.empty()) {
     return Error(
         {.cause = "the kernel refuses BPF programs although we have CAP_BPF and CAP_PERFMON",
@@ -40,17 +47,36 @@ Error missing_privilege() {
                 .remedy = "run as root, or use --engine inprocess with a command"});
 }
 
-// The least program of the kind that we load.
-UniqueFd load_empty_program() {
-  const bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+// A program of the kind that we load, which only calls `helper`, if one is given.
+UniqueFd load_trial_program(bpf_func_id helper = BPF_FUNC_unspec) {
+  constexpr std::uint8_t kSet = BPF_ALU64 | BPF_MOV | BPF_K;
+  std::vector<bpf_insn> code;
+  if (helper != BPF_FUNC_unspec) {
+    for (const std::uint8_t argument : {BPF_REG_1, BPF_REG_2, BPF_REG_3}) {
+      code.emplace_back(bpf_insn{.code = kSet}).dst_reg = argument;
+    }
+    code.push_back({.code = BPF_JMP | BPF_CALL, .imm = helper});
+  }
+  code.insert(code.end(), {{.code = kSet}, {.code = BPF_JMP | BPF_EXIT}});
   bpf_attr request{};
   request.prog_type = BPF_PROG_TYPE_KPROBE;
   request.expected_attach_type = kUprobeMultiAttachType;
   request.prog_flags = BPF_F_SLEEPABLE;
-  request.insns = reinterpret_cast<std::uintptr_t>(code);
-  request.insn_cnt = std::size(code);
+  request.insns = reinterpret_cast<std::uintptr_t>(code.data());
+  request.insn_cnt = code.size();
   request.license = reinterpret_cast<std::uintptr_t>("GPL");
-  UniqueFd program(static_cast<int>(::syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request)));
+  return UniqueFd(static_cast<int>(::syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request)));
+}
+
+// Backports make a version no proof, so this only explains a failure.
+bool is_older_than_supported() {
+  utsname system{};
+  ::uname(&system);
+  return ::strverscmp(system.release, "6.1") < 0;
+}
+
+UniqueFd load_empty_program() {
+  UniqueFd program = load_trial_program();
   if (program) return program;
   if (errno == EPERM || errno == EACCES) throw missing_privilege();
   if (errno == ENOSYS) {
@@ -58,7 +84,7 @@ UniqueFd load_empty_program() {
                  .remedy = "use --engine inprocess with a command"});
   }
   throw Error({.cause = "this kernel lacks sleepable BPF programs for uprobes",
-               .remedy = "use Linux 6.0 or later with CONFIG_BPF_EVENTS, or --engine inprocess"});
+               .remedy = "use Linux 6.1 or later with CONFIG_BPF_EVENTS, or --engine inprocess"});
 }
 
 // The errno of a link to "/". A kernel that knows such links gets as far as finding it no file.
@@ -106,6 +132,27 @@ Features detect_features() {
                  .remedy = "leave it unset"});
   }
   return {.uprobe_pmu = find_uprobe_pmu(program.get())};
+}
+
+bool may_load_programs() { return missing_capabilities().empty(); }
+
+Error explain_failed_load(int code) {
+  if (code == ENOMEM) {
+    return system_error("", "load the BPF program", code,
+                        "free some memory, or lower --string-size");
+  }
+  if (!load_trial_program(BPF_FUNC_probe_read_kernel)) {
+    return Error(
+        {.cause = "the kernel does not let BPF programs read its memory, as under lockdown",
+         .remedy =
+             "boot without lockdown=confidentiality, or use --engine inprocess with a command"});
+  }
+  if (is_older_than_supported()) {
+    return Error({.cause = "this kernel is too old for the BPF program",
+                  .remedy = "use Linux 6.1 or later, or --engine inprocess with a command"});
+  }
+  return system_error("", "load the BPF program", code,
+                      "SDT_BPF_DEBUG=1 in the environment shows what the kernel objects to");
 }
 
 }  // namespace sdt::kernel

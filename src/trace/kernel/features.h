@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "base/error.h"
+
 namespace sdt::kernel {
 
 // BPF_TRACE_UPROBE_MULTI, which Debian 12's headers lack.
@@ -17,5 +19,11 @@ struct Features {
 // Throws an Error that names the missing privilege or feature. SDT_ATTACH=perf or =multi in the
 // environment forces that way of attaching.
 Features detect_features();
+
+// Whether we have the capabilities for BPF at all.
+bool may_load_programs();
+
+// Why a kernel that passed detect_features() has refused the BPF program with errno `code`.
+Error explain_failed_load(int code);
 
 }  // namespace sdt::kernel

@@ -5,19 +5,30 @@
 #include <algorithm>
 
 #include "elf/symbols.h"
-#include "process/command_modules.h"
 
 namespace sdt::kernel {
 namespace {
 
-bool is_static_program(const Module& module) {
-  return module.is_executable && loader_path(*module.file).empty();
+// The value of the first such entry in its dynamic section.
+std::optional<std::uint64_t> dynamic_entry(const ElfFile& file, std::uint64_t wanted) {
+  const Segment* dynamic = file.find_segment(PT_DYNAMIC);
+  if (dynamic == nullptr) return {};
+  ByteReader entries(file.bytes(dynamic->offset, dynamic->file_size));
+  while (!entries.at_end() && entries.ok()) {
+    const std::uint64_t tag = entries.number(file.machine().word_size);
+    const std::uint64_t value = entries.number(file.machine().word_size);
+    if (tag == wanted) return value;
+    if (tag == DT_NULL) break;
+  }
+  return {};
 }
 
-bool has_name_like(const Module& module, std::initializer_list<std::string_view> prefixes) {
-  const std::string_view name = base_name(module.file->path());
-  return std::any_of(prefixes.begin(), prefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+// Whatever its name, a loader needs no other file; nor does a static program, which is its own.
+bool stands_alone(const ElfFile& file) { return !dynamic_entry(file, DT_NEEDED); }
+
+bool is_named_libc(const ElfFile& file) {
+  const std::string_view name = base_name(file.path());
+  return name.starts_with("libc.so") || name.starts_with("libc-");
 }
 
 void add_gate(const ElfFile& file, LinkAddr address, std::vector<FileOffset>& gates) {
@@ -34,39 +45,22 @@ void add_function(const ElfFile& file, std::string_view name, std::vector<FileOf
   }
 }
 
-LinkAddr init_function(const ElfFile& file) {
-  const Segment* dynamic = file.find_segment(PT_DYNAMIC);
-  if (dynamic == nullptr) return {};
-  ByteReader entries(file.bytes(dynamic->offset, dynamic->file_size));
-  while (!entries.at_end() && entries.ok()) {
-    const std::uint64_t tag = entries.number(file.machine().word_size);
-    const std::uint64_t value = entries.number(file.machine().word_size);
-    if (tag == DT_INIT) return LinkAddr{value};
-    if (tag == DT_NULL) break;
-  }
-  return {};
-}
-
 }  // namespace
 
-std::vector<FileOffset> loader_gates(const Module& module) {
+std::vector<FileOffset> loader_gates(const ElfFile& file) {
   std::vector<FileOffset> gates;
-  if (has_name_like(module, {"ld-", "ld.so"}) || is_static_program(module)) {
-    add_function(*module.file, "_dl_debug_state", gates);
-  }
+  if (stands_alone(file)) add_function(file, "_dl_debug_state", gates);
   return gates;
 }
 
-std::vector<FileOffset> fork_gates(const Module& module) {
+std::vector<FileOffset> fork_gates(const ElfFile& file) {
   std::vector<FileOffset> gates;
-  if (!has_name_like(module, {"libc.so", "libc-", "ld-musl"}) && !is_static_program(module)) {
-    return gates;
-  }
+  if (!is_named_libc(file) && !stands_alone(file)) return gates;
   // Where there is a _Fork, fork calls it.
-  add_function(*module.file, "_Fork", gates);
-  if (gates.empty()) add_function(*module.file, "fork", gates);
+  add_function(file, "_Fork", gates);
+  if (gates.empty()) add_function(file, "fork", gates);
   for (const auto* name : {"vfork", "posix_spawn", "posix_spawnp", "pidfd_spawn", "pidfd_spawnp"}) {
-    add_function(*module.file, name, gates);
+    add_function(file, name, gates);
   }
   return gates;
 }
@@ -76,8 +70,12 @@ std::vector<FileOffset> start_gates(const ElfFile& file) {
   // A library's entry point may be any address at all.
   const bool is_program = file.type() == ET_EXEC || file.find_segment(PT_INTERP) != nullptr;
   if (is_program) add_gate(file, file.entry_point(), gates);
-  add_gate(file, init_function(file), gates);
+  add_gate(file, LinkAddr{dynamic_entry(file, DT_INIT).value_or(0)}, gates);
   return gates;
+}
+
+bool is_library(const ElfFile& file) {
+  return file.type() == ET_DYN && (dynamic_entry(file, DT_FLAGS_1).value_or(0) & DF_1_PIE) == 0;
 }
 
 bool forks_by_itself(const Module& module) {

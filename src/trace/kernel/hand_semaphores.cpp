@@ -10,8 +10,8 @@
 
 #include "base/blocked_signals.h"
 #include "process/family.h"
-#include "process/mappings.h"
 #include "process/semaphores.h"
+#include "trace/kernel/file_mappings.h"
 
 namespace sdt::kernel {
 namespace {
@@ -30,6 +30,23 @@ short lock_request(int fd, int command, short type, LinkAddr semaphore) {
 bool leave_as_last(int fd, LinkAddr semaphore) {
   lock_request(fd, F_OFD_SETLK, F_UNLCK, semaphore);
   return lock_request(fd, F_OFD_GETLK, F_WRLCK, semaphore) == F_UNLCK;
+}
+
+// Each process that has `file` loaded, with the module as it is there.
+std::vector<std::pair<Pid, Module>> users_of(const ElfFile& file) {
+  const FileId id = file.id();
+  std::vector<std::pair<Pid, Module>> users;
+  for (const Pid pid : all_processes()) {
+    try {
+      if (mappings_of_file(read_mappings(pid), file).empty()) continue;
+      for (Module& module : read_modules(pid).modules) {
+        if (module.file->id() == id && module.bias) users.emplace_back(pid, std::move(module));
+      }
+    } catch (const Error&) {
+      continue;  // it has ended, or is not ours to see
+    }
+  }
+  return users;
 }
 
 // Whether any was found raised.
@@ -83,28 +100,6 @@ void close_all_but(std::vector<int> kept) {
 }
 
 }  // namespace
-
-std::vector<std::pair<Pid, Module>> users_of(const ElfFile& file) {
-  const FileId id = file.id();
-  std::vector<std::pair<Pid, Module>> users;
-  for (const Pid pid : all_processes()) {
-    try {
-      // Only inodes are compared here: on overlayfs and btrfs, maps and stat give different
-      // devices.
-      const auto mappings = read_mappings(pid);
-      const auto is_of_file = [&](const Mapping& mapping) {
-        return mapping.file.inode == id.inode;
-      };
-      if (std::none_of(mappings.begin(), mappings.end(), is_of_file)) continue;
-      for (Module& module : read_modules(pid).modules) {
-        if (module.file->id() == id && module.bias) users.emplace_back(pid, std::move(module));
-      }
-    } catch (const Error&) {
-      continue;  // it has ended, or is not ours to see
-    }
-  }
-  return users;
-}
 
 void HandSemaphores::guard(const ElfFile& file, const std::set<LinkAddr>& semaphores) {
   const UniqueFd locks(::open(fd_path(file.fd()).c_str(), O_RDONLY | O_CLOEXEC));

@@ -36,7 +36,4 @@ class HandSemaphores {
   std::map<FileId, std::set<LinkAddr>> guarded_;
 };
 
-// Each process that has `file` loaded, with the module as it is there.
-std::vector<std::pair<Pid, Module>> users_of(const ElfFile& file);
-
 }  // namespace sdt::kernel

@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <future>
 
+#include "base/blocked_signals.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "catalog/attachable.h"
@@ -18,10 +20,12 @@
 #include "process/family.h"
 #include "trace/kernel/coverage.h"
 #include "trace/kernel/event_reader.h"
+#include "trace/kernel/file_mappings.h"
 #include "trace/kernel/gates.h"
 #include "trace/kernel/kernel_offsets.h"
 #include "trace/kernel/supervisor.h"
 #include "trace/kernel/totals_reader.h"
+#include "trace/kernel/translators.h"
 
 namespace sdt {
 namespace kernel {
@@ -74,13 +78,20 @@ std::vector<Module> novel_modules(Pid pid, std::set<std::string>& seen_mappings)
   return {};
 }
 
+// It takes as long as all else before the program is loaded.
+std::future<bpf::kernel_offsets> read_offsets_meanwhile() {
+  quieten_libbpf();
+  const BlockedSignals blocked;
+  return std::async(std::launch::async | std::launch::deferred, read_kernel_offsets);
+}
+
 // All that exists from the loading of the BPF program on.
 struct Session {
   Session(const Layout& layout, const Features& features, const EngineSetup& setup)
       : program(layout, features),
         events(program, setup, unwinder),
         totals(program, events),
-        notices(program.map("notices"), kNoticeRingSize, sizeof(bpf::notice)),
+        notices(program.map("notices"), kNoticeRingSize, sizeof(bpf::trap)),
         coverage(program, setup, unwinder) {}
 
   Unwinder unwinder;
@@ -97,7 +108,9 @@ class KernelEngine final : public Engine {
   ~KernelEngine() override { switch_off(); }
 
   void start() override {
+    offsets_ = read_offsets_meanwhile();
     std::visit([this](const auto& target) { start_on(target); }, setup_.target);
+    session_->coverage.begin_run();
   }
   bool poll(milliseconds timeout) override;
   void finish() override;
@@ -114,10 +127,15 @@ class KernelEngine final : public Engine {
   void start_on(const CommandTarget& target);
   [[nodiscard]] bool libraries_matter() const;
   void plan_all(const std::vector<Module>& modules);
+  void plan_target(const std::vector<Module>& modules, const std::string& name);
+  void get_ready_for(const CommandTarget& target, const CommandModules& expected,
+                     bool may_supervise);
   void load(const Features& features);
   void require_probes() const;
   void watch(int fd, std::uint32_t flags) const;
 
+  [[nodiscard]] bool sink_has_room() const;
+  void serve_supervisor();
   void read_notices();
   void act_on(const bpf::notice& notice);
   Supervisor::Next act_on(const Supervisor::Stop& stop);
@@ -127,6 +145,7 @@ class KernelEngine final : public Engine {
   void report_gaps() const;
 
   EngineSetup setup_;
+  std::future<bpf::kernel_offsets> offsets_;
   std::optional<Command> command_;
   UniqueFd process_end_;
   int end_fd_ = -1;
@@ -156,13 +175,21 @@ void KernelEngine::start_on(const ProcessTarget& target) {
   process_end_ = watch_process(target.pid);
   end_fd_ = process_end_.get();
   const ProcessModules loaded = read_modules(target.pid);
-  plan_all(loaded.modules);
+  const std::string name = fmt::format("process {}", raw(target.pid));
+  plan_target(loaded.modules, name);
   std::set<std::string> seen_mappings;
   for (const Pid child : descendants_of(target.pid)) plan_all(novel_modules(child, seen_mappings));
-  setup_.planner.confirm(fmt::format("process {}", raw(target.pid)));
+  try {
+    setup_.planner.confirm(name);
+  } catch (const Error&) {
+    // What is missing may be in one of these. In a run that starts, the first look tells of them.
+    for (const Error& error : loaded.unreadable) warn(error.what());
+    throw;
+  }
   load(detect_features());
   session_->coverage.cover_process(target.pid, loaded.modules);
   require_probes();
+  read_notices();  // of the children that were born meanwhile
 }
 
 void KernelEngine::start_on(const CommandTarget& target) {
@@ -171,10 +198,21 @@ void KernelEngine::start_on(const CommandTarget& target) {
   const bool may_supervise = !needs_ptrace_itself(expected.modules.front());
   if (libraries_matter() || !may_supervise)
     expected = find_command_modules(target.words, target.user);
-  plan_all(expected.modules);
+  plan_target(expected.modules, expected.program);
   setup_.planner.confirm(expected.program);
-  const Features features = detect_features();
+  try {
+    get_ready_for(target, expected, may_supervise);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw KernelEngineFailure(error.diagnosis());
+  }
+  command()->release();
+}
 
+void KernelEngine::get_ready_for(const CommandTarget& target, const CommandModules& expected,
+                                 bool may_supervise) {
+  const Features features = detect_features();
   // The child comes first: it would hold copies of our descriptors, and inherit our limits.
   Command& command = command_.emplace(target.words, CommandOptions{.user = target.user});
   end_fd_ = command.end_fd();
@@ -185,7 +223,6 @@ void KernelEngine::start_on(const CommandTarget& target) {
   load(features);
   session_->coverage.cover_command(command.pid(), expected.modules);
   require_probes();
-  command.release();
 }
 
 // With no description, only the markers of executables are selected.
@@ -194,7 +231,16 @@ bool KernelEngine::libraries_matter() const {
 }
 
 void KernelEngine::plan_all(const std::vector<Module>& modules) {
-  for (const Module& module : modules) setup_.planner.plan(module);
+  for (const Module& module : native_modules(modules)) setup_.planner.plan(module);
+}
+
+void KernelEngine::plan_target(const std::vector<Module>& modules, const std::string& name) {
+  plan_all(modules);
+  const auto translator = translator_among(modules);
+  if (!translator || setup_.planner.site_count() > 0 || setup_.planner.selection().wait) return;
+  throw Error({.subject = name,
+               .cause = fmt::format("what runs under {} would die of a breakpoint", *translator),
+               .remedy = "run the program natively to trace it"});
 }
 
 void KernelEngine::load(const Features& features) {
@@ -204,7 +250,7 @@ void KernelEngine::load(const Features& features) {
   ::getentropy(&config.hash_seed, sizeof config.hash_seed);
   config.hold_limit = (command_ ? kHoldOfOurOwn : kHoldOfOthers).count();
   config.pid_namespace = own_pid_namespace();
-  config.offsets = read_kernel_offsets();
+  config.offsets = offsets_.get();
   config.tracer_pid = ::getpid();
   config.follows_members = !std::holds_alternative<FileTarget>(setup_.target);
   config.is_supervised = supervisor_ != nullptr;
@@ -215,6 +261,7 @@ void KernelEngine::load(const Features& features) {
   // Edge-triggered, or one waiting event would wake us, and we would never gather a batch.
   watch(session_->events.ring().fd(), EPOLLET);
   watch(session_->notices.fd(), 0);
+  watch(session_->coverage.breakpoints().fd(), 0);
   if (end_fd_ >= 0) watch(end_fd_, 0);
   if (supervisor_) {
     supervisor_->set_signalled_map(session_->program.map("signalled"));
@@ -236,23 +283,38 @@ void KernelEngine::watch(int fd, std::uint32_t flags) const {
 
 bool KernelEngine::poll(milliseconds timeout) {
   const Layout& layout = session_->program.layout();
-  const bool is_behind = session_->events.ring().waiting_bytes() >= layout.config.wake_level / 4;
+  Coverage& coverage = session_->coverage;
+  const bool is_behind =
+      session_->events.ring().waiting_bytes() >= layout.config.wake_level / 4 && sink_has_room();
   const milliseconds look = layout.streams ? kStreamingLook : kIdleLook;
+  timeout = std::min(timeout, coverage.safeguards().time_to_next_look());
   const auto wait = is_behind ? 0 : std::clamp(timeout, milliseconds(0), look).count();
-  epoll_event ready[4];
+  epoll_event ready[5];
   const int count = ::epoll_wait(epoll_.get(), ready, std::size(ready), static_cast<int>(wait));
+  const auto is_ready = [&](int fd) {
+    return std::any_of(ready, ready + std::max(count, 0),
+                       [fd](const epoll_event& event) { return event.data.fd == fd; });
+  };
 
-  bool has_ended = false;
+  coverage.breakpoints().heed_file_changes(is_ready(coverage.breakpoints().fd()));
   read_notices();
-  for (const epoll_event& event : std::span(ready, std::max(count, 0))) {
-    has_ended |= event.data.fd == end_fd_;
-    if (supervisor_ && event.data.fd == supervisor_->fd()) {
-      supervisor_->serve([this](const Supervisor::Stop& stop) { return act_on(stop); });
-    }
+  if (supervisor_ && is_ready(supervisor_->fd())) serve_supervisor();
+  coverage.safeguards().look();
+  if (sink_has_room()) session_->events.read_batch();
+  if (is_ready(end_fd_)) {
+    tell_of_survivors();
+    return false;
   }
-  session_->events.read_batch();
-  if (has_ended) tell_of_survivors();
-  return !has_ended;
+  // A command would be ended with the run, so it goes on untraced instead.
+  return command_ || setup_.planner.selection().wait || !coverage.is_exhausted();
+}
+
+bool KernelEngine::sink_has_room() const {
+  return setup_.question.answer != Question::Answer::events || setup_.sink.has_room();
+}
+
+void KernelEngine::serve_supervisor() {
+  supervisor_->serve([this](const Supervisor::Stop& stop) { return act_on(stop); });
 }
 
 // A server that makes itself a daemon would else seem to have fallen silent.
@@ -270,6 +332,11 @@ void KernelEngine::read_notices() {
   session_->notices.drain([&](Bytes message) {
     bpf::notice notice{};
     std::memcpy(&notice, message.data(), sizeof notice);
+    if (notice.kind == bpf::NOTICE_TRAPPED || notice.kind == bpf::NOTICE_GAVE_UP) {
+      bpf::trap trap{};
+      std::memcpy(&trap, message.data(), sizeof trap);
+      return session_->coverage.safeguards().on_trap(trap);
+    }
     act_on(notice);
     if (notice.kind >= bpf::NOTICE_LOADED) {
       store_shared(state.released[notice.ticket % bpf::MAX_TICKETS], notice.ticket);
@@ -285,7 +352,7 @@ void KernelEngine::unwind_pending_stacks() {
 void KernelEngine::act_on(const bpf::notice& notice) {
   const auto pid = static_cast<Pid>(notice.pid);
   Coverage& coverage = session_->coverage;
-  unwind_pending_stacks();
+  if (notice.kind != bpf::NOTICE_STRANGER) unwind_pending_stacks();
   switch (static_cast<bpf::notice_kind>(notice.kind)) {
     case bpf::NOTICE_FORKED:
       return coverage.on_running_child(pid);
@@ -296,10 +363,15 @@ void KernelEngine::act_on(const bpf::notice& notice) {
       return coverage.on_exit(pid);
     case bpf::NOTICE_LEADER_LEFT:
       return coverage.on_leader_exit(pid);
+    case bpf::NOTICE_STRANGER:
+      return coverage.safeguards().on_exec(pid);
+    case bpf::NOTICE_TRAPPED:
+    case bpf::NOTICE_GAVE_UP:
+      return;
     case bpf::NOTICE_LOADED:
       return coverage.on_load(pid);
     case bpf::NOTICE_FORKING:
-      return coverage.widen();
+      return coverage.on_forking(pid);
     case bpf::NOTICE_UNMAPPED:
       return session_->unwinder.learn(pid);
   }
@@ -313,8 +385,12 @@ Supervisor::Next KernelEngine::act_on(const Supervisor::Stop& stop) {
     coverage.on_held_child(stop.pid);
   } else if (stop.reason == Supervisor::Stop::Reason::at_gate) {
     coverage.on_load(stop.pid);
+  } else if (stop.reason == Supervisor::Stop::Reason::trapped) {
+    if (coverage.safeguards().repair_trap(stop.pid, stop.breakpoint))
+      return Supervisor::Next::retry;
   } else if (const auto modules = coverage.on_exec(stop.pid);
-             !modules.empty() && needs_ptrace_itself(modules.front())) {
+             !modules.empty() && !translator_among(modules) &&
+             needs_ptrace_itself(modules.front())) {
     coverage.let_go(stop.pid);
     return Supervisor::Next::let_go;
   }
@@ -328,13 +404,16 @@ void KernelEngine::switch_off() {
 }
 
 void KernelEngine::finish() {
+  if (supervisor_) {
+    // Without the supervisor, a copy of a breakpoint is fatal.
+    session_->coverage.safeguards().repair_moved_code(session_->coverage.live_members());
+    serve_supervisor();
+  }
   switch_off();
   if (command_ && command_->has_ended()) command_->finish();
   if (session_ && !is_finished_) {
     session_->program.wait_for_running_hits();
-    session_->coverage.begin_detaching();
-    session_->events.drain();
-    session_->coverage.finish_detaching();
+    session_->coverage.detach();
     session_->events.drain();
     report_gaps();
   }
@@ -347,6 +426,12 @@ void KernelEngine::report_gaps() const {
     warn(fmt::format("the kernel's table of processes was full: {} not traced",
                      losses.members == 1 ? "1 was" : fmt::format("{} were", losses.members)));
   }
+  if (losses.crowded != 0) {
+    warn(
+        fmt::format("in {}, strings may have been cut short of --string-size: a file that came "
+                    "later has more at one site than there was room for; raise --string-size",
+                    counted(losses.crowded, "hit")));
+  }
   if (losses.holds != 0) {
     warn(
         fmt::format("sdt-trace was too slow for the target {}: the first events of a new library "
@@ -358,16 +443,7 @@ void KernelEngine::report_gaps() const {
 }  // namespace
 }  // namespace kernel
 
-std::optional<Error> kernel_engine_obstacle() {
-  try {
-    kernel::detect_features();
-    return {};
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  }
-}
+bool may_use_kernel_engine() { return kernel::may_load_programs(); }
 
 std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& setup) {
   return std::make_unique<kernel::KernelEngine>(setup);

@@ -2,15 +2,21 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "base/error.h"
 #include "trace/engine.h"
 
 namespace sdt {
 
-// The privilege or kernel feature that this process lacks for it, if any.
-std::optional<Error> kernel_engine_obstacle();
+// What start() throws when the kernel fails it before a command has run. The planner has been
+// confirmed, and another engine may take over.
+class KernelEngineFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+// Whether this process has the privileges for it, on a processor that it supports.
+bool may_use_kernel_engine();
 
 std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& setup);
 

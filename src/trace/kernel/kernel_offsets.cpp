@@ -1,16 +1,14 @@
 #include "trace/kernel/kernel_offsets.h"
 
+#include <bpf/btf.h>
 #include <fmt/core.h>
-#include <linux/btf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -19,120 +17,84 @@ namespace sdt::kernel {
 namespace {
 
 constexpr int kMaxAnonymousNesting = 8;
-constexpr unsigned kKindEnum64 = 19;  // newer than some headers
 
 Error unreadable_btf(std::string cause) {
   return Error({.subject = kKernelBtfPath,
                 .cause = std::move(cause),
-                .remedy = "this kernel is not supported yet; use --engine inprocess"});
-}
-
-// Of what follows a type's header.
-std::size_t detail_size(const btf_type& type) {
-  const std::size_t count = BTF_INFO_VLEN(type.info);
-  switch (const unsigned kind = BTF_INFO_KIND(type.info)) {
-    case BTF_KIND_INT:
-    case BTF_KIND_VAR:
-    case BTF_KIND_DECL_TAG:
-      return 4;
-    case BTF_KIND_ARRAY:
-      return sizeof(btf_array);
-    case BTF_KIND_ENUM:
-    case BTF_KIND_FUNC_PROTO:
-      return 8 * count;
-    case BTF_KIND_STRUCT:
-    case BTF_KIND_UNION:
-    case BTF_KIND_DATASEC:
-    case kKindEnum64:
-      return 12 * count;
-    default:
-      if (kind > kKindEnum64) throw unreadable_btf(fmt::format("unknown kind of type {}", kind));
-      return 0;
-  }
+                .remedy = "use a newer sdt or libbpf, or --engine inprocess with a command"});
 }
 
 class Structures {
  public:
-  Structures(Bytes btf, std::initializer_list<std::string_view> wanted) {
-    btf_header header{};
-    if (btf.size() >= sizeof header) std::memcpy(&header, btf.data(), sizeof header);
-    const auto section = [&](std::uint64_t offset, std::uint64_t size) {
-      if (header.magic != BTF_MAGIC || header.hdr_len + offset + size > btf.size()) {
-        throw unreadable_btf("it is not whole BTF");
-      }
-      return btf.subspan(header.hdr_len + offset, size);
-    };
-    types_ = section(header.type_off, header.type_len);
-    names_ = as_text(section(header.str_off, header.str_len));
-    for (std::size_t at = 0; at < types_.size();) {
-      const auto type = read<btf_type>(at);
-      if (BTF_INFO_KIND(type.info) == BTF_KIND_STRUCT) {
-        const auto* found = std::find(wanted.begin(), wanted.end(), name(type.name_off));
-        if (found != wanted.end()) ids_.emplace(*found, positions_.size());
-      }
-      positions_.push_back(at);
-      at += sizeof type + detail_size(type);
+  // They all come early among the kernel's types.
+  Structures(const btf& types, std::initializer_list<std::string_view> wanted) : types_(types) {
+    for (std::uint32_t id = 1; id < btf__type_cnt(&types) && found_.size() < wanted.size(); ++id) {
+      const btf_type* type = btf__type_by_id(&types, id);
+      if (!btf_is_struct(type)) continue;
+      const auto* match = std::find(wanted.begin(), wanted.end(), name(type->name_off));
+      if (match != wanted.end()) found_.emplace(*match, type);
     }
   }
 
   [[nodiscard]] std::uint32_t offset(std::string_view structure, std::string_view member) const {
-    const auto found = find_member(id_of(structure), member, 0);
+    const auto found = find_member(type_of(structure), member, 0);
     if (!found) throw unreadable_btf(fmt::format("struct {} has no {}", structure, member));
     return *found;
   }
 
   [[nodiscard]] std::uint32_t size(std::string_view structure) const {
-    return read<btf_type>(positions_[id_of(structure)]).size;
+    return type_of(structure)->size;
   }
 
  private:
-  template <typename T>
-  [[nodiscard]] T read(std::size_t at) const {
-    if (at + sizeof(T) > types_.size()) throw unreadable_btf("a type runs past the end");
-    T value;
-    std::memcpy(&value, &types_[at], sizeof value);
-    return value;
+  [[nodiscard]] std::string_view name(std::uint32_t at) const {
+    const char* text = btf__name_by_offset(&types_, at);
+    return text != nullptr ? text : "";
   }
 
-  [[nodiscard]] std::string_view name(std::size_t at) const {
-    const std::string_view rest = names_.substr(std::min(at, names_.size()));
-    return rest.substr(0, rest.find('\0'));
-  }
-
-  [[nodiscard]] std::uint32_t id_of(std::string_view structure) const {
-    const auto found = ids_.find(structure);
-    if (found == ids_.end()) throw unreadable_btf(fmt::format("there is no struct {}", structure));
+  [[nodiscard]] const btf_type* type_of(std::string_view structure) const {
+    const auto found = found_.find(structure);
+    if (found == found_.end())
+      throw unreadable_btf(fmt::format("there is no struct {}", structure));
     return found->second;
   }
 
   // Looks inside members without a name too, as C does.
-  [[nodiscard]] std::optional<std::uint32_t> find_member(std::uint32_t id, std::string_view wanted,
-                                                         int depth) const {
-    if (id == 0 || id >= positions_.size() || depth > kMaxAnonymousNesting) return {};
-    const auto type = read<btf_type>(positions_[id]);
-    const unsigned kind = BTF_INFO_KIND(type.info);
-    if (kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION) return {};
-    for (std::size_t i = 0; i < BTF_INFO_VLEN(type.info); ++i) {
-      const auto member = read<btf_member>(positions_[id] + sizeof type + i * sizeof(btf_member));
-      const std::uint32_t offset = BTF_MEMBER_BIT_OFFSET(member.offset) / 8;
+  [[nodiscard]] std::optional<std::uint32_t> find_member(const btf_type* type,
+                                                         std::string_view wanted, int depth) const {
+    if (type == nullptr || !btf_is_composite(type) || depth > kMaxAnonymousNesting) return {};
+    for (std::uint32_t i = 0; i < btf_vlen(type); ++i) {
+      const btf_member& member = btf_members(type)[i];
+      const std::uint32_t offset = btf_member_bit_offset(type, i) / 8;
       if (name(member.name_off) == wanted) return offset;
       if (member.name_off != 0) continue;
-      if (const auto inner = find_member(member.type, wanted, depth + 1)) return offset + *inner;
+      const auto inner = find_member(btf__type_by_id(&types_, member.type), wanted, depth + 1);
+      if (inner) return offset + *inner;
     }
     return {};
   }
 
-  Bytes types_;
-  std::string_view names_;
-  std::vector<std::uint32_t> positions_ = {0};  // by id, and ids start at 1
-  std::map<std::string_view, std::uint32_t> ids_;
+  const btf& types_;
+  std::map<std::string_view, const btf_type*> found_;
 };
+
+// Newer kernels let the file be mapped, which spares a read for every page.
+btf* parse_kernel_types() {
+  const UniqueFd file = open_regular_file(kKernelBtfPath);
+  struct stat status {};
+  ::fstat(file.get(), &status);
+  void* start = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) return btf__parse_raw(kKernelBtfPath);
+  btf* types = btf__new(start, status.st_size);
+  ::munmap(start, status.st_size);
+  return types;
+}
 
 }  // namespace
 
-bpf::kernel_offsets find_kernel_offsets(Bytes btf) {
-  const Structures kernel(btf, {"task_struct", "thread_struct", "signal_struct", "mm_struct", "pid",
-                                "upid", "pid_namespace", "ns_common"});
+bpf::kernel_offsets find_kernel_offsets(const btf& types) {
+  const Structures kernel(types, {"task_struct", "thread_struct", "signal_struct", "mm_struct",
+                                  "pid", "upid", "pid_namespace", "ns_common"});
   const auto of_task = [&](std::string_view name) { return kernel.offset("task_struct", name); };
   return {
       .task_pid = of_task("pid"),
@@ -149,6 +111,7 @@ bpf::kernel_offsets find_kernel_offsets(Bytes btf) {
       .signal_flags = kernel.offset("signal_struct", "flags"),
       .mm_exec_vm = kernel.offset("mm_struct", "exec_vm"),
       .mm_start_stack = kernel.offset("mm_struct", "start_stack"),
+      .mm_flags = kernel.offset("mm_struct", "flags"),
       .pid_level = kernel.offset("pid", "level"),
       .pid_numbers = kernel.offset("pid", "numbers"),
       .upid_nr = kernel.offset("upid", "nr"),
@@ -159,23 +122,9 @@ bpf::kernel_offsets find_kernel_offsets(Bytes btf) {
 }
 
 bpf::kernel_offsets read_kernel_offsets() {
-  const UniqueFd file = open_regular_file(kKernelBtfPath);
-  struct stat status {};
-  ::fstat(file.get(), &status);
-  const auto size = static_cast<std::size_t>(status.st_size);
-  // Newer kernels let it be mapped, which spares a read for every page.
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) {
-    std::vector<std::uint8_t> bytes(size);
-    std::size_t filled = 0;
-    for (ssize_t count = 1; count > 0 && filled < size; filled += std::max<ssize_t>(count, 0)) {
-      count = TEMP_FAILURE_RETRY(::read(file.get(), &bytes[filled], size - filled));
-    }
-    return find_kernel_offsets({bytes.data(), filled});
-  }
-  const auto unmap = [size](void* mapped) { ::munmap(mapped, size); };
-  const std::unique_ptr<void, decltype(unmap)> mapping(start, unmap);
-  return find_kernel_offsets({static_cast<const std::uint8_t*>(start), size});
+  const std::unique_ptr<btf, decltype(&btf__free)> types(parse_kernel_types(), &btf__free);
+  if (!types) throw unreadable_btf("libbpf cannot parse it, as when it has a new kind of type");
+  return find_kernel_offsets(*types);
 }
 
 }  // namespace sdt::kernel

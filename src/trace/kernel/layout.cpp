@@ -64,8 +64,9 @@ std::uint32_t round_up_to_8(std::uint32_t size) { return (size + 7) & ~7U; }
 
 void size_records(std::uint32_t strings, std::uint32_t cpu_count, Layout& layout) {
   bpf::config& config = layout.config;
+  // With a word to spare, a record reaches this limit only if it needed more.
   config.text_limit = round_up_to_8(sizeof(bpf::record) + bpf::MAX_OPERANDS * sizeof(bpf::value) +
-                                    strings * config.string_size);
+                                    strings * config.string_size + 8);
   const std::uint32_t stack = config.stack_size != 0 ? bpf::REG_COUNT * 8 + config.stack_size : 0;
   config.record_capacity = config.text_limit + stack;
   config.area_limit = config.record_capacity * (config.pairs != 0 ? 2 : 1);

@@ -105,6 +105,7 @@ void LinkCloser::start(Links links) {
     jobs_.pop_front();
   }
   Job& job = jobs_.emplace_back();
+  job.number = started_++;
   job.links = std::move(links);
   try {
     const BlockedSignals blocked;
@@ -115,6 +116,11 @@ void LinkCloser::start(Links links) {
   } catch (const std::system_error&) {
     jobs_.pop_back();  // with no thread to spare, close them here
   }
+}
+
+bool LinkCloser::has_closed(std::uint64_t mark) const {
+  return std::all_of(jobs_.begin(), jobs_.end(),
+                     [&](const Job& job) { return job.number >= mark || job.is_done; });
 }
 
 void LinkCloser::wait() {

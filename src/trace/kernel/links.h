@@ -45,9 +45,13 @@ class LinkCloser {
   // Returns at once, unless very many are being closed already.
   void close(Links links);
   void wait();
+  // has_closed() is true of it once all that has been handed over by now is closed.
+  [[nodiscard]] std::uint64_t mark() const { return started_; }
+  [[nodiscard]] bool has_closed(std::uint64_t mark) const;
 
  private:
   struct Job {
+    std::uint64_t number = 0;
     Links links;
     std::atomic<bool> is_done = false;
     std::thread thread;
@@ -56,6 +60,7 @@ class LinkCloser {
   void start(Links links);
 
   std::list<Job> jobs_;
+  std::uint64_t started_ = 0;
 };
 
 }  // namespace sdt::kernel

@@ -23,16 +23,6 @@ int print_if_debugging(libbpf_print_level /*level*/, const char* format, va_list
   return std::getenv("SDT_BPF_DEBUG") != nullptr ? std::vfprintf(stderr, format, arguments) : 0;
 }
 
-Error load_error(int code) {
-  if (code == EPERM || code == ENOMEM) {
-    return system_error("", "load the BPF program", code,
-                        code == EPERM ? "it needs CAP_BPF and CAP_PERFMON: run as root"
-                                      : "free some memory, or lower --string-size");
-  }
-  return system_error("", "load the BPF program", code,
-                      "SDT_BPF_DEBUG=1 in the environment shows what the kernel objects to");
-}
-
 const char* hit_entry_name(const bpf::config& config) {
   if (config.counts_only != 0) return "on_counted_hit";
   const bool only_sends = config.answer == bpf::ANSWER_EVENTS && config.test_count == 0 &&
@@ -42,18 +32,19 @@ const char* hit_entry_name(const bpf::config& config) {
 
 }  // namespace
 
+void quieten_libbpf() { libbpf_set_print(print_if_debugging); }
+
 void Program::ObjectCloser::operator()(bpf_object* object) const { bpf_object__close(object); }
 
 Program::Program(const Layout& layout, const Features& features)
     : layout_(layout), features_(features) {
-  libbpf_set_print(print_if_debugging);
   bpf_object_open_opts options{};
   options.sz = sizeof options;
   options.object_name = "sdt";
   options.kernel_log_level = std::getenv("SDT_BPF_DEBUG") != nullptr ? 4 : 0;  // statistics
   object_.reset(
       bpf_object__open_mem(sdt_bpf_object, sdt_bpf_object_end - sdt_bpf_object, &options));
-  if (!object_) throw load_error(errno);
+  if (!object_) throw explain_failed_load(errno);
 
   size_maps();
   choose_entry_points();
@@ -61,7 +52,7 @@ Program::Program(const Layout& layout, const Features& features)
       bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata.config"),
                                  &layout_.config, sizeof layout_.config);
   if (result == 0) result = bpf_object__load(object_.get());
-  if (result != 0) throw load_error(-result);
+  if (result != 0) throw explain_failed_load(-result);
   state_ = SharedMemory<bpf::state>(map(".bss"), sizeof(bpf::state));
 }
 
@@ -102,10 +93,8 @@ void Program::choose_entry_points() {
   const auto named = [&](const char* name) {
     return bpf_object__find_program_by_name(object_.get(), name);
   };
-  const bool follows_unaided = config.follows_members != 0 && config.is_supervised == 0;
   bpf_program__set_autoload(named("on_gate"), layout_.has_gates);
   bpf_program__set_autoload(named("on_fork"), config.follows_members != 0);
-  bpf_program__set_autoload(named("on_exec"), follows_unaided || config.pairs != 0);
   for (const char* name : {"on_counted_hit", "on_sent_hit", "on_hit"}) {
     bpf_program__set_autoload(named(name), std::string_view(name) == hit_entry_name(config));
   }
@@ -129,7 +118,8 @@ int Program::hit_entry_point() const { return entry_point(hit_entry_name(layout_
 Links Program::attach_tracepoints() const {
   const std::pair<const char*, const char*> hooks[] = {{"on_exit", "sched_process_exit"},
                                                        {"on_exec", "sched_process_exec"},
-                                                       {"on_fork", "sched_process_fork"}};
+                                                       {"on_fork", "sched_process_fork"},
+                                                       {"on_signal", "signal_deliver"}};
   Links links;
   for (const auto& [name, tracepoint] : hooks) {
     const int program = entry_point(name);

@@ -17,6 +17,9 @@ namespace sdt::kernel {
 
 constexpr std::uint32_t kNoticeRingSize = 256 * 1024;
 
+// From here on libbpf prints only with SDT_BPF_DEBUG in the environment.
+void quieten_libbpf();
+
 class Program {
  public:
   Program(const Layout& layout, const Features& features);
@@ -29,7 +32,7 @@ class Program {
   [[nodiscard]] int entry_point(const char* name) const;
   [[nodiscard]] int hit_entry_point() const;
 
-  // Starts to follow forks, execs and exits, as far as the question needs it.
+  // Starts to follow forks, execs, exits and traps.
   [[nodiscard]] Links attach_tracepoints() const;
   // Returns once the hits that are being worked on now are done, or asleep in a page fault.
   void wait_for_running_hits() const;

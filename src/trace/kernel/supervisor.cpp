@@ -4,10 +4,12 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <cerrno>
 #include <csignal>
+#include <cstddef>
 
 #include "base/blocked_signals.h"
 #include "engine/shared.h"
@@ -27,6 +29,12 @@ int cancellably(Wait wait) {
   const int result = TEMP_FAILURE_RETRY(wait());
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   return result;
+}
+
+bool has_signal_from_kernel(pid_t thread) {
+  siginfo_t info{};
+  ::ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
+  return info.si_code == SI_KERNEL;
 }
 
 // Ctrl-Z reaches us and the command at once. If we stopped before passing the signal on, the
@@ -83,12 +91,16 @@ void Supervisor::set_signalled_map(int map) { signalled_map_ = map; }
 void Supervisor::serve(const std::function<Next(const Stop&)>& handle) {
   eventfd_t count = 0;
   if (::eventfd_read(waiting_.get(), &count) != 0) return;
-  next_ = handle(stop_.load());
+  const std::lock_guard lock(stop_mutex_);
+  next_ = handle(stop_);
   sem_post(&turn_);
 }
 
-Supervisor::Next Supervisor::ask(Stop::Reason reason, Pid pid) {
-  stop_ = {reason, pid};
+Supervisor::Next Supervisor::ask(const Stop& stop) {
+  {
+    const std::lock_guard lock(stop_mutex_);
+    stop_ = stop;
+  }
   ::eventfd_write(waiting_.get(), 1);
   cancellably([&] { return sem_wait(&turn_); });
   return next_;
@@ -119,7 +131,7 @@ void Supervisor::resume(pid_t thread, int status) {
   const int signal = status & 0xff;
   const bool is_new = threads_.insert(thread).second;
   const bool leads_a_process = is_new && (::tgkill(thread, thread, 0) == 0 || errno == EPERM);
-  if (leads_a_process) ask(Stop::Reason::born, Pid{thread});
+  if (leads_a_process) ask({Stop::Reason::born, Pid{thread}});
 
   if (event == 0) return resume_from_signal(thread, signal);
   auto request = PTRACE_CONT;
@@ -132,7 +144,7 @@ void Supervisor::resume(pid_t thread, int status) {
     unsigned long former_id = thread;
     ::ptrace(PTRACE_GETEVENTMSG, thread, 0, &former_id);
     if (static_cast<pid_t>(former_id) != thread) threads_.erase(static_cast<pid_t>(former_id));
-    if (ask(Stop::Reason::execed, Pid{thread}) == Next::let_go) {
+    if (ask({Stop::Reason::execed, Pid{thread}}) == Next::let_go) {
       threads_.erase(thread);
       request = PTRACE_DETACH;
     }
@@ -140,14 +152,21 @@ void Supervisor::resume(pid_t thread, int status) {
   ::ptrace(request, thread, 0, 0);
 }
 
+bool Supervisor::undo_trap(pid_t thread) {
+  constexpr std::size_t kInstructionPointer = offsetof(user, regs.rip);
+  const auto pid = process_of_thread(Pid{thread});
+  const std::uint64_t breakpoint = ::ptrace(PTRACE_PEEKUSER, thread, kInstructionPointer, 0) - 1;
+  return pid && ask({Stop::Reason::trapped, *pid, RuntimeAddr{breakpoint}}) == Next::retry &&
+         ::ptrace(PTRACE_POKEUSER, thread, kInstructionPointer, breakpoint) == 0;
+}
+
 void Supervisor::resume_from_signal(pid_t thread, int signal) {
   if (signal == bpf::HOLD_SIGNAL && bpf_map_delete_elem(signalled_map_, &thread) == 0) {
-    if (const auto pid = process_of_thread(Pid{thread})) ask(Stop::Reason::at_gate, *pid);
+    if (const auto pid = process_of_thread(Pid{thread})) ask({Stop::Reason::at_gate, *pid});
     // Ours merges with one that another thread had sent already, and that one is the program's.
-    siginfo_t info{};
-    ::ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
-    if (info.si_code == SI_KERNEL) signal = 0;
+    if (has_signal_from_kernel(thread)) signal = 0;
   }
+  if (signal == SIGTRAP && has_signal_from_kernel(thread) && undo_trap(thread)) signal = 0;
   ::ptrace(PTRACE_CONT, thread, 0, static_cast<long>(signal));
   if (signal == SIGTSTP) has_passed_suspend = true;
 }

@@ -7,8 +7,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <unordered_set>
 
+#include "base/address.h"
 #include "base/unique_fd.h"
 #include "process/pid.h"
 
@@ -19,13 +21,14 @@ namespace sdt::kernel {
 // are passed on at once, whatever the main thread is busy with.
 class Supervisor {
  public:
-  // Aligned, so that an atomic one needs no libatomic.
-  struct alignas(8) Stop {
-    enum class Reason : std::uint8_t { born, execed, at_gate };
+  struct Stop {
+    enum class Reason : std::uint8_t { born, execed, at_gate, trapped };
     Reason reason = Reason::born;
     Pid pid{};
+    RuntimeAddr breakpoint{};  // trapped: one that the kernel does not know
   };
-  enum class Next : bool { go_on, let_go };
+  // `retry`: the breakpoint is gone, so the thread runs what is there in its place.
+  enum class Next : std::uint8_t { go_on, let_go, retry };
 
   explicit Supervisor(Pid command);
   Supervisor(const Supervisor&) = delete;
@@ -45,7 +48,8 @@ class Supervisor {
   void run();
   void resume(pid_t thread, int status);
   void resume_from_signal(pid_t thread, int signal);
-  Next ask(Stop::Reason reason, Pid pid);
+  bool undo_trap(pid_t thread);
+  Next ask(const Stop& stop);
 
   Pid command_;
   UniqueFd waiting_;
@@ -54,7 +58,8 @@ class Supervisor {
   bool has_seized_ = false;
   void (*former_suspend_handler_)(int) = nullptr;
   std::atomic<int> signalled_map_ = -1;
-  std::atomic<Stop> stop_;
+  std::mutex stop_mutex_;
+  Stop stop_;
   Next next_ = Next::go_on;
   std::unordered_set<pid_t> threads_;
 };

@@ -7,8 +7,12 @@
 #include <cstring>
 #include <functional>
 
+#include "trace/aggregator.h"
+
 namespace sdt::kernel {
 namespace {
+
+static_assert(bpf::MAX_KEY_BYTES == kMaxKeyBytes);
 
 // Visits the entries of a hash map, a few thousand for each system call, and removes them if asked.
 template <typename Entry>
@@ -90,6 +94,7 @@ void TotalsReader::take_rows(std::vector<Row>& rows) {
   store_shared(program_.state().generation, generation + 1);
   program_.wait_for_running_hits();
   KeyTexts texts = events_.take_key_texts(generation);
+  store_shared(program_.state().key_bytes[generation % 2], 0);
 
   // The buckets of one histogram are entries of their own, which meet again here.
   std::unordered_map<std::string, std::size_t> row_of;
@@ -121,7 +126,8 @@ Losses TotalsReader::losses(bool is_final) const {
                 .starts_full = load_shared(counted.starts_full),
                 .unreadable = load_shared(counted.unreadable),
                 .unended = load_shared(counted.unended),
-                .unstarted = load_shared(counted.unstarted)};
+                .unstarted = load_shared(counted.unstarted),
+                .cut_strings = load_shared(counted.cut_strings)};
   losses += events_.evaluator().losses();
   if (is_final && program_.layout().config.pairs != 0) {
     visit_map<bpf::open_starts>(program_.map("threads"), sizeof(std::uint32_t), false,

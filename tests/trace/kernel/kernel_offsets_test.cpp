@@ -10,9 +10,11 @@
 namespace sdt::kernel {
 namespace {
 
-// libbpf writes the types. Each member is a word, so its offset is 8 times its position.
-std::vector<std::uint8_t> made_up_btf(const char* name_of_tgid = "tgid") {
-  const std::unique_ptr<btf, decltype(&btf__free)> types(btf__new_empty(), &btf__free);
+using Types = std::unique_ptr<btf, decltype(&btf__free)>;
+
+// Each member is a word, so its offset is 8 times its position.
+Types made_up_btf(const char* name_of_tgid = "tgid") {
+  Types types(btf__new_empty(), &btf__free);
   const int word = btf__add_int(types.get(), "long", 8, 0);
   const auto add_struct = [&](const char* name, std::initializer_list<const char*> members) {
     const int id = btf__add_struct(types.get(), name, 8 * members.size());
@@ -28,19 +30,17 @@ std::vector<std::uint8_t> made_up_btf(const char* name_of_tgid = "tgid") {
   add_struct("thread_struct", {"tls_array", "sp", "fsbase"});
   add_struct("signal_struct", {"live", "flags"});
   const int nameless = add_struct(nullptr, {"exec_vm", "start_stack"});
-  add_struct("mm_struct", {"first"});
+  add_struct("mm_struct", {"flags"});
   btf__add_field(types.get(), nullptr, nameless, 800, 0);
   add_struct("pid", {"level", "numbers"});
   add_struct("upid", {"nr", "ns"});
   add_struct("pid_namespace", {"idr", "ns"});
   add_struct("ns_common", {"stashed", "ops", "inum"});
-  std::uint32_t size = 0;
-  const auto* bytes = static_cast<const std::uint8_t*>(btf__raw_data(types.get(), &size));
-  return {bytes, bytes + size};
+  return types;
 }
 
 TEST(KernelOffsets, AreFoundInNestedAndNamelessStructures) {
-  const bpf::kernel_offsets offsets = find_kernel_offsets(made_up_btf());
+  const bpf::kernel_offsets offsets = find_kernel_offsets(*made_up_btf());
   EXPECT_EQ(offsets.task_tgid, 8U);
   EXPECT_EQ(offsets.task_fsbase, 64U + 16);
   EXPECT_EQ(offsets.mm_start_stack, 100U + 8);
@@ -50,18 +50,10 @@ TEST(KernelOffsets, AreFoundInNestedAndNamelessStructures) {
 
 TEST(KernelOffsets, AMemberThatHasGoneIsNamed) {
   try {
-    find_kernel_offsets(made_up_btf("renamed"));
+    find_kernel_offsets(*made_up_btf("renamed"));
     FAIL() << "no error";
   } catch (const Error& error) {
     EXPECT_EQ(error.diagnosis().cause, "struct task_struct has no tgid");
-  }
-}
-
-TEST(KernelOffsets, NoPartOfTheTypesPassesForTheWhole) {
-  const auto whole = made_up_btf();
-  for (std::size_t size = 0; size < whole.size(); ++size) {
-    const std::vector part(whole.begin(), whole.begin() + size);
-    EXPECT_THROW(find_kernel_offsets(part), Error) << size;
   }
 }
 

@@ -72,7 +72,7 @@ TEST_P(EachWay, TheFirstChildOfAProcessMissesNothing) {
     const auto tracer = start_tracer({"-e", "kin:hit", "-p", target.pid_text()});
     for (const auto& word : Texts{first + ":1", "hit:2", "spawn:3", "fork:4"}) ask(target, word);
     run({kin, "hit:9", "fork:9"});
-    EXPECT_FALSE(contains(interrupt(*tracer), "warning"));
+    EXPECT_FALSE(contains(interrupt(*tracer), "may be missing"));
     EXPECT_EQ(events(), hits({1, 2, 3, 4})) << first;
   }
 }

@@ -4,13 +4,11 @@
 
 namespace sdt {
 
-std::optional<Error> kernel_engine_obstacle() {
-  return Error({.cause = "the kernel engine runs only on x86-64",
-                .remedy = "use sdt-attach with perf or tracefs"});
-}
+bool may_use_kernel_engine() { return false; }
 
 std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& /*setup*/) {
-  throw Error(*kernel_engine_obstacle());
+  throw Error({.cause = "the kernel engine runs only on x86-64",
+               .remedy = "use sdt-attach with perf or tracefs"});
 }
 
 }  // namespace sdt

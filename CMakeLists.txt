@@ -23,8 +23,8 @@ if(SDT_BUILD_TOOLS)
     include(cmake/Sanitize.cmake)
   endif()
   # A module uses only those before it.
-  foreach(module base site elf code process catalog signatures tracefs stack trace report edition
-                 dtrace cli commands)
+  foreach(module base site arch elf dwarf code process signatures catalog tracefs stack query source
+                 report edition dtrace cli commands)
     add_subdirectory(src/${module})
   endforeach()
   add_subdirectory(tools)
@@ -40,9 +40,6 @@ if(PROJECT_IS_TOP_LEVEL)
   add_dependencies(products ${products})
 endif()
 
-if(SDT_SANITIZE)
-  add_subdirectory(fuzz)
-endif()
 if(SDT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(fixtures)

@@ -27,7 +27,7 @@ endif()
 install(FILES cmake/SdtEditions.cmake DESTINATION ${package_directory})
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt)
 install(DIRECTORY kernel-scripts DESTINATION ${CMAKE_INSTALL_DATADIR}/sdt USE_SOURCE_PERMISSIONS
-        PATTERN engine EXCLUDE PATTERN "*.[ch]" EXCLUDE PATTERN "*.txt" EXCLUDE)
+        PATTERN "*.[ch]" EXCLUDE PATTERN "*.txt" EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)

@@ -21,7 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sdt" / "lint"
-INCLUDE_DIRECTORIES = [ROOT / "src", ROOT / "include", ROOT / "tests", ROOT / "kernel-scripts", ROOT]
+INCLUDE_DIRECTORIES = [ROOT / "src", ROOT / "include", ROOT / "tests", ROOT]
 INCLUDE_LINE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # The flags that change what the parser sees; warnings and code generation do not.
 PARSER_FLAG = re.compile(r"-(I|D|U|std=|isystem|idirafter|m32|march|ffreestanding|pthread)|/")
@@ -73,7 +73,11 @@ def tidy_units(sources: list[Path]) -> list[Unit]:
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     for source in sources:
         flags = from_build.get(source) or flags_outside_build(source)
-        is_library = source.suffix == ".cpp" and source.relative_to(ROOT).parts[0] in ("src", "tests")
+        is_library = (
+            source.suffix == ".cpp"
+            and source.relative_to(ROOT).parts[0] in ("src", "tests")
+            and source.parent.name != "fuzz"
+        )
         groups[source.parent if is_library else source, flags].append(source)
     units = [Unit(tuple(members), flags) for (_, flags), members in groups.items()]
     return sorted(units, key=lambda unit: -len(unit.sources))

@@ -3,9 +3,9 @@
 
 # clang compiles the BPF program.
 BUILD_PACKAGES=(g++ clang cmake ninja-build pkgconf libboost-program-options-dev libbpf-dev
-  libdw-dev zlib1g-dev libelf-dev libfmt-dev libzstd-dev libzydis-dev)
+  libdw-dev zlib1g-dev libelf-dev libfmt-dev libzstd-dev libzydis-dev nlohmann-json3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file help2man)
-TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold nlohmann-json3-dev systemtap-sdt-dev)
+TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
 # Peers, judges and targets. A test skips when it lacks one.
 TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
   bpftrace elfutils gdb gdb-multiarch git linux-perf make man-db python3 python3-jsonschema strace systemtap

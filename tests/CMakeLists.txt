@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time in the code under test; unoptimised, they build twice as fast.

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "catalog/call_place.h"
+#include "arch/prototype.h"
+#include "arch/x86_64/call_place.h"
 #include "code/prologue.h"
-#include "elf/prototype.h"
 
 namespace sdt {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "catalog/call_conventions.h"
+#include "arch/x86_64/call_conventions.h"
 
 namespace sdt {
 namespace {

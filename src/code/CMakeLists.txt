@@ -1,1 +1,1 @@
-sdt_module(code USES sdt_elf_functions PRIVATE Zydis::Zydis fmt::fmt)
+sdt_module(code USES sdt_dwarf PRIVATE Zydis::Zydis fmt::fmt)

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "arch/machine.h"
 #include "code/operands.h"
-#include "site/machine.h"
 
 namespace sdt {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "code/far_branches.h"
-#include "elf/debug_file.h"
+#include "dwarf/debug_file.h"
 
 namespace sdt {
 namespace {

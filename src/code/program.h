@@ -8,8 +8,8 @@
 
 #include "code/instruction.h"
 #include "code/restartable.h"
-#include "elf/call_frames.h"
-#include "elf/debug_info.h"
+#include "dwarf/call_frames.h"
+#include "dwarf/debug_info.h"
 #include "elf/functions.h"
 #include "elf/stored_pointers.h"
 

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
+#include "base/build_runner.h"
 #include "base/files.h"
-#include "base/workshop.h"
 
 namespace sdt {
 namespace {
@@ -19,27 +19,27 @@ Words words_of_variable(const char* variable, const Words& fallback = {}) {
 std::string preprocess(const std::string& path, const std::vector<std::string>& flags) {
   // For a better message than cpp's, and no wait on a FIFO.
   const UniqueFd readable = open_regular_file(path);
-  Workshop workshop(1);
-  const std::string output = workshop.new_path(".i");
+  BuildRunner runner(1);
+  const std::string output = runner.new_path(".i");
   auto command = words_of_variable("CPP", {"cpp"});
   append_words(command, flags);
   // To `gcc -E`, a .d file is in the D language.
   append_words(command, {"-x", "c", path.starts_with('-') ? "./" + path : path, "-o", output});
-  workshop.run({{"preprocessing " + path, command, "CPP"}});
+  runner.run({{"preprocessing " + path, command, "CPP"}});
   return read_file(output);
 }
 
 std::string compile_object(std::string_view source, const std::vector<std::string>& flags) {
-  Workshop workshop(1);
-  const std::string output = workshop.new_path(".o");
+  BuildRunner runner(1);
+  const std::string output = runner.new_path(".o");
   auto command = words_of_variable("CC", {"cc"});
   append_words(command, flags);
   append_words(command, words_of_variable("CFLAGS"));
   // Notes name the semaphores where link-time optimisation cannot see it. Debug information would
   // record the temporary directory, and make builds differ.
   append_words(command, {"-fPIC", "-fno-lto", "-g0", "-w", "-x", "c", "-c",
-                         workshop.write("-semaphores.c", source), "-o", output});
-  workshop.run({{"compiling the semaphores", command, "CC and CFLAGS"}});
+                         runner.write("-semaphores.c", source), "-o", output});
+  runner.run({{"compiling the semaphores", command, "CC and CFLAGS"}});
   return read_file(output);
 }
 

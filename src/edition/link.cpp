@@ -41,11 +41,11 @@ bool has_padded_run_path(const Words& arguments) {
 
 class EditionLinker {
  public:
-  EditionLinker(const EditionToolchain& toolchain, std::string output, Workshop& workshop)
+  EditionLinker(const EditionToolchain& toolchain, std::string output, BuildRunner& runner)
       : toolchain_(toolchain),
         command_(toolchain.command),
         output_(std::move(output)),
-        workshop_(workshop),
+        runner_(runner),
         layout_(toolchain.targets.size()) {}
 
   LinkedEditions link() {
@@ -72,22 +72,22 @@ class EditionLinker {
   };
 
   void prepare() {
-    const auto objects = gather_objects(toolchain_, output_, workshop_);
+    const auto objects = gather_objects(toolchain_, output_, runner_);
     for (std::size_t i = 0; i < objects.size(); ++i) {
       std::string list;
       for (std::size_t unit = 0; unit < objects[i].size(); ++unit) {
         const ElfImage object(objects[i][unit].bytes, objects[i][unit].origin);
-        list += fmt::format("'{}'\n", workshop_.write(".o", layout_.add_object(i, unit, object)));
+        list += fmt::format("'{}'\n", runner_.write(".o", layout_.add_object(i, unit, object)));
       }
       editions_.push_back({.target = &toolchain_.targets[i],
-                           .object_list = workshop_.write(".list", list),
-                           .joined = workshop_.new_path(".o")});
+                           .object_list = runner_.write(".list", list),
+                           .joined = runner_.new_path(".o")});
     }
-    check_ = workshop_.new_path(".o");
-    const auto source = workshop_.write(".c", check_source(command_.has_flag("-shared")));
+    check_ = runner_.new_path(".o");
+    const auto source = runner_.write(".c", check_source(command_.has_flag("-shared")));
     const BuildStep find_linker{"looking for GNU ld",
                                 {command_.compiler.back(), "-print-prog-name=ld.bfd"}};
-    gnu_ld_ = trim(workshop_.run({find_linker, toolchain_.support_step(source, check_)}).front());
+    gnu_ld_ = trim(runner_.run({find_linker, toolchain_.support_step(source, check_)}).front());
   }
 
   // The linker wraps references between objects, and ours become one.
@@ -107,7 +107,7 @@ class EditionLinker {
   }
 
   void join_slots() {
-    const std::string script = workshop_.write(".ld", layout_.linker_script());
+    const std::string script = runner_.write(".ld", layout_.linker_script());
     std::vector<BuildStep> steps;
     steps.reserve(editions_.size());
     for (const Edition& edition : editions_) {
@@ -115,7 +115,7 @@ class EditionLinker {
                        {gnu_ld_, "-r", "--force-group-allocation", "-T", script, "-o",
                         edition.joined, "@" + edition.object_list}});
     }
-    workshop_.run(steps);
+    runner_.run(steps);
   }
 
   // Our objects take the place of the user's first, and the check runs before any of theirs.
@@ -136,7 +136,7 @@ class EditionLinker {
       return word.starts_with("-Map") || word.starts_with("--Map");
     };
     if (&edition != &editions_.front() && std::any_of(arguments.begin(), arguments.end(), is_map)) {
-      append_words(words, {"-Xlinker", "-Map=" + workshop_.new_path(".map")});
+      append_words(words, {"-Xlinker", "-Map=" + runner_.new_path(".map")});
     }
     return words;
   }
@@ -148,14 +148,14 @@ class EditionLinker {
     for (const Edition& edition : editions_) {
       const auto source =
           identity_source(*edition.target, base_name(output_), imports, edition.shift);
-      const std::string identity = workshop_.new_path(".o");
-      identities.push_back(toolchain_.support_step(workshop_.write(".c", source), identity));
+      const std::string identity = runner_.new_path(".o");
+      identities.push_back(toolchain_.support_step(runner_.write(".c", source), identity));
       links.push_back(
           {fmt::format("linking {}", edition.target->name), link_command(edition, identity)});
-      append_words(links.back().command, {"-o", workshop_.new_path("")});
+      append_words(links.back().command, {"-o", runner_.new_path("")});
     }
-    workshop_.run(identities);
-    workshop_.run(links);
+    runner_.run(identities);
+    runner_.run(links);
     for (std::size_t i = 0; i < links.size(); ++i) {
       editions_[i].image = read_file(links[i].command.back());
     }
@@ -232,7 +232,7 @@ class EditionLinker {
   const EditionToolchain& toolchain_;
   const CompileCommand& command_;
   std::string output_;
-  Workshop& workshop_;
+  BuildRunner& runner_;
   FunctionLayout layout_;
   std::vector<Edition> editions_;
   std::string check_;
@@ -242,8 +242,8 @@ class EditionLinker {
 }  // namespace
 
 LinkedEditions link_editions(const EditionToolchain& toolchain, const std::string& output,
-                             Workshop& workshop) {
-  return EditionLinker(toolchain, output, workshop).link();
+                             BuildRunner& runner) {
+  return EditionLinker(toolchain, output, runner).link();
 }
 
 }  // namespace sdt

@@ -19,6 +19,6 @@ struct LinkedEditions {
 
 // `output` is the name that the file will have.
 LinkedEditions link_editions(const EditionToolchain& toolchain, const std::string& output,
-                             Workshop& workshop);
+                             BuildRunner& runner);
 
 }  // namespace sdt

@@ -52,7 +52,7 @@ bool add_unpacked(ObjectLists& lists, const std::vector<EditionTarget>& targets,
 }
 
 // Functions get their slots in machine code, so link-time optimisation has to come first.
-void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, Workshop& workshop) {
+void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, BuildRunner& runner) {
   std::vector<BuildStep> steps;
   for (std::size_t i = 0; i < lists.size(); ++i) {
     Words words = toolchain.compiler_for(toolchain.targets[i]);
@@ -64,11 +64,11 @@ void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, Wo
       }
     }
     if (!toolchain.is_clang) words.emplace_back("-flinker-output=nolto-rel");
-    for (const auto& object : lists[i]) words.push_back(workshop.write(".o", object.bytes));
-    append_words(words, {"-r", "-nostdlib", "-Wl,--build-id=none", "-o", workshop.new_path(".o")});
+    for (const auto& object : lists[i]) words.push_back(runner.write(".o", object.bytes));
+    append_words(words, {"-r", "-nostdlib", "-Wl,--build-id=none", "-o", runner.new_path(".o")});
     steps.push_back({fmt::format("optimising {}", toolchain.targets[i].name), words});
   }
-  workshop.run(steps);
+  runner.run(steps);
   for (std::size_t i = 0; i < lists.size(); ++i) {
     lists[i] = {{"the optimised program", read_file(steps[i].command.back())}};
   }
@@ -77,7 +77,7 @@ void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, Wo
 }  // namespace
 
 std::string compile_object(const EditionToolchain& toolchain, const std::string& output,
-                           Workshop& workshop) {
+                           BuildRunner& runner) {
   const auto& items = toolchain.command.items;
   const auto is_source = [](const auto& item) { return item.role == Role::kSource; };
   if (std::count_if(items.begin(), items.end(), is_source) != 1) {
@@ -87,11 +87,11 @@ std::string compile_object(const EditionToolchain& toolchain, const std::string&
   Words paths;
   std::vector<BuildStep> steps;
   for (const EditionTarget& target : toolchain.targets) {
-    paths.push_back(workshop.new_path(".o"));
+    paths.push_back(runner.new_path(".o"));
     steps.push_back(toolchain.compile_step(source, target, paths.back()));
   }
   append_words(steps.front().command, dependency_flags(toolchain.command, output));
-  workshop.run(steps);
+  runner.run(steps);
 
   std::vector<std::string> packed(paths.size());
   EditionStore store;
@@ -113,13 +113,13 @@ std::string compile_object(const EditionToolchain& toolchain, const std::string&
 }
 
 ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string& output,
-                           Workshop& workshop) {
+                           BuildRunner& runner) {
   Words paths;
   std::vector<BuildStep> steps;
   for (const auto& item : toolchain.command.items) {
     if (item.role != Role::kSource) continue;
     for (const EditionTarget& target : toolchain.targets) {
-      paths.push_back(workshop.new_path(".o"));
+      paths.push_back(runner.new_path(".o"));
       steps.push_back(toolchain.compile_step(item, target, paths.back()));
     }
   }
@@ -128,7 +128,7 @@ ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string&
     append_words(steps[steps.size() - toolchain.targets.size()].command,
                  dependency_flags(toolchain.command, output));
   }
-  workshop.run(steps);
+  runner.run(steps);
 
   ObjectLists lists(toolchain.targets.size());
   bool has_editions = !steps.empty();
@@ -143,7 +143,7 @@ ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string&
     throw Error({.cause = "the command compiles nothing, so all editions would be alike",
                  .remedy = "name the sources, or make the objects with `sdt-edition build` too"});
   }
-  if (toolchain.command.uses_lto()) optimise_together(lists, toolchain, workshop);
+  if (toolchain.command.uses_lto()) optimise_together(lists, toolchain, runner);
   return lists;
 }
 

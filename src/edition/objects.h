@@ -11,7 +11,7 @@ namespace sdt {
 
 // For a command with -c: returns the object that carries all editions.
 std::string compile_object(const EditionToolchain& toolchain, const std::string& output,
-                           Workshop& workshop);
+                           BuildRunner& runner);
 
 struct EditionObject {
   std::string origin;  // for messages
@@ -21,7 +21,7 @@ struct EditionObject {
 // For a command that links: by edition, its sources compiled and its objects unpacked, in order.
 std::vector<std::vector<EditionObject>> gather_objects(const EditionToolchain& toolchain,
                                                        const std::string& output,
-                                                       Workshop& workshop);
+                                                       BuildRunner& runner);
 
 // The static libraries that hold objects made with -c, of which a linker takes only the base.
 Words archives_with_editions(const CompileCommand& command);

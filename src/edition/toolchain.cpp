@@ -25,7 +25,7 @@ Words machine_flags(const CompileCommand& command) {
 }  // namespace
 
 EditionToolchain EditionToolchain::examine(CompileCommand command, const Words& marches,
-                                           Workshop& workshop) {
+                                           BuildRunner& runner) {
   std::vector<BuildStep> steps;
   for (const std::string& march : marches) {
     Words words = command.compiler;
@@ -33,7 +33,7 @@ EditionToolchain EditionToolchain::examine(CompileCommand command, const Words& 
     append_words(words, {"-march=" + march, "-w", "-dM", "-E", "-x", "c", "/dev/null"});
     steps.push_back({fmt::format("trying -march={}", march), words});
   }
-  const auto macros = workshop.run(steps);
+  const auto macros = runner.run(steps);
   const auto defines = [&](const char* macro) {
     return macros.front().find(fmt::format("#define {} ", macro)) != std::string::npos;
   };

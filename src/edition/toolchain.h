@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/workshop.h"
+#include "base/build_runner.h"
 #include "edition/compile_command.h"
 #include "edition/cpu.h"
 
@@ -21,7 +21,8 @@ struct EditionToolchain {
   bool is_clang = false;
 
   // Throws for a -march that the compiler does not know.
-  static EditionToolchain examine(CompileCommand command, const Words& marches, Workshop& workshop);
+  static EditionToolchain examine(CompileCommand command, const Words& marches,
+                                  BuildRunner& runner);
 
   // The compiler, with what an edition needs but without the user's flags.
   [[nodiscard]] Words compiler_for(const EditionTarget& target) const;

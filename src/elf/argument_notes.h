@@ -11,8 +11,8 @@
 #include <tuple>
 #include <vector>
 
+#include "arch/machine.h"
 #include "elf/notes.h"
-#include "site/machine.h"
 #include "site/site.h"
 
 namespace sdt {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "arch/machine.h"
 #include "base/address.h"
 #include "base/byte_reader.h"
 #include "base/files.h"
-#include "site/machine.h"
 
 struct Elf;
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "arch/operands.h"
 #include "base/text.h"
 #include "elf/argument_notes.h"
 #include "elf/budget.h"
@@ -16,7 +17,6 @@
 #include "elf/semaphore_layout.h"
 #include "elf/symbols.h"
 #include "site/folding.h"
-#include "site/operands.h"
 
 namespace sdt {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <variant>
 
+#include "arch/operands.h"
 #include "elf/elf_file.h"
-#include "site/operands.h"
 
 namespace sdt {
 

@@ -6,11 +6,11 @@ sdt_module(report
 sdt_module(trace_report
   SOURCES doubts.cpp event_json.cpp event_text.cpp prometheus.cpp summary.cpp summary_json.cpp
           summary_text.cpp timeline.cpp values.cpp
-  USES sdt_report sdt_trace)
+  USES sdt_report sdt_query)
 
 sdt_module(annotate
   SOURCES annotate.cpp
-  USES sdt_report sdt_trace)
+  USES sdt_report sdt_query)
 
 sdt_module(listing
   SOURCES listing_json.cpp listing_table.cpp

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "base/output.h"
-#include "trace/planner.h"
-#include "trace/totals.h"
+#include "query/planner.h"
+#include "query/totals.h"
 
 namespace sdt {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/clock.h"
 #include "base/message_hooks.h"
+#include "query/fields.h"
 #include "report/json.h"
 #include "report/values.h"
-#include "trace/clock.h"
-#include "trace/fields.h"
 
 namespace sdt {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "query/planner.h"
 #include "report/summary.h"
-#include "trace/planner.h"
 
 namespace sdt {
 

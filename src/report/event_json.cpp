@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "query/fields.h"
 #include "report/json.h"
 #include "report/values.h"
-#include "trace/fields.h"
 
 namespace sdt {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/output.h"
-#include "trace/event.h"
+#include "query/event.h"
 
 namespace sdt {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "query/fields.h"
 #include "report/values.h"
-#include "trace/fields.h"
 
 namespace sdt {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/output.h"
-#include "trace/event.h"
-#include "trace/planner.h"
+#include "query/event.h"
+#include "query/planner.h"
 
 namespace sdt {
 

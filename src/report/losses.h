@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "trace/totals.h"
+#include "query/totals.h"
 
 namespace sdt {
 

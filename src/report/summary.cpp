@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "query/aggregator.h"
+#include "query/fields.h"
 #include "report/values.h"
-#include "trace/aggregator.h"
-#include "trace/fields.h"
 
 namespace sdt {
 namespace {

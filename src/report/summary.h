@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/output.h"
-#include "trace/planner.h"
-#include "trace/question.h"
-#include "trace/totals.h"
+#include "query/planner.h"
+#include "query/question.h"
+#include "query/totals.h"
 
 namespace sdt {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "query/fields.h"
 #include "report/json.h"
 #include "report/values.h"
-#include "trace/fields.h"
 
 namespace sdt {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/output.h"
+#include "query/planner.h"
+#include "query/question.h"
 #include "report/event_json.h"
-#include "trace/planner.h"
-#include "trace/question.h"
 
 namespace sdt {
 

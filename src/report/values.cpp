@@ -9,8 +9,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "query/fields.h"
 #include "report/json.h"
-#include "trace/fields.h"
 
 namespace sdt {
 namespace {

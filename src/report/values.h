@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "trace/event.h"
-#include "trace/histogram.h"
+#include "query/event.h"
+#include "query/histogram.h"
 
 namespace sdt {
 

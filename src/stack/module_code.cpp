@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "elf/debug_file.h"
+#include "dwarf/debug_file.h"
 #include "elf/symbols.h"
 
 namespace sdt {

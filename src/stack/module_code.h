@@ -6,11 +6,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "elf/dwarf_file.h"
+#include "dwarf/dwarf_file.h"
 #include "elf/elf_file.h"
 #include "elf/symbols.h"
 #include "stack/frame_rules.h"
-#include "trace/event.h"
+#include "stack/frames.h"
 
 namespace sdt {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "process/modules.h"
+#include "stack/frames.h"
 #include "stack/snapshot.h"
-#include "trace/event.h"
 
 namespace sdt {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "site/machine.h"
+#include "arch/machine.h"
 #include "site/site.h"
 
 namespace sdt {

@@ -93,13 +93,13 @@ void build_editions(const BuildRequest& request) {
 
   LinkedEditions linked;
   {
-    Workshop workshop(request.jobs);
-    const auto toolchain = EditionToolchain::examine(std::move(command), request.marches, workshop);
+    BuildRunner runner(request.jobs);
+    const auto toolchain = EditionToolchain::examine(std::move(command), request.marches, runner);
     if (toolchain.command.compiles_only) {
-      replace_file(output, compile_object(toolchain, output, workshop));
+      replace_file(output, compile_object(toolchain, output, runner));
       return;
     }
-    linked = link_editions(toolchain, output, workshop);
+    linked = link_editions(toolchain, output, runner);
   }
   for (const std::string& warning : linked.warnings) warn(warning);
   Progress progress;

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/destination.h"
 #include "base/files.h"
 #include "base/message_hooks.h"
@@ -19,7 +20,6 @@
 #include "report/event_text.h"
 #include "report/losses.h"
 #include "report/summary.h"
-#include "trace/clock.h"
 
 namespace sdt {
 namespace {

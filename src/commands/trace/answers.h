@@ -11,10 +11,10 @@
 #include "commands/trace/advice.h"
 #include "commands/trace/outlets.h"
 #include "commands/trace/request.h"
+#include "query/aggregator.h"
 #include "report/doubts.h"
 #include "report/prometheus.h"
 #include "report/timeline.h"
-#include "trace/aggregator.h"
 
 namespace sdt {
 

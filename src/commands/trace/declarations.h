@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/planner.h"
+#include "query/planner.h"
 
 namespace sdt {
 

@@ -1,8 +1,8 @@
 #include "commands/trace/engines.h"
 
 #include "base/messages.h"
-#include "trace/inprocess/inprocess_engine.h"
-#include "trace/kernel/kernel_engine.h"
+#include "source/inprocess/inprocess_engine.h"
+#include "source/kernel/kernel_engine.h"
 
 namespace sdt {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "commands/trace/request.h"
-#include "trace/engine.h"
+#include "source/source.h"
 
 namespace sdt {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "commands/trace/trace.h"
-#include "trace/engine.h"
+#include "source/source.h"
 
 namespace sdt {
 

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "trace/clock.h"
+#include "base/clock.h"
 
 namespace sdt {
 namespace {

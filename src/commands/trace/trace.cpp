@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/messages.h"
 #include "base/own_proc.h"
 #include "commands/trace/answers.h"
@@ -13,7 +14,6 @@
 #include "commands/trace/request.h"
 #include "commands/trace/status.h"
 #include "commands/trace/stop_signals.h"
-#include "trace/clock.h"
 
 namespace sdt {
 namespace {

@@ -1,0 +1,2 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+sdt_module(arch SOURCES ${sources} USES sdt_site)

@@ -1,0 +1,1 @@
+sdt_module(dwarf USES sdt_elf PRIVATE PkgConfig::libdw PkgConfig::libelf ZLIB::ZLIB)

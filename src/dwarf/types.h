@@ -1,0 +1,17 @@
+// Private to this module: it shows libdw's types.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <optional>
+
+#include "arch/prototype.h"
+#include "dwarf/classes.h"
+
+namespace sdt {
+
+// How a value of the type of `typed` (a parameter, or a function) is passed. None for void.
+// Classes that are only declared are looked for in `definitions`, unless that is null.
+std::optional<PassedType> passed_type_of(Dwarf_Die typed, ClassDefinitions* definitions);
+
+}  // namespace sdt

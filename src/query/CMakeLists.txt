@@ -1,0 +1,1 @@
+sdt_module(query USES sdt_base sdt_catalog)

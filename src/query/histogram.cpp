@@ -1,0 +1,109 @@
+#include "query/histogram.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace sdt {
+namespace {
+
+Histogram::Number integer_value(std::uint64_t bits, bool is_signed) {
+  if (is_signed) return static_cast<std::int64_t>(bits);
+  return bits;
+}
+
+// A double's sign, exponent and first bits of fraction.
+std::int32_t floating_bucket(double value) {
+  constexpr int kFractionBits = 52;
+  const auto index = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(std::fabs(value)) >>
+                                               (kFractionBits - kSubBucketBits));
+  return value < 0 ? -index : index;
+}
+
+}  // namespace
+
+bool Histogram::add(std::uint64_t bits, Type type) {
+  if (type.kind != Kind::floating) {
+    const Number value = integer_value(bits, type.is_signed);
+    merge({integer_bucket(bits, type.is_signed), 1, value, value, value});
+    return true;
+  }
+  const double value = type.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                                      : std::bit_cast<double>(bits);
+  if (!std::isfinite(value)) return false;
+  use_floating_buckets();
+  add_bucket({floating_bucket(value), 1, value, value, value});
+  return true;
+}
+
+void Histogram::add(const IntegerBucket& bucket, bool is_signed) {
+  if (bucket.count == 0) return;
+  const Number min = integer_value(bucket.min, is_signed);
+  // The sum may have wrapped, but its excess over the least value is small.
+  const std::uint64_t excess = bucket.sum - bucket.count * bucket.min;
+  merge({bucket.index, bucket.count, min * bucket.count + excess, min,
+         integer_value(bucket.max, is_signed)});
+}
+
+void Histogram::merge(const Histogram& other) {
+  if (!other.only_integers_) use_floating_buckets();
+  for (const Bucket& bucket : other.buckets_) merge(bucket);
+}
+
+// The two schemes have the same boundaries, so a bucket of integers fits in one of doubles.
+void Histogram::use_floating_buckets() {
+  if (!only_integers_) return;
+  only_integers_ = false;
+  for (const Bucket& bucket : std::exchange(buckets_, {})) merge(bucket);
+}
+
+void Histogram::merge(const Bucket& bucket) {
+  if (only_integers_) return add_bucket(bucket);
+  Bucket renumbered = bucket;
+  renumbered.index = floating_bucket(static_cast<double>(bucket.min));
+  add_bucket(renumbered);
+}
+
+void Histogram::add_bucket(const Bucket& bucket) {
+  const auto place =
+      std::lower_bound(buckets_.begin(), buckets_.end(), bucket.index,
+                       [](const Bucket& each, std::int32_t index) { return each.index < index; });
+  if (place == buckets_.end() || place->index != bucket.index) {
+    buckets_.insert(place, bucket);
+    return;
+  }
+  place->count += bucket.count;
+  place->sum += bucket.sum;
+  place->min = std::min(place->min, bucket.min);
+  place->max = std::max(place->max, bucket.max);
+}
+
+std::uint64_t Histogram::count() const {
+  std::uint64_t total = 0;
+  for (const Bucket& bucket : buckets_) total += bucket.count;
+  return total;
+}
+
+Histogram::Number Histogram::sum() const {
+  Number total = 0;
+  for (const Bucket& bucket : buckets_) total += bucket.sum;
+  return total;
+}
+
+Histogram::Number Histogram::percentile(double percent) const {
+  // In millionths, so that 99.9% of 1000 is rank 999 and not a hair more.
+  const Number share = std::round(percent * 1e4);
+  auto rank = std::max<std::uint64_t>(1, std::ceil(share * count() / 1e6L));
+  for (const Bucket& bucket : buckets_) {
+    if (rank > bucket.count) {
+      rank -= bucket.count;
+      continue;
+    }
+    if (rank == 1) return bucket.min;
+    const Number value = bucket.min + (bucket.max - bucket.min) * (rank - 1) / (bucket.count - 1);
+    return only_integers_ ? std::round(value) : value;
+  }
+  return max();
+}
+
+}  // namespace sdt

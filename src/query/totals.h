@@ -1,0 +1,57 @@
+// What an engine has added up, and what it could not.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/event.h"
+#include "query/histogram.h"
+
+namespace sdt {
+
+// A Value that owns its text. `bits` is ignored for a string that was read.
+struct KeyValue {
+  std::uint64_t bits = 0;
+  std::string text;
+  Value::State state = Value::State::ok;
+  bool operator==(const KeyValue&) const = default;
+};
+
+// Rows come in any order, and the same key may come in several: reports merge them.
+struct Row {
+  SiteId site{};                   // for a pair, its start
+  std::optional<SiteId> end_site;  // for a pair
+  std::vector<KeyValue> keys;      // one for each of Question::keys
+  Stack stack;                     // with Question::stack
+  std::uint64_t count = 0;
+  Histogram histogram;  // Answer::histogram: of the same `count` matches
+};
+
+// Each counts from the start of the run.
+struct Losses {
+  std::uint64_t events = 0;        // hits dropped because a buffer was full
+  std::uint64_t table_full = 0;    // matches left out: no room for another row
+  std::uint64_t starts_full = 0;   // starts left out: no room for another open one
+  std::uint64_t unreadable = 0;    // hits whose filter or measure needed an unreadable value
+  std::uint64_t unended = 0;       // starts that never ended; after finish(), the open ones too
+  std::uint64_t unstarted = 0;     // ends with no open start
+  std::uint64_t threads_full = 0;  // hits of threads for which no buffer was left
+  std::uint64_t cut_strings = 0;   // hits whose filter needed more of a string than was kept
+  bool operator==(const Losses&) const = default;
+
+  Losses& operator+=(const Losses& other) {
+    events += other.events;
+    table_full += other.table_full;
+    starts_full += other.starts_full;
+    unreadable += other.unreadable;
+    unended += other.unended;
+    unstarted += other.unstarted;
+    threads_full += other.threads_full;
+    cut_strings += other.cut_strings;
+    return *this;
+  }
+};
+
+}  // namespace sdt

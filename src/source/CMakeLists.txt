@@ -1,0 +1,3 @@
+sdt_module(source USES sdt_query)
+add_subdirectory(kernel)
+add_subdirectory(inprocess)

@@ -1,0 +1,38 @@
+#include "source/inprocess/images.h"
+
+#include <algorithm>
+
+namespace sdt::inprocess {
+namespace {
+
+constexpr std::uint64_t kMostImages = 32768;
+constexpr std::size_t kMostModules = 1 << 19;  // in all images together
+
+// The unwinder files address spaces by pid. These lie above any that the kernel gives out.
+Pid key_of_image(std::uint64_t image) {
+  constexpr std::uint64_t kFirstKey = 1 << 30;
+  return Pid{static_cast<pid_t>(kFirstKey + image % kFirstKey)};
+}
+
+}  // namespace
+
+std::uint64_t Images::add(const std::vector<Module>& modules) {
+  sizes_.push_back(modules.size());
+  module_count_ += modules.size();
+  ++latest_;
+  while (sizes_.size() > kMostImages || (module_count_ > kMostModules && sizes_.size() > 1)) {
+    unwinder_.forget(key_of_image(latest_ + 1 - sizes_.size()));
+    module_count_ -= sizes_.front();
+    sizes_.pop_front();
+  }
+  unwinder_.learn(key_of_image(latest_), modules);
+  return latest_;
+}
+
+const Stack& Images::unwind(const RecordedStack& stack) {
+  StackSnapshot snapshot{.bytes = stack.bytes};
+  std::copy(stack.registers.begin(), stack.registers.end(), snapshot.registers.begin());
+  return unwinder_.unwind(key_of_image(stack.image), snapshot);
+}
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,47 @@
+// What patching needs to know of a file, worked out once for all the processes that load it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "query/plan.h"
+#include "source/inprocess/code_map.h"
+#include "source/inprocess/recipe.h"
+
+namespace sdt::inprocess {
+
+// The planned sites at one address.
+struct PatchPoint {
+  LinkAddr address{};
+  bool has_wide_nop = false;
+  std::vector<const Recipe*> recipes;  // in firing order
+  std::string obstacle;                // why it can be patched in no process; mostly empty
+};
+
+class ModuleSurvey {
+ public:
+  // `max_record_size` is what a chunk can hold.
+  ModuleSurvey(const ModulePlan& plan, const Question& question, std::size_t max_record_size);
+  ModuleSurvey(const ModuleSurvey&) = delete;
+  ModuleSurvey& operator=(const ModuleSurvey&) = delete;
+
+  [[nodiscard]] const CodeMap& code() const { return code_; }
+  [[nodiscard]] const std::vector<Recipe>& recipes() const { return recipes_; }
+  [[nodiscard]] const std::vector<PatchPoint>& points() const { return points_; }  // by address
+
+  // The segment with the string literals; null where there is none.
+  [[nodiscard]] const Segment* constants() const { return constants_; }
+
+ private:
+  [[nodiscard]] std::string obstacle_to(const PatchPoint& point, std::size_t max_record_size) const;
+
+  const ElfFile& file_;
+  CodeMap code_;
+  std::vector<Recipe> recipes_;
+  std::vector<PatchPoint> points_;
+  const Segment* constants_ = nullptr;
+  bool relocates_text_ = false;
+};
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,71 @@
+// How control gets from a marker with no room for a jump to its stub.
+//
+// There is one mechanism, the detour: a stretch of instructions gets a five-byte jump at its start,
+// which leads to a copy of them that jumps back. Control must enter the stretch only at its start,
+// so it is often shorter than the jump, and may be the marker's NOP alone. The rest of the jump's
+// distance is then borrowed from the bytes that follow, and a landing is mapped wherever that
+// leads. Where nothing can be mapped there, those bytes go on a detour too, which frees them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "source/inprocess/address_space.h"
+#include "source/inprocess/piece.h"
+
+namespace sdt::inprocess {
+
+// Over a wide NOP's first byte, this makes it `test $imm32, %eax`, and its last five bytes code.
+constexpr std::uint8_t kWideNopOn = 0xa9;
+constexpr std::uint8_t kBreakpoint = 0xcc;
+
+// The code around one marker.
+struct Window {
+  static constexpr std::size_t kBefore = 96;
+  static constexpr std::size_t kAfter = 48;
+
+  std::vector<Piece> pieces;  // without gaps, and within those bounds
+  Bytes bytes;                // of the pieces
+};
+
+// Knowing the control flow costs a look at the whole file. Without it, every piece is an entry.
+using WindowSource = std::function<Window(LinkAddr marker, bool knows_flow)>;
+
+struct Detour {
+  std::vector<Piece> pieces;
+  LinkAddr jump_end{};  // before its start, if a short jump leads to spare bytes that hold this one
+  std::vector<RuntimeAddr> landings;  // none where the jump can go straight to the copy
+  bool can_be_undone = false;         // by putting its first byte back
+
+  [[nodiscard]] LinkAddr start() const { return pieces.front().address; }
+};
+
+struct CodeChange {
+  RuntimeAddr address{};
+  MachineCode expected;  // empty on a page of ours
+  MachineCode bytes;
+};
+
+// Detours that depend on one another, and so are written all or none.
+struct Route {
+  std::vector<Piece> pieces;  // all that they change or borrow
+  MachineCode original;       // of the pieces
+  MachineCode bytes;          // the same, but for the distances that lead straight to a copy
+  std::vector<Detour> detours;
+  std::vector<CodeChange> relays;  // between jumps that land side by side and their landings
+
+  [[nodiscard]] LinkAddr start() const { return pieces.front().address; }
+  [[nodiscard]] std::size_t offset_of(LinkAddr address) const { return address - start(); }
+};
+
+// The routes of one module in one process, by address. A marker that is in no detour has none.
+std::vector<Route> plan_routes(const std::set<LinkAddr>& markers, const WindowSource& windows,
+                               LoadBias bias, const AddressSpace& space);
+
+// What must be mapped for their landings.
+std::vector<AddressRange> landing_pages(const std::vector<Route>& routes);
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,89 @@
+// The tracer's side of the memory that it shares with agents.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstdint>
+
+#include "base/unique_fd.h"
+#include "source/inprocess/agent/shared.h"
+
+namespace sdt::inprocess {
+
+// A file in memory, mapped for writing. Nobody can change its size, so no access faults.
+class MemoryFile {
+ public:
+  MemoryFile(const char* name, std::size_t size);
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
+
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  UniqueFd fd_;
+  void* data_ = nullptr;
+  std::size_t size_;
+};
+
+struct RingNeeds {
+  std::size_t max_record_size = 0;
+  bool has_counters = false;
+  bool use_tsc = false;
+};
+// It has fewer slots and chunks where this process has a limit on its address space or its files.
+sdt_geometry choose_geometry(const RingNeeds& needs);
+
+class RingMemory {
+ public:
+  explicit RingMemory(const sdt_geometry& geometry);
+
+  [[nodiscard]] int fd() const { return file_.fd(); }
+  [[nodiscard]] const sdt_geometry& geometry() const { return geometry_; }
+  [[nodiscard]] sdt_shared& shared() const { return *static_cast<sdt_shared*>(file_.data()); }
+  [[nodiscard]] std::uint64_t* counters(std::uint32_t slot) const {
+    return reinterpret_cast<std::uint64_t*>(&shared() + 1) +
+           std::size_t{slot} * geometry_.counter_count;
+  }
+  [[nodiscard]] std::uint8_t* chunks() const {
+    return reinterpret_cast<std::uint8_t*>(counters(geometry_.slot_count));
+  }
+  [[nodiscard]] std::uint32_t slots_in_use() const;
+  void free_chunk(std::uint64_t chunk) const;
+
+  // A writer that is the first to touch a page pays more for it than for all the hits on it. This
+  // touches a few of the pool's, ahead of the writers. False once it is far enough ahead.
+  bool prepare_pages();
+
+ private:
+  [[nodiscard]] std::uint32_t end_of_taken_pool() const;
+
+  sdt_geometry geometry_;
+  MemoryFile file_;
+  std::uint32_t prepared_chunks_ = 0;
+};
+
+// Tells agents that the tracer still listens, until release() or its death, however sudden.
+class Lease {
+ public:
+  Lease();
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { release(); }
+
+  [[nodiscard]] int fd() const { return file_.fd(); }
+  void release();
+
+ private:
+  MemoryFile file_;
+  pthread_mutex_t* held_ = nullptr;
+};
+
+// A word that another process may write at any time.
+template <typename T>
+T load_shared(const T& word) {
+  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+}
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,128 @@
+#include "source/inprocess/stub.h"
+
+#include <cstring>
+#include <initializer_list>
+
+namespace sdt::inprocess {
+namespace {
+
+constexpr std::size_t kStubAlignment = 16;
+
+class Assembler {
+ public:
+  void put(std::initializer_list<std::uint8_t> bytes) { code_.insert(code_.end(), bytes); }
+
+  template <typename T>
+  void put_value(const T& value) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(&value);
+    code_.insert(code_.end(), bytes, bytes + sizeof value);
+  }
+
+  void put32(std::initializer_list<std::uint8_t> opcode, std::uint64_t operand) {
+    put(opcode);
+    put_value(static_cast<std::uint32_t>(operand));
+  }
+
+  void put64(std::initializer_list<std::uint8_t> opcode, std::uint64_t operand) {
+    put(opcode);
+    put_value(operand);
+  }
+
+  // An instruction that ends with a 32-bit distance to a place that comes later.
+  using Reference = std::size_t;
+  Reference put_forward(std::initializer_list<std::uint8_t> opcode) {
+    put32(opcode, 0);
+    return size();
+  }
+  void resolve_here(Reference reference) {
+    const auto distance = static_cast<std::uint32_t>(size() - reference);
+    std::memcpy(&code_[reference - 4], &distance, 4);
+  }
+
+  void align(std::size_t alignment) {
+    while (size() % alignment != 0) put({0xcc});
+  }
+
+  [[nodiscard]] std::size_t size() const { return code_.size(); }
+  MachineCode take() { return std::move(code_); }
+
+ private:
+  MachineCode code_;
+};
+
+// The agent's entry.S knows this frame.
+void enter_frame(Assembler& code, bool keeps_flags) {
+  code.put({0x48, 0x8d, 0x64, 0x24, 0x80});             // lea -128(%rsp), %rsp
+  code.put({0x50});                                     // push %rax
+  if (keeps_flags) code.put({0x0f, 0x90, 0xc0, 0x9f});  // seto %al; lahf
+  code.put({0x50});                                     // push %rax
+}
+
+void leave_frame(Assembler& code, const Stub& stub, RuntimeAddr start) {
+  code.put({0x58});                                    // pop %rax
+  if (stub.keeps_flags) code.put({0x04, 0x7f, 0x9e});  // add $127, %al; sahf
+  code.put({0x58});                                    // pop %rax
+  code.put32({0x48, 0x8d, 0xa4, 0x24}, 128);           // lea 128(%rsp), %rsp
+  code.put32({0xe9}, stub.resume - (start + code.size() + 5));
+}
+
+// Counts and leaves, unless the tracer has gone or this thread has no counters yet.
+void count_inline(Assembler& code, const Stub& stub, const sdt_agent_addresses& agent,
+                  RuntimeAddr start) {
+  code.put64({0xa1}, agent.lease);                               // mov lease, %eax
+  code.put32({0xa9}, SDT_LEASE_HOLDER);                          // test $holder, %eax
+  const auto when_gone = code.put_forward({0x0f, 0x84});         // jz
+  code.put64({0x48, 0xa1}, agent.generation);                    // mov generation, %rax
+  code.put32({0x64, 0x48, 0x3b, 0x04, 0x25}, agent.thread);      // cmp %fs:thread, %rax
+  const auto when_new = code.put_forward({0x0f, 0x85});          // jne
+  code.put32({0x64, 0x48, 0x8b, 0x04, 0x25}, agent.thread + 8);  // mov %fs:thread+8, %rax
+  for (const LoadedRecipe& recipe : stub.recipes) {
+    code.put32({0x48, 0xff, 0x80}, 8 * recipe.header.site);  // incq 8*site(%rax)
+  }
+  leave_frame(code, stub, start);
+  code.resolve_here(when_gone);
+  code.resolve_here(when_new);
+}
+
+}  // namespace
+
+MachineCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent, RuntimeAddr at) {
+  Assembler code;
+  enter_frame(code, stub.keeps_flags);
+  // Ids rise, so if the last site has a counter they all have.
+  if ((stub.recipes.back().header.flags & SDT_RECIPE_COUNT) != 0) {
+    count_inline(code, stub, agent, at);
+  }
+  std::vector<Assembler::Reference> to_recipe;
+  std::vector<Assembler::Reference> to_agent;
+  for (std::size_t i = 0; i < stub.recipes.size(); ++i) {
+    to_recipe.push_back(code.put_forward({0x48, 0x8d, 0x05}));  // lea recipe(%rip), %rax
+    to_agent.push_back(code.put_forward({0xff, 0x15}));         // call *on_hit(%rip)
+  }
+  leave_frame(code, stub, at);
+
+  code.align(8);
+  for (const auto reference : to_agent) code.resolve_here(reference);
+  code.put_value(agent.on_hit);
+  for (std::size_t i = 0; i < stub.recipes.size(); ++i) {
+    code.resolve_here(to_recipe[i]);
+    code.put_value(stub.recipes[i].header);
+    for (const sdt_step& step : stub.recipes[i].steps) code.put_value(step);
+  }
+  code.align(kStubAlignment);
+  return code.take();
+}
+
+MachineCode assemble_jump(RuntimeAddr from, RuntimeAddr to) {
+  Assembler code;
+  const auto distance = static_cast<std::int64_t>(to - (from + 5));
+  if (distance == static_cast<std::int32_t>(distance)) {
+    code.put32({0xe9}, distance);
+  } else {
+    code.put32({0xff, 0x25}, 0);  // jmp *0(%rip)
+    code.put_value(raw(to));
+  }
+  return code.take();
+}
+
+}  // namespace sdt::inprocess

@@ -1,0 +1,14 @@
+// The kernel engine where the host is not x86-64: a refusal.
+
+#include "source/kernel/kernel_engine.h"
+
+namespace sdt {
+
+bool may_use_kernel_engine() { return false; }
+
+std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& /*setup*/) {
+  throw Error({.cause = "the kernel engine runs only on x86-64",
+               .remedy = "use sdt-attach with perf or tracefs"});
+}
+
+}  // namespace sdt

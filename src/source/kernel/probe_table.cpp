@@ -1,0 +1,242 @@
+#include "source/kernel/probe_table.h"
+
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "catalog/kernel_hazards.h"
+#include "source/kernel/specs.h"
+
+namespace sdt::kernel {
+namespace {
+
+constexpr int kInstructionRefused = 524;  // the kernel's ENOTSUPP, which libc does not name
+constexpr std::uint64_t kRefusedCookie = ~std::uint64_t{0};
+constexpr std::size_t kMaxProbesInLink = 1 << 20;
+
+std::uint64_t condition_bits(Condition condition) {
+  return static_cast<std::uint64_t>(condition) << bpf::STEP_CONDITION_SHIFT;
+}
+
+std::uint64_t frame_bits(std::int32_t frame_offset) {
+  static_assert(Waypoint::kLargestFrameOffset / 8 == ~std::uint64_t{0} >> bpf::STEP_FRAME_SHIFT);
+  return static_cast<std::uint64_t>(frame_offset / 8) << bpf::STEP_FRAME_SHIFT;
+}
+
+std::uint64_t heeding_bits(const InFunction& function) {
+  if (!function.joins.empty()) return STEP_HEEDS_JOINS | frame_bits(function.frame_offset);
+  return function.loop_backs.empty() ? 0 : STEP_HEEDS_LOOPS;
+}
+
+// An instruction has one condition and one frame, whichever ways it is on.
+std::map<FileOffset, std::uint64_t> waypoint_steps(const ModulePlan& module) {
+  std::map<FileOffset, std::uint64_t> steps;
+  const auto add = [&](const Waypoint& point, bpf::waypoint way) {
+    steps[point.offset] |=
+        STEP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
+  };
+  for (const SitePlan& plan : module.sites) {
+    const InFunction& function = plan.site.in_function;
+    for (const Waypoint& jump : function.loop_backs) add(jump, bpf::WAY_LOOPS);
+    for (const Waypoint& jump : function.joins) add(jump, bpf::WAY_JOINS);
+    if (function.fresh_call) add(*function.fresh_call, bpf::WAY_FRESH_CALL);
+  }
+  return steps;
+}
+
+bool is_fault_of_a_probe(int code) {
+  return code == kInstructionRefused || code == EINVAL || code == ENOEXEC || code == EOPNOTSUPP;
+}
+
+std::string refusal(int code) {
+  return code == EINVAL ? "another tracer has it attached with a different semaphore"
+                        : "the kernel cannot probe this instruction";
+}
+
+// A uprobe has one counter, so of the semaphores at one address the others are raised by hand.
+void take_semaphore(const Semaphore& semaphore, Probe& probe, ModuleProbes& module) {
+  const bool is_reached = semaphore.reach == KernelReach::always && semaphore.offset;
+  if (is_reached && probe.counter == FileOffset{}) probe.counter = *semaphore.offset;
+  if (!is_reached || probe.counter != *semaphore.offset) {
+    module.manual_semaphores.insert(semaphore.address);
+  }
+}
+
+}  // namespace
+
+ProbeTable::ProbeTable(const Program& program, const Question& question, Planner& planner)
+    : program_(program),
+      question_(question),
+      planner_(planner),
+      next_steps_(program.map("next_steps"),
+                  program.layout().config.site_capacity * sizeof(std::uint64_t)) {}
+
+std::optional<std::uint32_t> ProbeTable::share_spec(const SitePlan& plan, std::uint8_t word_size) {
+  if (question_.only_counts_sites()) return 0;
+  if (!loaded_bindings_.contains(plan.binding_index)) {
+    for (std::uint32_t i = 0; i < plan.binding->tests.size(); ++i) {
+      const std::uint32_t key = plan.binding_index * bpf::MAX_TESTS + i;
+      const bpf::test test = make_test(plan, i);
+      if (bpf_map_update_elem(program_.map("tests"), &key, &test, BPF_ANY) != 0) return {};
+    }
+    loaded_bindings_.insert(plan.binding_index);
+  }
+  const bpf::spec spec = make_spec(plan, question_, word_size);
+  if (spec.operand_count > bpf::MAX_OPERANDS) return {};
+  std::string bytes(reinterpret_cast<const char*>(&spec),
+                    offsetof(bpf::spec, operands) + spec.operand_count * sizeof(bpf::operand));
+  if (const auto known = spec_indexes_.find(bytes); known != spec_indexes_.end()) {
+    return known->second;
+  }
+  const std::uint32_t index = spec_indexes_.size();
+  if (bpf_map_update_elem(program_.map("specs"), &index, &spec, BPF_NOEXIST) != 0) return {};
+  spec_indexes_.emplace(std::move(bytes), index);
+  return index;
+}
+
+std::optional<std::uint64_t> ProbeTable::make_step(const SitePlan& plan, std::uint8_t word_size) {
+  const bool has_room = raw(plan.id) < program_.layout().config.site_capacity;
+  const auto spec = has_room ? share_spec(plan, word_size) : std::nullopt;
+  if (!spec) {
+    planner_.skip(plan, read_arguments(plan).size() > bpf::MAX_OPERANDS
+                            ? fmt::format("it has more than {} arguments", +bpf::MAX_OPERANDS)
+                            : "the kernel's table of sites is full");
+    return {};
+  }
+  const InFunction& function = plan.site.in_function;
+  return raw(plan.id) | std::uint64_t{*spec} << bpf::STEP_SPEC_SHIFT |
+         condition_bits(function.condition) | heeding_bits(function);
+}
+
+void ProbeTable::append_step(Probe& probe, std::uint64_t step) {
+  std::uint64_t* last = &probe.cookie;
+  while ((*last & STEP_HAS_NEXT) != 0) last = &next_steps_.get()[*last & bpf::STEP_FIELD_MASK];
+  *last |= STEP_HAS_NEXT;
+  next_steps_.get()[*last & bpf::STEP_FIELD_MASK] = step;
+}
+
+std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
+  std::vector<const SitePlan*> sites;
+  for (std::uint64_t step = probe.cookie; (step & STEP_IS_WAYPOINT) == 0;) {
+    const auto site = static_cast<std::uint32_t>(step & bpf::STEP_FIELD_MASK);
+    sites.push_back(&planner_.site(SiteId{site}));
+    if ((step & STEP_HAS_NEXT) == 0) break;
+    step = next_steps_.get()[site];
+  }
+  return sites;
+}
+
+// A waypoint has no site of its own to hang a next step on, so it comes last in its chain.
+void ProbeTable::add_waypoints(ModuleProbes& module) {
+  auto steps = waypoint_steps(*module.plan);
+  if (steps.empty() || module.probes.empty()) return;
+  for (Probe& probe : module.probes) {
+    if (const auto step = steps.extract(probe.offset)) append_step(probe, step.mapped());
+  }
+  for (const auto& [offset, step] : steps)
+    module.probes.push_back({.offset = offset, .cookie = step});
+}
+
+ModuleProbes& ProbeTable::probes_of(const ModulePlan& plan) {
+  const auto [entry, is_new] = modules_.try_emplace(&plan, ModuleProbes{.plan = &plan});
+  ModuleProbes& module = entry->second;
+  if (!is_new) return module;
+  const std::uint8_t word_size = plan.module.file->machine().word_size;
+  const KernelHazards hazards(plan.module);
+  for (const SitePlan& site : plan.sites) {
+    if (const auto problem = hazards.problem(site.site)) {
+      planner_.skip(site, *problem);
+      continue;
+    }
+    const auto step = make_step(site, word_size);
+    if (!step) continue;
+    const FileOffset offset = site.site.offset.value_or(FileOffset{});
+    if (!module.probes.empty() && module.probes.back().offset == offset) {
+      append_step(module.probes.back(), *step);
+    } else {
+      module.probes.push_back({.offset = offset, .cookie = *step});
+    }
+    if (site.site.semaphore) take_semaphore(*site.site.semaphore, module.probes.back(), module);
+  }
+  add_waypoints(module);
+  return module;
+}
+
+std::size_t ProbeTable::probe_count() const {
+  std::size_t count = 0;
+  for (const auto& [plan, module] : modules_) count += module.probes.size();
+  return count;
+}
+
+// 0 or an errno. Without uprobe_multi there is only one probe.
+int ProbeTable::try_attach(const ModuleProbes& module, std::span<const Probe> probes, pid_t pid,
+                           Links& links) const {
+  std::vector<Probe> scoped(probes.begin(), probes.end());
+  for (Probe& probe : scoped) probe.cookie |= pid != 0 ? STEP_IS_NARROW : 0;
+  const Features& features = program_.features();
+  const int on_hit = program_.hit_entry_point();
+  const std::string path = fd_path(module.plan->module.file->fd());
+  UniqueFd link = features.uses_multi
+                      ? link_all(on_hit, path, scoped, pid)
+                      : link_one(on_hit, features.uprobe_pmu, path, scoped.front(), pid);
+  if (!link) return errno;
+  links.push_back(std::move(link));
+  return 0;
+}
+
+// All tracers of one site must agree on its counter, "none" included. Where we would have given one
+// and another tracer has none, we raise it by hand; the other way round, we give it after all.
+bool ProbeTable::attach_with_other_counters(ModuleProbes& module, std::span<Probe> probes,
+                                            pid_t pid, Links& links) {
+  std::vector<Probe> changed(probes.begin(), probes.end());
+  std::set<LinkAddr> semaphores;
+  for (Probe& probe : changed) {
+    for (const SitePlan* site : sites_at(probe)) {
+      const auto& semaphore = site->site.semaphore;
+      if (!semaphore || !semaphore->offset) continue;
+      probe.counter = probe.counter == FileOffset{} ? *semaphore->offset : FileOffset{};
+      semaphores.insert(semaphore->address);
+      break;
+    }
+  }
+  if (semaphores.empty() || try_attach(module, changed, pid, links) != 0) return false;
+  std::copy(changed.begin(), changed.end(), probes.begin());
+  module.manual_semaphores.merge(semaphores);
+  return true;
+}
+
+// One bad probe fails a whole link, and the kernel does not say which.
+bool ProbeTable::attach_or_split(ModuleProbes& module, std::span<Probe> probes, pid_t pid,
+                                 Links& links) {
+  const int code = try_attach(module, probes, pid, links);
+  if (code == 0) return true;
+  if (code == ESRCH) return false;
+  if (!is_fault_of_a_probe(code)) {
+    throw system_error(module.plan->module.file->path(), "attach uprobes to it", code);
+  }
+  if (code == EINVAL && attach_with_other_counters(module, probes, pid, links)) return true;
+  if (probes.size() > 1) {
+    return attach_or_split(module, probes.first(probes.size() / 2), pid, links) &&
+           attach_or_split(module, probes.subspan(probes.size() / 2), pid, links);
+  }
+  for (const SitePlan* site : sites_at(probes[0])) planner_.skip(*site, refusal(code));
+  probes[0].cookie = kRefusedCookie;
+  return true;
+}
+
+bool ProbeTable::attach(ModuleProbes& module, pid_t pid, Links& links) {
+  const std::size_t batch = program_.features().uses_multi ? kMaxProbesInLink : 1;
+  bool is_alive = true;
+  for (std::span rest(module.probes); is_alive && !rest.empty();) {
+    const std::size_t count = std::min(batch, rest.size());
+    is_alive = attach_or_split(module, rest.first(count), pid, links);
+    rest = rest.subspan(count);
+  }
+  std::erase_if(module.probes, [](const Probe& probe) { return probe.cookie == kRefusedCookie; });
+  return is_alive;
+}
+
+}  // namespace sdt::kernel

@@ -1,0 +1,58 @@
+// A module's planned sites become uprobes, and the tables that their cookies lead to.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "query/planner.h"
+#include "source/kernel/program.h"
+
+namespace sdt::kernel {
+
+struct ModuleProbes {
+  const ModulePlan* plan = nullptr;
+  std::vector<Probe> probes;             // one for each address, in their order
+  std::set<LinkAddr> manual_semaphores;  // those that the kernel does not raise for us
+};
+
+class ProbeTable {
+ public:
+  ProbeTable(const Program& program, const Question& question, Planner& planner);
+
+  // Fills the kernel's tables the first time that it sees the plan.
+  ModuleProbes& probes_of(const ModulePlan& plan);
+
+  // Arms the probes for one process or, with pid 0, for all. A probe that the kernel refuses is
+  // reported and dropped for good. False if the process is gone.
+  bool attach(ModuleProbes& module, pid_t pid, Links& links);
+
+  [[nodiscard]] std::size_t probe_count() const;
+
+ private:
+  std::optional<std::uint32_t> share_spec(const SitePlan& plan, std::uint8_t word_size);
+  std::optional<std::uint64_t> make_step(const SitePlan& plan, std::uint8_t word_size);
+  void add_waypoints(ModuleProbes& module);
+  void append_step(Probe& probe, std::uint64_t step);
+  [[nodiscard]] std::vector<const SitePlan*> sites_at(const Probe& probe) const;
+
+  int try_attach(const ModuleProbes& module, std::span<const Probe> probes, pid_t pid,
+                 Links& links) const;
+  bool attach_or_split(ModuleProbes& module, std::span<Probe> probes, pid_t pid, Links& links);
+  bool attach_with_other_counters(ModuleProbes& module, std::span<Probe> probes, pid_t pid,
+                                  Links& links);
+
+  const Program& program_;
+  const Question& question_;
+  Planner& planner_;
+  SharedMemory<std::uint64_t> next_steps_;
+  std::map<const ModulePlan*, ModuleProbes> modules_;
+  std::unordered_map<std::string, std::uint32_t> spec_indexes_;  // by the bytes of the spec
+  std::set<std::uint32_t> loaded_bindings_;
+};
+
+}  // namespace sdt::kernel

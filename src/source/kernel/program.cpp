@@ -1,0 +1,145 @@
+#include "source/kernel/program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+extern "C" const char sdt_bpf_object[], sdt_bpf_object_end[];
+
+namespace sdt::kernel {
+namespace {
+
+constexpr std::uint32_t kMaxMembers = 65536;
+constexpr std::uint32_t kMaxThreadsAtOnce = 4096;  // between two steps of one hit
+constexpr std::uint32_t kMaxBindings = 1024;
+constexpr auto kLongestPreemption = std::chrono::seconds(2);
+
+int print_if_debugging(libbpf_print_level /*level*/, const char* format, va_list arguments) {
+  return std::getenv("SDT_BPF_DEBUG") != nullptr ? std::vfprintf(stderr, format, arguments) : 0;
+}
+
+const char* hit_entry_name(const bpf::config& config) {
+  if (config.counts_only != 0) return "on_counted_hit";
+  const bool only_sends = config.answer == bpf::ANSWER_EVENTS && config.test_count == 0 &&
+                          config.pairs == 0 && config.stack_size == 0;
+  return only_sends ? "on_sent_hit" : "on_hit";
+}
+
+}  // namespace
+
+void quieten_libbpf() { libbpf_set_print(print_if_debugging); }
+
+void Program::ObjectCloser::operator()(bpf_object* object) const { bpf_object__close(object); }
+
+Program::Program(const Layout& layout, const Features& features)
+    : layout_(layout), features_(features) {
+  bpf_object_open_opts options{};
+  options.sz = sizeof options;
+  options.object_name = "sdt";
+  options.kernel_log_level = std::getenv("SDT_BPF_DEBUG") != nullptr ? 4 : 0;  // statistics
+  object_.reset(
+      bpf_object__open_mem(sdt_bpf_object, sdt_bpf_object_end - sdt_bpf_object, &options));
+  if (!object_) throw explain_failed_load(errno);
+
+  size_maps();
+  choose_entry_points();
+  int result =
+      bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata.config"),
+                                 &layout_.config, sizeof layout_.config);
+  if (result == 0) result = bpf_object__load(object_.get());
+  if (result != 0) throw explain_failed_load(-result);
+  state_ = SharedMemory<bpf::state>(map(".bss"), sizeof(bpf::state));
+}
+
+void Program::size_maps() {
+  const bpf::config& config = layout_.config;
+  const auto named = [&](const char* name) {
+    return bpf_object__find_map_by_name(object_.get(), name);
+  };
+  const std::pair<const char*, std::uint32_t> capacities[] = {
+      {"specs", config.counts_only != 0 ? 0 : std::min(config.site_capacity, 1U << 18)},
+      {"tests", config.test_count * kMaxBindings},
+      {"next_steps", config.site_capacity},
+      {"site_counts", config.site_capacity * config.count_stripes},
+      {"workspaces", config.slot_count},
+      {"loop_marks", kMaxThreadsAtOnce},
+      {"events", layout_.event_ring_size},
+      {"even_rows", layout_.row_capacity},
+      {"odd_rows", layout_.row_capacity},
+      {"threads", config.pairs != 0 ? kMaxOpenStarts : 0},
+      {"starts", layout_.start_capacity},
+      {"notices", kNoticeRingSize},
+      {"members", config.follows_members != 0 ? kMaxMembers : 0},
+      {"signalled", config.is_supervised != 0 ? kMaxThreadsAtOnce : 0},
+      {"introduced", config.stack_size != 0 ? kMaxMembers : 0},
+  };
+  for (const auto& [name, capacity] : capacities) {
+    bpf_map__set_max_entries(named(name), std::max(capacity, 1U));
+  }
+  bpf_map__set_value_size(named("workspaces"), layout_.workspace_size);
+  if (config.pairs != 0) bpf_map__set_value_size(named("starts"), config.record_capacity);
+  for (const char* name : {"even_rows", "odd_rows"}) {
+    bpf_map__set_key_size(named(name), offsetof(bpf::row_key, values) + 8 * config.key_count);
+  }
+}
+
+void Program::choose_entry_points() {
+  const bpf::config& config = layout_.config;
+  const auto named = [&](const char* name) {
+    return bpf_object__find_program_by_name(object_.get(), name);
+  };
+  bpf_program__set_autoload(named("on_gate"), layout_.has_gates);
+  bpf_program__set_autoload(named("on_fork"), config.follows_members != 0);
+  for (const char* name : {"on_counted_hit", "on_sent_hit", "on_hit"}) {
+    bpf_program__set_autoload(named(name), std::string_view(name) == hit_entry_name(config));
+  }
+  if (!features_.uses_multi) return;
+  for (const char* name : {hit_entry_name(config), "on_gate"}) {
+    bpf_program__set_expected_attach_type(named(name),
+                                          static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+  }
+}
+
+int Program::map(const char* name) const {
+  return bpf_object__find_map_fd_by_name(object_.get(), name);
+}
+
+int Program::entry_point(const char* name) const {
+  return bpf_program__fd(bpf_object__find_program_by_name(object_.get(), name));
+}
+
+int Program::hit_entry_point() const { return entry_point(hit_entry_name(layout_.config)); }
+
+Links Program::attach_tracepoints() const {
+  const std::pair<const char*, const char*> hooks[] = {{"on_exit", "sched_process_exit"},
+                                                       {"on_exec", "sched_process_exec"},
+                                                       {"on_fork", "sched_process_fork"},
+                                                       {"on_signal", "signal_deliver"}};
+  Links links;
+  for (const auto& [name, tracepoint] : hooks) {
+    const int program = entry_point(name);
+    if (program < 0) continue;
+    const int link = bpf_raw_tracepoint_open(tracepoint, program);
+    if (link < 0) throw system_error(tracepoint, "attach to this tracepoint", -link);
+    links.emplace_back(link);
+  }
+  return links;
+}
+
+void Program::wait_for_running_hits() const {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestPreemption;
+  for (const bpf::slot_lock& lock : std::span(state().locks, layout_.config.slot_count)) {
+    const auto turn = load_shared(lock.turn);
+    while (turn % 2 == 1 && load_shared(lock.turn) == turn &&
+           std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+}  // namespace sdt::kernel

@@ -1,0 +1,65 @@
+// What sdt-trace needs of a way to get hits out of a program.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "process/command.h"
+#include "process/pid.h"
+#include "query/event.h"
+#include "query/planner.h"
+#include "query/question.h"
+#include "query/totals.h"
+
+namespace sdt {
+
+struct FileTarget {
+  std::string path;
+};
+struct ProcessTarget {
+  Pid pid{};
+};
+struct CommandTarget {
+  std::vector<std::string> words;  // never empty
+  std::optional<User> user;        // --user
+};
+using Target = std::variant<FileTarget, ProcessTarget, CommandTarget>;
+
+// What an engine is made from. All of it outlives the engine.
+struct EngineSetup {
+  const Target& target;
+  const Question& question;
+  Planner& planner;
+  EventSink& sink;  // gets the matches of Answer::events, inside poll() and finish()
+};
+
+// Called from one thread, in the order start, poll..., finish. Failures are thrown as Errors.
+// The destructor leaves nothing attached, whatever was called before.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Gives the target's modules to Planner::plan() and calls Planner::confirm(), which may throw;
+  // only then attaches, and lets a command run. On return no hit will be missed.
+  virtual void start() = 0;
+
+  // Delivers what has happened while the sink has room, and attaches to new modules whether or not
+  // it has. Returns after one batch of work, at a signal, or after `timeout`; false once the target
+  // has ended.
+  virtual bool poll(std::chrono::milliseconds timeout) = 0;
+
+  // Detaches, and only then delivers what is left. A command that still runs goes on untraced.
+  virtual void finish() = 0;
+
+  // The rows since the last call. Callable at any time after start(), also after finish().
+  virtual std::vector<Row> take_totals() = 0;
+  virtual Losses losses() = 0;
+
+  // After start(): the command that it started; null for other targets.
+  virtual Command* command() = 0;
+};
+
+}  // namespace sdt

@@ -1,0 +1,1 @@
+sdt_tests(code SOURCES code_test.cpp USES sdt_catalog LABEL unit)

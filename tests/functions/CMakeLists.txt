@@ -1,8 +1,0 @@
-sdt_tests(code SOURCES code_test.cpp USES sdt_catalog LABEL unit)
-
-if(TARGET function_fixtures)
-  sdt_tests(functions
-    SOURCES boundaries_test.cpp listing_test.cpp probing.cpp returns_test.cpp tracing_test.cpp
-    USES sdt_catalog nlohmann_json::nlohmann_json
-    NEEDS function_fixtures sdt-attach sdt-list sdt-trace)
-endif()

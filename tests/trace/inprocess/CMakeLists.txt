@@ -1,4 +1,0 @@
-sdt_tests(rings SOURCES rings_test.cpp USES sdt_trace_inprocess LABEL unit)
-if(TARGET sdt_agent)
-  sdt_tests(guest SOURCES guest_test.cpp NEEDS sdt-trace inprocess_fixtures)
-endif()

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "arch/x86_64/registers.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -123,6 +124,13 @@ std::optional<Register> find_register(Machine machine, std::string_view name) {
       break;
   }
   return std::nullopt;
+}
+
+std::optional<std::uint8_t> dwarf_number(const Register& reg) {
+  const auto& names = x86_64::kRegisterNames;
+  const auto found = std::find(names.begin(), names.end(), reg.name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<std::uint8_t>(found - names.begin());
 }
 
 bool is_vector_register(Machine machine, std::string_view name) {

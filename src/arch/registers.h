@@ -1,6 +1,7 @@
 // The general registers of each architecture, by the names that assemblers give them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace sdt {
 
 // `name` comes without its `%`.
 std::optional<Register> find_register(Machine machine, std::string_view name);
+
+// The DWARF number of one of x86-64's general registers, or of its instruction pointer.
+std::optional<std::uint8_t> dwarf_number(const Register& reg);
 
 // Whether `name` is a floating-point or vector register, which the kernel does not give a probe.
 bool is_vector_register(Machine machine, std::string_view name);

@@ -60,7 +60,12 @@ Binder::Binder(const Question& question) : question_(question) {
     uses_.push_back({.flag = "--where", .name = comparison.name, .column = comparison.column});
   }
   for (const std::string& key : question.keys) uses_.push_back({.flag = "--by", .name = key});
-  if (question.measure) uses_.push_back({.flag = "--hist", .name = *question.measure});
+  if (question.measure) {
+    uses_.push_back({.flag = question.sums ? "--sum" : "--hist", .name = *question.measure});
+  }
+  if (!question.shown) return;
+  for (const Shown& shown : *question.shown)
+    uses_.push_back({.flag = "--show", .name = shown.name});
 }
 
 Binding Binder::bind(const Site& site, Role role) {
@@ -76,9 +81,13 @@ Binding Binder::bind(const Site& site, Role role) {
     binding.keys.push_back(bind_key(*use++, site, role));
     binding.used_args |= argument_bits(site, binding.keys.back());
   }
-  if (question_.measure) binding.measure = bind_measure(*use, site, role);
+  if (question_.measure) binding.measure = bind_measure(*use++, site, role);
   binding.used_args |= argument_bits(site, binding.measure);
-  if (question_.answer == Question::Answer::events) {
+  while (use != uses_.end()) {
+    binding.shown.push_back(bind_key(*use++, site, role));
+    binding.used_args |= argument_bits(site, binding.shown.back());
+  }
+  if (question_.answer == Question::Answer::events && !question_.shown) {
     const std::size_t count = site.args.size();
     binding.used_args = count >= kMaskBits ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
   }
@@ -192,10 +201,11 @@ std::vector<std::string> Binder::gaps() const {
   // In a pair it is usual that only one side has a name.
   if (question_.pairs) return lines;
   for (const Use& use : uses_) {
-    if (!use.has_fitted || use.lacking.empty() || use.flag == "--by") continue;
+    if (!use.has_fitted || use.lacking.empty() || use.flag == "--by" || use.flag == "--show")
+      continue;
     lines.push_back(fmt::format(
         "{}: '{}' is missing or of another kind at some probes, such as {}; {}", use.flag, use.name,
-        use.lacking, use.flag == "--hist" ? "they are left out" : "there the test is false"));
+        use.lacking, use.flag == "--where" ? "there the test is false" : "they are left out"));
   }
   return lines;
 }

@@ -44,7 +44,7 @@ class Binder {
   [[nodiscard]] std::string what_exists(const std::string& wanted) const;
 
   const Question& question_;
-  std::vector<Use> uses_;                                   // the tests, the keys, the measure
+  std::vector<Use> uses_;  // the tests, the keys, the measure, what is shown
   std::map<std::string, std::vector<Argument>> arguments_;  // of the first few probes
   bool has_bound_ = false;
 };

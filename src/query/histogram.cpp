@@ -7,6 +7,8 @@
 namespace sdt {
 namespace {
 
+constexpr int kFractionBits = 52;
+
 Histogram::Number integer_value(std::uint64_t bits, bool is_signed) {
   if (is_signed) return static_cast<std::int64_t>(bits);
   return bits;
@@ -14,7 +16,6 @@ Histogram::Number integer_value(std::uint64_t bits, bool is_signed) {
 
 // A double's sign, exponent and first bits of fraction.
 std::int32_t floating_bucket(double value) {
-  constexpr int kFractionBits = 52;
   const auto index = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(std::fabs(value)) >>
                                                (kFractionBits - kSubBucketBits));
   return value < 0 ? -index : index;
@@ -25,29 +26,50 @@ std::int32_t floating_bucket(double value) {
 bool Histogram::add(std::uint64_t bits, Type type) {
   if (type.kind != Kind::floating) {
     const Number value = integer_value(bits, type.is_signed);
-    merge({integer_bucket(bits, type.is_signed), 1, value, value, value});
+    merge({integer_bucket(bits, type.is_signed), 1, value, value});
+    sum_.add_integer(value < 0 ? 0 - bits : bits, value < 0);
     return true;
   }
   const double value = type.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                                       : std::bit_cast<double>(bits);
   if (!std::isfinite(value)) return false;
-  use_floating_buckets();
-  add_bucket({floating_bucket(value), 1, value, value, value});
+  bits = std::bit_cast<std::uint64_t>(value);
+  add(FloatBucket{.count = 1, .sum = bits, .min = bits, .max = bits});
   return true;
 }
 
 void Histogram::add(const IntegerBucket& bucket, bool is_signed) {
   if (bucket.count == 0) return;
-  const Number min = integer_value(bucket.min, is_signed);
-  // The sum may have wrapped, but its excess over the least value is small.
-  const std::uint64_t excess = bucket.sum - bucket.count * bucket.min;
-  merge({bucket.index, bucket.count, min * bucket.count + excess, min,
+  merge({bucket.index, bucket.count, integer_value(bucket.min, is_signed),
          integer_value(bucket.max, is_signed)});
+  sum_.add_integer(bucket.sum, false);
+  sum_.add_integer(bucket.sum_high, false, 64);
+  if (is_signed) sum_.add_integer(bucket.count, true, 63);
+}
+
+void Histogram::add(const FloatBucket& bucket) {
+  if (bucket.count == 0) return;
+  const auto inner = std::bit_cast<double>(bucket.min);
+  const auto outer = std::bit_cast<double>(bucket.max);
+  use_floating_buckets();
+  add_bucket(
+      {floating_bucket(inner), bucket.count, std::min(inner, outer), std::max(inner, outer)});
+
+  // Each value's bits are its significand plus `head` * 2^52, and `head` is the same for all.
+  const bool is_negative = std::signbit(inner);
+  const int exponent = static_cast<int>(bucket.min >> kFractionBits) & 0x7ff;
+  const std::uint64_t head = (bucket.min >> kFractionBits) - (exponent != 0 ? 1 : 0);
+  const int scale = std::max(exponent, 1) - 1023 - kFractionBits;
+  sum_.add_floating(bucket.sum, is_negative, scale);
+  sum_.add_floating(bucket.sum_high, is_negative, scale + 64);
+  sum_.add_floating(head * (bucket.count & UINT32_MAX), !is_negative, scale + kFractionBits);
+  sum_.add_floating(head * (bucket.count >> 32), !is_negative, scale + kFractionBits + 32);
 }
 
 void Histogram::merge(const Histogram& other) {
   if (!other.only_integers_) use_floating_buckets();
   for (const Bucket& bucket : other.buckets_) merge(bucket);
+  sum_ += other.sum_;
 }
 
 // The two schemes have the same boundaries, so a bucket of integers fits in one of doubles.
@@ -73,7 +95,6 @@ void Histogram::add_bucket(const Bucket& bucket) {
     return;
   }
   place->count += bucket.count;
-  place->sum += bucket.sum;
   place->min = std::min(place->min, bucket.min);
   place->max = std::max(place->max, bucket.max);
 }
@@ -81,12 +102,6 @@ void Histogram::add_bucket(const Bucket& bucket) {
 std::uint64_t Histogram::count() const {
   std::uint64_t total = 0;
   for (const Bucket& bucket : buckets_) total += bucket.count;
-  return total;
-}
-
-Histogram::Number Histogram::sum() const {
-  Number total = 0;
-  for (const Bucket& bucket : buckets_) total += bucket.sum;
   return total;
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "query/sum.h"
 #include "site/argument.h"
 
 namespace sdt {
@@ -25,8 +26,20 @@ constexpr std::int32_t integer_bucket(std::uint64_t bits, bool is_signed) {
 struct IntegerBucket {
   std::int32_t index = 0;  // integer_bucket()
   std::uint64_t count = 0;
-  std::uint64_t sum = 0;  // of the values' bits; it may wrap
+  // The 128-bit sum of the values, each plus 2^63 if they are signed.
+  std::uint64_t sum = 0;
+  std::uint64_t sum_high = 0;
   std::uint64_t min = 0;  // the bits of the least and the greatest value
+  std::uint64_t max = 0;
+};
+
+// The same for finite doubles that share their sign, exponent and first kSubBucketBits of fraction.
+struct FloatBucket {
+  std::uint64_t count = 0;
+  // The 128-bit sum of the values' bits.
+  std::uint64_t sum = 0;
+  std::uint64_t sum_high = 0;
+  std::uint64_t min = 0;  // the bits of the values of least and of greatest magnitude
   std::uint64_t max = 0;
 };
 
@@ -37,7 +50,6 @@ class Histogram {
   struct Bucket {
     std::int32_t index = 0;
     std::uint64_t count = 0;
-    Number sum = 0;
     Number min = 0;
     Number max = 0;
   };
@@ -45,16 +57,18 @@ class Histogram {
   // False, and nothing is added, for a NaN or an infinity.
   bool add(std::uint64_t bits, Type type);
   void add(const IntegerBucket& bucket, bool is_signed);
+  void add(const FloatBucket& bucket);
   void merge(const Histogram& other);
 
   // Those that hold something, in the order of their values.
   [[nodiscard]] const std::vector<Bucket>& buckets() const { return buckets_; }
   [[nodiscard]] bool holds_only_integers() const { return only_integers_; }
   [[nodiscard]] std::uint64_t count() const;
-  [[nodiscard]] Number sum() const;
+  [[nodiscard]] const Sum& sum() const { return sum_; }
   // These need a histogram that is not empty.
   [[nodiscard]] Number min() const { return buckets_.front().min; }
   [[nodiscard]] Number max() const { return buckets_.back().max; }
+  [[nodiscard]] Number mean() const { return sum_.rounded() / count(); }
   // By nearest rank; within one bucket's width of the truth.
   [[nodiscard]] Number percentile(double percent) const;
 
@@ -64,6 +78,7 @@ class Histogram {
   void add_bucket(const Bucket& bucket);
 
   std::vector<Bucket> buckets_;
+  Sum sum_;
   bool only_integers_ = true;
 };
 

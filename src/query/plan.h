@@ -79,6 +79,7 @@ struct Binding {
   std::vector<Test> tests;  // one for each of Filter::branches
   std::vector<Field> keys;  // one for each of Question::keys
   Field measure;
+  std::vector<Field> shown;     // one for each of Question::shown
   std::uint64_t used_args = 0;  // bit N: the answer needs argument N; the others need not be read
   // Bit N: string argument N points at a std::type_info, so the string's address is the word at
   // its value + one word. The Evaluator demangles it: hits of such sites must go through one.

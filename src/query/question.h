@@ -19,6 +19,12 @@ constexpr std::size_t kMaxRows = 65536;
 constexpr std::size_t kMaxNesting = 4096;
 constexpr std::size_t kMaxOpenStarts = 65536;
 
+// One value of --show.
+struct Shown {
+  std::string label;  // what outputs call it
+  std::string name;
+};
+
 // A *hit* is one firing of a site. A *match* is a hit that passes the filter or, with
 // `pairs`, a start and its end that pass it together.
 struct Question {
@@ -30,10 +36,12 @@ struct Question {
 
   Answer answer = Answer::events;
   Filter filter;
-  std::vector<std::string> keys;                   // --by
-  std::optional<std::string> measure;              // --hist; "duration" for a latency
-  bool pairs = false;                              // --latency
-  bool stack = false;                              // of the hit; for a pair, of its start
+  std::vector<std::string> keys;       // --by
+  std::optional<std::string> measure;  // --hist or --sum; "duration" for a latency
+  bool sums = false;  // --sum: only the sum of `measure` matters, and every match is counted
+  std::optional<std::vector<Shown>> shown;  // --show: what events have in place of the arguments
+  bool pairs = false;                       // --latency
+  bool stack = false;                       // of the hit; for a pair, of its start
   std::uint32_t string_size = kDefaultStringSize;  // bytes kept of a string, without a NUL
 
   // Nothing of a hit matters but its site.

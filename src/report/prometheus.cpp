@@ -100,7 +100,7 @@ void PrometheusMetrics::add_values(Series& series, const Histogram& histogram) c
     const auto limit = std::lower_bound(limits.begin(), limits.end(), bucket.max);
     series.buckets[limit - limits.begin()] += bucket.count;
   }
-  series.sum += histogram.sum();
+  series.sum += histogram.sum().rounded();
 }
 
 void PrometheusMetrics::expect(const std::string& probe) {

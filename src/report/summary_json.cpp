@@ -26,10 +26,10 @@ void append_json_histogram(std::string& out, const Histogram& histogram) {
   const auto member = [&out](std::string_view name, Histogram::Number number) {
     out += fmt::format(",\"{}\":{}", name, number_text(number));
   };
-  member("sum", histogram.sum());
+  out += ",\"sum\":" + sum_text(histogram.sum());
   member("min", histogram.min());
   member("max", histogram.max());
-  member("mean", histogram.sum() / histogram.count());
+  member("mean", histogram.mean());
   member("p50", histogram.percentile(50));
   member("p90", histogram.percentile(90));
   member("p99", histogram.percentile(99));

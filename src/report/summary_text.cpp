@@ -107,7 +107,7 @@ void write_totals_table(Output& output, const Question& question, const Summary&
     if (const Histogram& values = entry.histogram; question.measure) {
       for (const Number number :
            {values.min(), values.percentile(50), values.percentile(90), values.percentile(99),
-            values.max(), values.sum() / entry.count, values.sum()}) {
+            values.max(), values.mean(), values.sum().rounded()}) {
         row.push_back(measure_text(question, number));
       }
     }

@@ -147,6 +147,10 @@ std::string number_text(Histogram::Number number) {
   return append_finite(text, static_cast<double>(number)) ? text : fmt::format("{}", number);
 }
 
+std::string sum_text(const Sum& sum) {
+  return sum.is_integer() ? sum.digits() : number_text(sum.rounded());
+}
+
 std::string duration_text(Histogram::Number nanoseconds) {
   auto value = static_cast<double>(nanoseconds);
   if (value < 999.5) return fmt::format("{:.0f}ns", value);

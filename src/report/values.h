@@ -26,6 +26,8 @@ std::string unavailable_reason(const Value& value, const Argument* argument);
 
 // Whole numbers exactly, others in their shortest form as a double.
 std::string number_text(Histogram::Number number);
+// Of integers exactly.
+std::string sum_text(const Sum& sum);
 // "12.3ms".
 std::string duration_text(Histogram::Number nanoseconds);
 

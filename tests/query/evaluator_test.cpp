@@ -100,7 +100,7 @@ TEST(Totals, LeaveWhatIsNoNumberOutOfAHistogram) {
   const auto rows = run.evaluator.take_totals();
   ASSERT_EQ(rows.size(), 1U);
   EXPECT_EQ(rows[0].count, 1U);
-  EXPECT_EQ(rows[0].histogram.sum(), -0.5);
+  EXPECT_EQ(rows[0].histogram.sum().rounded(), -0.5);
   EXPECT_EQ(run.evaluator.losses().unreadable, 2U);
 }
 
@@ -126,7 +126,7 @@ TEST(Histogram, RecoversASumThatWrappedInTheKernel) {
   constexpr std::uint64_t kHuge = 0xf000000000000000;
   Histogram histogram;
   histogram.add({integer_bucket(kHuge, false), 2, kHuge + kHuge + 16, kHuge, kHuge + 16}, false);
-  EXPECT_EQ(histogram.sum(), 2.0L * kHuge + 16);
+  EXPECT_EQ(histogram.sum().rounded(), 2.0L * kHuge + 16);
 }
 
 TEST(Histogram, MergesIntegersWithDoubles) {

@@ -47,9 +47,13 @@ std::vector<KeyValue> key_values(const bpf::row_key& key, std::size_t count, Key
 
 void add_bucket(const bpf::row_key& key, const bpf::row& totals, Histogram& histogram) {
   const std::uint64_t flip = std::uint64_t{totals.is_signed} << 63;
+  // The kernel's sum may have wrapped, but its excess over the least value is small.
+  const std::uint64_t excess = totals.sum - totals.count * (totals.min ^ flip);
+  const __uint128_t sum = __uint128_t{totals.min} * totals.count + excess;
   histogram.add(IntegerBucket{.index = key.bucket,
                               .count = totals.count,
-                              .sum = totals.sum,
+                              .sum = static_cast<std::uint64_t>(sum),
+                              .sum_high = static_cast<std::uint64_t>(sum >> 64),
                               .min = totals.min ^ flip,
                               .max = totals.max ^ flip},
                 totals.is_signed != 0);

@@ -66,7 +66,7 @@ TEST(Pairs, DropTheOldestStartsWhenThereAreTooMany) {
   const SitePlan& start = run.site("start", {{"id", "int32"}}, Role::start);
   const SitePlan& end = run.site("end", {}, Role::end);
   for (std::size_t i = 0; i <= kMaxNesting; ++i) run.hit(start, {number(i)});
-  EXPECT_EQ(run.evaluator.losses().unended, 1U);
+  EXPECT_EQ(run.evaluator.losses().starts_full, 1U);
   run.hit(end, {});
   const std::uint32_t last = kMaxOpenStarts;
   for (std::uint32_t tid = 2; tid <= last; ++tid) run.hit(start, {number(tid)}, tid);
@@ -122,11 +122,17 @@ TEST(Histogram, PercentilesLieWithinOneBucketOfTheTruth) {
   }
 }
 
-TEST(Histogram, RecoversASumThatWrappedInTheKernel) {
+TEST(Histogram, TakesASumOf128BitsFromAnEngine) {
   constexpr std::uint64_t kHuge = 0xf000000000000000;
   Histogram histogram;
-  histogram.add({integer_bucket(kHuge, false), 2, kHuge + kHuge + 16, kHuge, kHuge + 16}, false);
-  EXPECT_EQ(histogram.sum().rounded(), 2.0L * kHuge + 16);
+  histogram.add(IntegerBucket{.index = integer_bucket(kHuge, false),
+                              .count = 2,
+                              .sum = kHuge + kHuge + 17,
+                              .sum_high = 1,
+                              .min = kHuge,
+                              .max = kHuge + 17},
+                false);
+  EXPECT_EQ(histogram.sum().digits(), "34587645138205409297");
 }
 
 TEST(Histogram, MergesIntegersWithDoubles) {

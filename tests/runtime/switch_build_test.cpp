@@ -71,7 +71,8 @@ TEST_P(SwitchFlags, KeepTheApiOnOtherArchitectures) {
   const Command flags{"-O2", "-static", "-DSDT_SWITCH_FLAGS", target.flag, "-D_GNU_SOURCE"};
   const std::string program = build(
       scratch, Command{gcc, switch_source("flags.c"), switch_source("plain.c"),
-                       source_path("src/runtime/switches.c"), source_path("src/runtime/lock.c")} +
+                       source_path("src/runtime/switches.c"), source_path("src/runtime/lock.c"),
+                       source_path("src/runtime/code_copy.c")} +
                    flags);
   EXPECT_EQ(sound_switches(program), kPlainSwitches);
   EXPECT_EQ(output_of(emulator + Command{program}, {.env = {"SDT_ON=c:left"}}),

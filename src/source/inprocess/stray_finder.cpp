@@ -35,8 +35,7 @@ std::string text_of_obstacle(std::uint32_t obstacle) {
       return "its LD_PRELOAD lacks the agent";
     case SDT_EXEC_UNSEEN_FILTER:
       return "it inherits a seccomp filter that was not installed through libc, and that might "
-             "kill "
-             "it for the agent's calls";
+             "kill it for the agent's calls";
     case SDT_EXEC_FORBIDDEN:
       return "it inherits a seccomp filter that does not allow the agent's calls";
     default:

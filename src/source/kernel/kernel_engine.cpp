@@ -26,6 +26,7 @@
 #include "source/kernel/supervisor.h"
 #include "source/kernel/totals_reader.h"
 #include "source/kernel/translators.h"
+#include "source/survivors.h"
 
 namespace sdt {
 namespace kernel {
@@ -141,7 +142,6 @@ class KernelEngine final : public Engine {
   Supervisor::Next act_on(const Supervisor::Stop& stop);
   void unwind_pending_stacks();
   void switch_off();
-  void tell_of_survivors() const;
   void report_gaps() const;
 
   EngineSetup setup_;
@@ -302,7 +302,7 @@ bool KernelEngine::poll(milliseconds timeout) {
   tracker.safeguards().look();
   if (sink_has_room()) session_->events.read_batch();
   if (is_ready(end_fd_)) {
-    tell_of_survivors();
+    warn_of_survivors(tracker.live_members(), false);
     return false;
   }
   // A command would be ended with the run, so it goes on untraced instead.
@@ -315,15 +315,6 @@ bool KernelEngine::sink_has_room() const {
 
 void KernelEngine::serve_supervisor() {
   supervisor_->serve([this](const Supervisor::Stop& stop) { return act_on(stop); });
-}
-
-// A server that makes itself a daemon would else seem to have fallen silent.
-void KernelEngine::tell_of_survivors() const {
-  const std::vector<Pid> pids = session_->tracker.live_members();
-  if (pids.empty()) return;
-  note(fmt::format("the target has ended and left {} running; to go on, use -p {}",
-                   pids.size() == 1 ? "1 process" : fmt::format("{} processes", pids.size()),
-                   raw(pids.front())));
 }
 
 void KernelEngine::read_notices() {

@@ -174,8 +174,8 @@ void Safeguards::on_stray_breakpoint(const bpf::trap& trap, const std::string& v
     warn_once_(fmt::format(
         "{} got SIGTRAP from our breakpoint, which it had copied when it moved code of {} to other "
         "memory, as is done for huge pages; the file's probes are removed, and it is not traced "
-        "from "
-        "here on; turn the move off, or start the program with sdt-trace --engine inprocess -- CMD",
+        "from here on; turn the move off, or start the program with sdt-trace --engine inprocess "
+        "-- CMD",
         victim, armed.file->path()));
     return;
   }

@@ -19,8 +19,7 @@ void WideProbes::cover_new_modules() {
   if (is_suspended()) {
     return warn_once_(
         "events of the target's other processes may be missing while one runs under a translator: "
-        "they "
-        "need probes for all processes, which would kill it");
+        "they need probes for all processes, which would kill it");
   }
   if (covered_ == 0) safeguards_.watch_strangers();
   std::vector<std::string> paths;

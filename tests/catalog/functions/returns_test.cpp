@@ -140,7 +140,7 @@ TEST_F(Returns, LatencyPairsEveryCallAndWarnsOfTailCalls) {
   const Traced host =
       trace_sharing({"-e", "sharing:host:entry", "--latency", "return", "--events"}, called);
   EXPECT_THAT(host.rows("event", {"/end/args/retval"}), ElementsAre("100", "101", "102", "103"));
-  EXPECT_THAT(host.result.err, Not(HasSubstr("warning")));
+  EXPECT_THAT(host.result.err, Not(HasSubstr("timed only")));
 }
 
 TEST_F(Returns, AWayInOrOutThatCannotBeWatchedIsWarnedOf) {

@@ -1,4 +1,4 @@
 sdt_tests(operator
-  SOURCES links_test.cpp surroundings_test.cpp
+  SOURCES boot_test.cpp links_test.cpp surroundings_test.cpp
   USES sdt_process
-  NEEDS sdt-dtrace sdt-edition sdt-list sdt-toggle sdt-trace troubles)
+  NEEDS sdt-dtrace sdt-edition sdt-list sdt-toggle sdt-trace switch_fixtures troubles)

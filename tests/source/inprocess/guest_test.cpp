@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -214,7 +215,9 @@ TEST_F(Guest, DropsAndCountsWhenTheBuffersAreFull) {
 }
 
 TEST_F(Guest, BothSidesSurviveAProgramThatOverwritesTheBuffers) {
-  EXPECT_EQ(trace(count_ticks_by_value_, {guest_, "scribble"}).out, "survived\n");
+  const Result result = trace(count_ticks_by_value_, {guest_, "scribble"});
+  EXPECT_EQ(result.out, "survived\n");
+  EXPECT_THAT(result.err, HasSubstr("the command overwrote its trace buffers"));
 }
 
 TEST_F(Guest, RunsOnUnpatchedAfterTheTracerIsKilled) {
@@ -320,10 +323,52 @@ TEST_F(Guest, IsFoundWhereverTheInstallationIsMoved) {
   EXPECT_THAT(output_of(command, kAsNobody), HasSubstr("20000"));
 }
 
-TEST_F(Guest, PatchesEveryMarkerOfDebiansPythonAndPostgres) {
-  for (const char* path : {"/usr/bin/python3.11", "/usr/lib/postgresql/15/bin/postgres"}) {
-    REQUIRE_FILE(path);
-    EXPECT_THAT(trace({"--count"}, {scratch_.copy(path), "--version"}).err, Not(HasSubstr("skip")));
+class EveryMarker : public Guest {
+ protected:
+  void SetUp() override { REQUIRE_PROGRAM("readelf"); }
+
+  // Counts the hits of all markers that readelf finds in a copy of the program.
+  Counts count_all(const std::string& program, const Command& arguments, const std::string& input) {
+    const auto notes = lines(output_of({"readelf", "-n", program}));
+    const auto sites = std::count_if(notes.begin(), notes.end(), [](const std::string& line) {
+      return line.find("NT_STAPSDT") != std::string::npos;
+    });
+    Child tracer(tracing({"--count"}, Command{scratch_.copy(program)} + arguments), kAsNobody);
+    tracer.send(input);
+    const Result result = tracer.finish();
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_THAT(result.err, HasSubstr(" at " + std::to_string(sites) + " sites in "));
+    EXPECT_THAT(result.err, Not(HasSubstr("sdt-trace: warning")));
+    return counts();
+  }
+};
+
+TEST_F(EveryMarker, OfDebiansPythonIsPatchedAndCountsExactly) {
+  const std::string python = "/usr/bin/python3.11";
+  REQUIRE_FILE(python);
+  const std::string script =
+      "import gc, sys\n"
+      "def work(): gc.collect(); sys.audit('work')\n"
+      "for _ in range(int(sys.argv[1])): work()\n";
+  Counts idle = count_all(python, {"-I", "-S", "-", "0"}, script);
+  Counts busy = count_all(python, {"-I", "-S", "-", "100"}, script);
+  for (const std::string name :
+       {"function__entry", "function__return", "gc__start", "gc__done", "audit"}) {
+    EXPECT_EQ(busy["python:" + name] - idle["python:" + name], 100) << name;
+  }
+}
+
+TEST_F(EveryMarker, OfDebiansPostgresIsPatchedAndCountsExactly) {
+  const std::string directory = "/usr/lib/postgresql/15/bin/";
+  REQUIRE_FILE(directory + "postgres");
+  const std::string data = scratch_ / "data";
+  output_of({directory + "initdb", "--no-sync", "--no-locale", data},
+            {.directory = scratch_.path(), .unprivileged = true});
+  Counts found = count_all(directory + "postgres", {"--single", "-F", "-D", data, "postgres"},
+                           "select 1\nselect 2\nselect 3\n");
+  for (const std::string step : {"", "parse__", "rewrite__", "plan__", "execute__"}) {
+    EXPECT_EQ(found["postgresql:query__" + step + "start"], 3) << step;
+    EXPECT_EQ(found["postgresql:query__" + step + "done"], 3) << step;
   }
 }
 

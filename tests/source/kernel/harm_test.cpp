@@ -37,6 +37,17 @@ TEST_F(KernelHarm, AProgramsOwnBreakpointIsItsOwnAffair) {
   EXPECT_FALSE(contains(result.err, "moved code") || contains(result.err, kMoved)) << result;
 }
 
+// The kernel's emulation of a call can kill a process that has a shadow stack.
+TEST(EntryProbes, NeverMoveOntoACall) {
+  const auto address_of = [](const std::string& probe) {
+    std::string listing = output_of({tool("sdt-list"), "-e", probe, fixture("kernel/mover")});
+    std::erase(listing, ' ');
+    return std::stoul(member(listing, "offset"), nullptr, 16);
+  };
+  EXPECT_EQ(address_of(":starts_with_push:entry") - address_of(":starts_with_push:0"), 4U);
+  EXPECT_EQ(address_of(":starts_with_call:entry"), address_of(":starts_with_call:0"));
+}
+
 TEST_F(KernelHarm, NoCopyOfABreakpointOutlivesTheRun) {
   Child target({copy_mover(), "wait", "move", "wait", "rare"});
   target.read_line();

@@ -49,6 +49,13 @@ TEST_F(KernelLimits, NestingTooDeepIsStartsFull) {
   EXPECT_EQ(lost("unended"), 0U);
 }
 
+TEST_F(KernelLimits, ASiteWithTooManyArgumentsIsSkippedAndNamed) {
+  const Result result = trace({"-e", "bulk:most", "-e", "bulk:too_many", "--", bulk_, "many", "0"});
+  EXPECT_EQ(events(), Texts{"bulk:most 1 2 3 4 5 6 1 2 3 4 5 6 1 2 3 4 5 6 1 2 3 4 5 6"});
+  EXPECT_EQ(member(records("skipped").at(0), "probe"), "bulk:too_many");
+  EXPECT_TRUE(contains(result.err, "more than 24 arguments")) << result;
+}
+
 TEST_F(KernelLimits, StringsThatALaterFileHasNoRoomForAreWarnedOf) {
   const auto warns = [&](const char* size) {
     const Result result = trace({"--wait", "-e", "bulk:wide", "--", "env", bulk_, "wide", size});

@@ -18,9 +18,11 @@ TEST_P(EachWay, OurLauncherIsNotTheCommand) {
 
 TEST_F(KernelReach, NorIsItWithoutASupervisor) {
   REQUIRE_PROGRAM("strace");
+  // LeakSanitizer cannot work in a process that is being ptraced.
   const Result result =
       run(Command{"strace", "-f", "-o", scratch_ / "calls", "-e", "trace=none"} +
-          tracer({"-e", "libc:execve:entry", "-e", "kin:hit", "--", copy_kin(), "hit:1"}));
+              tracer({"-e", "libc:execve:entry", "-e", "kin:hit", "--", copy_kin(), "hit:1"}),
+          {.env = {"LSAN_OPTIONS=detect_leaks=0"}});
   EXPECT_EQ(events(), Texts{"kin:hit 1"}) << result;
 }
 

@@ -258,6 +258,7 @@ TEST_F(KernelTargets, ADaemonThatOutlivesTheCommandIsNamed) {
   ASSERT_TRUE(eventually([&] { return contains(tracer->out(), "\n"); }));
   tracer->await_err("left 1 process running; to go on, use -p " + served_pid(*tracer));
   EXPECT_EQ(tracer->finish().status, 0);
+  EXPECT_TRUE(contains(records("warning").at(0), "left 1 process running"));
 }
 
 TEST_F(KernelTargets, AFileThatAnUpgradeReplacesIsWarnedOf) {
@@ -271,9 +272,10 @@ TEST_F(KernelTargets, AFileThatAnUpgradeReplacesIsWarnedOf) {
 TEST_F(KernelTargets, ProgramsThatUsePtraceThemselvesStillWork) {
   REQUIRE_PROGRAM("strace");
   const std::string kin = copy_kin();
-  trace({"-e", "kin:hit", "--", kin, "hit:1",
-         "exec:" + write_script("strace -o /dev/null " + kin + " hit:2")});
+  const std::string script = write_script("strace -o " + scratch_ / "calls" + " " + kin + " hit:2");
+  const Result result = trace({"-e", "kin:hit", "--", kin, "hit:1", "exec:" + script});
   EXPECT_EQ(events(), hits({1, 2}));
+  EXPECT_TRUE(contains(result.err, "only in the files that are probed already")) << result;
 }
 
 TEST_F(KernelTargets, BadTargetsAreRefusedWithTheirCause) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "agent_fixture.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace sdt::test {
@@ -145,6 +146,21 @@ TEST_F(Sandbox, TheTracersOwnFilterTakesAwayOnlyWhatItForbids) {
           kAsNobody);
   EXPECT_EQ(result.out, "");
   EXPECT_THAT(result.err, HasSubstr("kills it at the agent's call of connect"));
+}
+
+TEST_F(Sandbox, ALibcWhoseSystemCallsCannotBeWatchedIsNamed) {
+  using namespace std::string_view_literals;
+  const std::string original = "/lib/x86_64-linux-gnu/libc.so.6";
+  REQUIRE_FILE(original);
+  // Its vfork gets the call's number by a push and a pop, instead of a mov.
+  std::string code = read_file(original);
+  code.replace(code.find("\xb8\x3a\0\0\0\x0f\x05"sv), 5, "\x6a\x3a\x58\x90\x90");
+  const std::string libc = scratch_.write("odd/libc.so.6", code);
+  const Result result =
+      trace({"--wait", "--count", "-e", "house:tick"},
+            {"env", "LD_LIBRARY_PATH=" + scratch_ / "odd", copy("agent/agent_household"), "once"});
+  EXPECT_THAT(result.err, HasSubstr(libc + ": the agent cannot watch its system calls"));
+  EXPECT_EQ(total_count(), 1);
 }
 
 TEST_F(Sandbox, ADeathByAFilterThatBypassedLibcIsExplained) {

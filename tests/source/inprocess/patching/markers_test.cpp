@@ -81,33 +81,49 @@ TEST_F(Markers, AreRefusedWhereThereIsNoStackAndNeedUnderAKilobyteElsewhere) {
   EXPECT_EQ(counts(), (Counts{{"byhand:before_switch", 1}, {"byhand:switched", 1}}));
 }
 
-TEST_F(Markers, AreFoundInLibrariesWhateverPadsTheLoadersHook) {
-  const std::string original = "/lib64/ld-linux-x86-64.so.2";
-  REQUIRE_FILE(original);
-  const ElfFile loader(original);
-  const auto hook = loader.symbols().named("_dl_debug_state");
-  ASSERT_FALSE(hook.empty());
-  using namespace std::string_literals;
-  for (const std::string& code : {"\xc3\x0f\x1f\x40\x00"s, "\xc3\x66\x90\x0f\x1f\x00"s,
-                                  "\xf3\x0f\x1e\xfa\xc3\x90\x66\x0f\x1f\x44\x00\x00"s}) {
-    std::string bytes = read_file(original);
-    bytes.replace(raw(*loader.to_file_offset(hook[0]->address)), code.size(), code);
+class MarkersBehindLoader : public Markers {
+ protected:
+  static constexpr const char* kLoader = "/lib64/ld-linux-x86-64.so.2";
+
+  void SetUp() override {
+    REQUIRE_FILE(kLoader);
+    REQUIRE_PROGRAM("gcc");
+  }
+
+  // Traces a dlopen under a copy of the loader in which the debuggers' hook is `code`.
+  [[nodiscard]] Result open_library(const std::string& code) const {
+    const ElfFile loader(kLoader);
+    const LinkAddr hook = loader.symbols().named("_dl_debug_state").at(0)->address;
+    std::string bytes = read_file(kLoader);
+    bytes.replace(raw(loader.to_file_offset(hook).value_or(FileOffset{})), code.size(), code);
     const std::string changed = scratch_.write("ld.so", bytes);
     output_of({"chmod", "755", changed});
     const std::string opener = scratch_ / "opener";
-    REQUIRE_PROGRAM("gcc");
     output_of({"gcc", source_path("fixtures/patching/opener.c"), "-ldl", "-o", opener,
                "-Wl,--dynamic-linker=" + changed});
-    const Result result =
-        trace(count_all_ + Command{"--wait"}, {opener, copy("libpatching_page_end.so")});
+    return trace(count_all_ + Command{"--wait"}, {opener, copy("libpatching_page_end.so")});
+  }
+};
+
+TEST_F(MarkersBehindLoader, AreFoundWhateverPadsItsHook) {
+  using namespace std::string_literals;
+  for (const std::string& code : {"\xc3\x0f\x1f\x40\x00"s, "\xc3\x66\x90\x0f\x1f\x00"s,
+                                  "\xf3\x0f\x1e\xfa\xc3\x90\x66\x0f\x1f\x44\x00\x00"s}) {
+    const Result result = open_library(code);
     EXPECT_EQ(counts(), (Counts{{"byhand:last", 1}})) << result;
   }
+}
+
+TEST_F(MarkersBehindLoader, AreSaidToBeMissedWhereCodeFollowsItsHook) {
+  const Result result = open_library("\xc3\x31\xc0\x31\xc0");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.err, HasSubstr("libraries that are opened later are not traced"));
 }
 
 class MarkersUnderUprobes : public Markers {
  protected:
   // Three rounds, of which the second has a uprobe on `probe`.
-  Result run_rounds(const std::string& probe, const std::string& warning = "") {
+  Result run_rounds(const std::string& probe) {
     const std::string program = copy("patching_borrowing");
     Child agent(tracing(count_all_, {program}), {.unprivileged = true});
     agent.await_out("round 1");
@@ -115,26 +131,34 @@ class MarkersUnderUprobes : public Markers {
     kernel.await_err("tracing");
     agent.send("\n");
     agent.await_out("round 2");
-    agent.await_err(warning);
     kernel.signal(SIGINT);
-    EXPECT_THAT(kernel.finish().out, ContainsRegex(" 1  "));
+    uprobe_fired_ = kernel.finish().out.find(" 1  ") != std::string::npos;
+    if (uprobe_fired_ && probe.starts_with("byhand")) agent.await_err("has changed");
     agent.send("\n");
     agent.await_out("round 3");
     return agent.finish();
   }
+
+  bool uprobe_fired_ = false;
 };
 
 TEST_F(MarkersUnderUprobes, KeepTheirHitsWhenABorrowedInstructionIsProbed) {
   REQUIRE_ROOT();
   const Result result = run_rounds("a.out:borrow:return");
+  EXPECT_TRUE(uprobe_fired_);
   EXPECT_EQ(counts(), (Counts{{"byhand:borrowing", 3}}));
   EXPECT_THAT(result.err, Not(HasSubstr("warning")));
 }
 
+// Linux 6.1 writes its breakpoint over the patch. Newer kernels leave code alone that has changed.
 TEST_F(MarkersUnderUprobes, AreNamedWhenAUprobeTakesTheirPatchAway) {
   REQUIRE_ROOT();
-  const Result result = run_rounds("byhand:borrowing", "has changed");
-  EXPECT_THAT(result.err, ContainsRegex("warning: byhand:borrowing [^\n]*another tracer"));
+  const Result result = run_rounds("byhand:borrowing");
+  if (uprobe_fired_) {
+    EXPECT_THAT(result.err, ContainsRegex("warning: byhand:borrowing [^\n]*another tracer"));
+  } else {
+    EXPECT_EQ(counts(), (Counts{{"byhand:borrowing", 3}}));
+  }
 }
 
 }  // namespace

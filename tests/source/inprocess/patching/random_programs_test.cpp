@@ -98,7 +98,8 @@ TEST_F(RandomPrograms, HaveEveryHitCounted) {
   }
   std::cout << "position-independent: " << independent << "\nfixed address: " << fixed << "\n";
   EXPECT_EQ(independent.lost, 0);
-  EXPECT_LT(100 * fixed.lost, fixed.sites);
+  // Two programs are too few to show one site in a hundred.
+  EXPECT_LT((wants_full_matrix() ? 100 : 20) * fixed.lost, fixed.sites);
 }
 
 }  // namespace

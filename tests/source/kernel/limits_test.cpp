@@ -28,7 +28,7 @@ class KernelLimits : public KernelTest {
 // 32 MB are 1,024 such keys. A slow tracer may lose some to its buffer, and then others get in.
 TEST_F(KernelLimits, LongKeysFillTheTableAt32Megabytes) {
   const std::pair<const char*, Command> answers[] = {{"count", {"--count"}},
-                                                     {"histogram", {"--hist", "value"}}};
+                                                     {"hist", {"--hist", "value"}}};
   for (const char* engine : {"kernel", "inprocess"}) {
     for (const auto& [type, flags] : answers) {
       trace_with(engine, flags + Command{"-e", "bulk:key", "--by", "text", "--string-size", "32768",

@@ -30,6 +30,7 @@ function(sdt_module name)
   target_include_directories(sdt_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(sdt_${name} PRIVATE ${SDT_WARNINGS})
   target_link_libraries(sdt_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  set_property(GLOBAL APPEND PROPERTY SDT_MODULES sdt_${name})
 endfunction()
 
 # sdt_tool(NAME target...) makes and installs the command sdt-NAME from sdt_NAME.cpp.

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/memory_bound.h"
 #include "cli/command_line.h"
 #include "commands/trace/trace.h"
@@ -8,7 +10,8 @@ sdt::Synopsis synopsis() {
   return {
       .name = "sdt-trace",
       .summary = "Trace markers and functions: typed events, counts, histograms and latencies.",
-      .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "[OPTION]... -- COMMAND [ARG]..."},
+      .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "[OPTION]... -- COMMAND [ARG]...",
+                "[OPTION]... --from RECORDING"},
       .examples = {
           {"sdt-trace -- ./shop", "Run a program and show every marker that it fires."},
           {"sdt-trace -e shop:request --where 'bytes > 4096 && path ~ \"/api/*\"' -p 1234",
@@ -22,40 +25,55 @@ sdt::Synopsis synopsis() {
            "Show who throws which C++ exception."},
           {"sdt-trace -e libc:malloc:entry --hist arg1 --duration 10 -p 1234",
            "Chart the sizes that a process asks for."},
+          {"sdt-trace -e 'postgresql:query__*' --stack --record pg.sdt --duration 60 -p 1234",
+           "Record a minute, to ask about later."},
+          {"sdt-trace --from pg.sdt -e postgresql:query__start --latency query__done --by query "
+           "--sort sum --top 10",
+           "Show the ten queries of that minute that took most time in all."},
       }};
 }
 
-void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
+void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
   line.option("probe,e", "PROBE", "select probes; may repeat (default: the program's markers)",
-              options.probes);
-  line.option("pid,p", "PID", "trace this process, with its threads and children", options.pid);
-  line.option("user", "NAME", "as root: run the command as this user", options.user);
-  line.option("where", "EXPR", "keep only what passes this filter", options.where);
-  line.flag("count", "count the events of each probe", options.count);
+              flags.probes);
+  line.option("where", "EXPR", "keep only what passes this filter", flags.where);
+  line.option("show", "A,B", "show or record these values in place of the arguments", flags.show);
+  line.flag("count", "count the events of each probe", flags.count);
   line.flag("annotate", "with --count and -e MODULE:FUNCTION: show counts in its disassembly",
-            options.annotate);
-  line.option("by", "A,B", "split counts and histograms by these arguments, pid or tid",
-              options.by);
-  line.option("hist", "ARG", "a histogram of this argument, with percentiles", options.hist);
+            flags.annotate);
+  line.option("by", "A,B", "split counts and histograms by these arguments, pid or tid", flags.by);
+  line.option("sum", "ARG", "count, and add this argument up", flags.sum);
+  line.option("hist", "ARG", "a histogram of this argument, with percentiles", flags.hist);
   line.option("latency", "END", "time each probe until END fires on its thread; may repeat",
-              options.latency);
-  line.flag("events", "with --latency: show each pair instead of a histogram", options.events);
-  line.flag("stack", "add the call stack; with --count, print folded stacks", options.stack);
-  line.flag("json", "print JSON Lines", options.json);
-  line.option("output,o", "FILE", "print to this file", options.output);
-  line.option("timeline", "FILE", "write Trace Event JSON, for Perfetto", options.timeline);
+              flags.latency);
+  line.flag("events", "with --latency: show each pair instead of a histogram", flags.events);
+  line.flag("stack", "add the call stack; with --count, print folded stacks", flags.stack);
+  line.option("sort", "COLUMN", "order rows by count (default), sum, mean, max, p99, ...",
+              flags.sort);
+  line.option("top", "N", "print only the first N rows", flags.top);
+  line.flag("live", "redraw the table in place, with rates", flags.live);
+  line.option("interval", "S", "report totals every S seconds", flags.interval);
+  line.flag("json", "print JSON Lines", flags.json);
+  line.option("output,o", "FILE", "print to this file", flags.output);
+  line.option("record", "FILE", "keep the hits in this file, for --from", flags.record);
+  line.option("timeline", "FILE", "write Trace Event JSON, for Perfetto", flags.timeline);
   line.option("prometheus", "FILE", "keep totals in this file, for node_exporter",
-              options.prometheus);
+              flags.prometheus);
   line.option("max-series", "N", "keys that --prometheus keeps apart (default 1000)",
-              options.max_series);
-  line.option("interval", "S", "report totals every S seconds", options.interval);
-  line.option("duration", "S", "stop after S seconds", options.duration);
+              flags.max_series);
+}
+
+void declare_run_flags(sdt::CommandLine& line, sdt::TraceFlags& flags) {
+  line.option("pid,p", "PID", "trace this process, with its threads and children", flags.pid);
+  line.option("from", "FILE", "read the hits from this recording", flags.from);
+  line.option("user", "NAME", "as root: run the command as this user", flags.user);
+  line.option("duration", "S", "stop after S seconds", flags.duration);
   line.option("signatures", "FILE.d", "take argument names and types from a DTrace provider file",
-              options.signatures);
-  line.option("string-size", "N", "bytes kept of a string (default 4096)", options.string_size);
-  line.option("max-probes", "N", "allow up to N probes (default 10000)", options.max_probes);
-  line.flag("wait", "let -e match only a library or program that is loaded later", options.wait);
-  line.option("engine", "NAME", "auto (default), kernel or inprocess", options.engine);
+              flags.signatures);
+  line.option("string-size", "N", "bytes kept of a string (default 4096)", flags.string_size);
+  line.option("max-probes", "N", "allow up to N probes (default 10000)", flags.max_probes);
+  line.flag("wait", "let -e match only a library or program that is loaded later", flags.wait);
+  line.option("engine", "NAME", "auto (default), kernel or inprocess", flags.engine);
 }
 
 }  // namespace
@@ -63,11 +81,17 @@ void declare_flags(sdt::CommandLine& line, sdt::TraceOptions& options) {
 int main(int argc, char** argv) {
   sdt::bound_memory();
   sdt::CommandLine line(synopsis());
-  sdt::TraceOptions options;
-  declare_flags(line, options);
-  return line.run(argc, argv, [&options](const sdt::Operands& operands) {
-    options.files = operands.positional;
-    options.command = operands.after_dashes;
-    return sdt::run_trace(options);
+  sdt::TraceFlags flags;
+  sdt::QuestionFlags question;
+  const auto end_question = [&] { flags.questions.push_back(std::exchange(question, {})); };
+  declare_question_flags(line, question);
+  line.separator("and", "start another question, with its own flags from those above",
+                 end_question);
+  declare_run_flags(line, flags);
+  return line.run(argc, argv, [&](const sdt::Operands& operands) {
+    end_question();
+    flags.files = operands.positional;
+    flags.command = operands.after_dashes;
+    return sdt::run_trace(flags);
   });
 }

@@ -85,8 +85,4 @@ bool is_thumb_nop(Machine machine, Bytes code) {
          starts_with_marker_nop(machine, code.first(2));
 }
 
-bool starts_with_wide_nop(Bytes code) {
-  return code.size() >= 10 && as_text(code).starts_with("\x66\x2e\x0f\x1f\x84");
-}
-
 }  // namespace sdt

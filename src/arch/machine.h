@@ -28,7 +28,4 @@ bool starts_with_marker_nop(Machine machine, Bytes code);
 // Whether that NOP is ARM's two-byte one.
 bool is_thumb_nop(Machine machine, Bytes code);
 
-// Whether `code` starts with x86-64's ten-byte NOP, whatever its last five bytes hold.
-bool starts_with_wide_nop(Bytes code);
-
 }  // namespace sdt

@@ -168,12 +168,23 @@ void Destination::refuse_hard_link(const struct stat& file) const {
                .remedy = "remove it first, or name another file"});
 }
 
-UniqueFd Destination::open(int flags) const {
+void Destination::require_writable() const {
+  if (is_descriptor_) return;
+  if (status_ && S_ISDIR(status_->st_mode)) throw system_error(path_, "create it", EISDIR);
+  if (::faccessat(directory_.get(), status_ ? name_.c_str() : ".", W_OK, AT_EACCESS) != 0) {
+    throw system_error(path_, "create it", errno);
+  }
+}
+
+UniqueFd Destination::open(int flags, std::optional<mode_t> mode) const {
   flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (is_descriptor_ ? 0 : O_NOFOLLOW);
-  UniqueFd fd(::openat(directory_.get(), name_.c_str(), flags, 0666));
+  UniqueFd fd(::openat(directory_.get(), name_.c_str(), flags, mode.value_or(0666)));
   if (!fd) throw system_error(path_, "create it", errno);
   if (const struct stat file = status_of(fd); S_ISREG(file.st_mode)) {
     refuse_hard_link(file);
+    if (mode && (file.st_mode & ALLPERMS & ~*mode) != 0 && ::fchmod(fd.get(), *mode) != 0) {
+      throw system_error(path_, "keep others from reading it", errno, "name a new file");
+    }
     if (::ftruncate(fd.get(), 0) != 0) throw system_error(path_, "empty it", errno);
   }
   return fd;

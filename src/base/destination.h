@@ -20,8 +20,12 @@ class Destination {
   // Of the file that is there now.
   [[nodiscard]] const std::optional<struct stat>& status() const { return status_; }
 
-  // Creates or empties the file, and opens it for writing with further `flags`.
-  UniqueFd open(int flags = 0) const;
+  // Throws what open() would, as far as that can be known without touching the file.
+  void require_writable() const;
+
+  // Creates or empties the file, and opens it for writing with further `flags`. With a `mode`, it
+  // gets that one even if it was there.
+  UniqueFd open(int flags = 0, std::optional<mode_t> mode = std::nullopt) const;
 
   // Readers see the old content or the new, never a part; on failure nothing is left behind.
   // A file that exists keeps its owner and mode, and a symbolic link to it stays a link. If

@@ -10,7 +10,8 @@ namespace sdt {
 
 Output::Output() : name_("standard output") {}
 
-Output::Output(const std::string& path) : name_(path), file_(Destination(path).open()) {}
+Output::Output(const std::string& path, std::optional<mode_t> mode)
+    : name_(path), file_(Destination(path).open(0, mode)) {}
 
 void Output::flush() {
   int code = 0;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,8 +16,9 @@ namespace sdt {
 // is_closed() tells. Any other failure throws an Error, so end with flush().
 class Output {
  public:
-  Output();                                  // standard output
-  explicit Output(const std::string& path);  // creates or empties the file
+  Output();  // standard output
+  // Creates or empties the file. With a `mode`, it gets that one even if it was there.
+  explicit Output(const std::string& path, std::optional<mode_t> mode = std::nullopt);
 
   void write(std::string_view text) {
     buffer_ += text;

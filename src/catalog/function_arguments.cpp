@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "arch/x86_64/registers.h"
 #include "catalog/call_layout.h"
 
 namespace sdt {
@@ -13,8 +14,6 @@ namespace {
 
 constexpr Type kWholeRegister{Kind::integer, 8, true};
 constexpr Type kAddressType{Kind::pointer, 8};
-constexpr std::array<std::string_view, 12> kDwarfRegisters{"ax", "dx", "cx", "bx", "si",  "di",
-                                                           "bp", "sp", "r8", "r9", "r10", "r11"};
 
 constexpr std::string_view kRustRegisters =
     "without DWARF, values are read from the registers that C would use, and Rust may use them "
@@ -89,7 +88,7 @@ Argument argument_at(const PassedType& type, const SettledPlace& settled,
     const Address slot{.displacement = frame_offset + 8 + place.number, .base = Register{"sp"}};
     argument.location =
         by_address && !place.holds_address ? Location(AddressOf{slot}) : InMemory{slot};
-  } else if (Register held{kDwarfRegisters[place.number]}; by_address) {
+  } else if (Register held{x86_64::kRegisterNames[place.number]}; by_address) {
     argument.location = held;
   } else if (place.holds_address) {
     argument.location = InMemory{{.base = held}};

@@ -94,6 +94,11 @@ void CommandLine::option(std::string names, std::string placeholder, std::string
                       [&values](const std::string& text) { values.push_back(text); }});
 }
 
+void CommandLine::separator(std::string names, std::string help, std::function<void()> end_group) {
+  options_.push_back({std::move(names), "", std::move(help), true,
+                      [end = std::move(end_group)](const std::string&) { end(); }, true});
+}
+
 Operands CommandLine::parse(std::vector<std::string> words) {
   Operands operands;
   if (const auto dashes = std::find(words.begin(), words.end(), "--"); dashes != words.end()) {
@@ -131,6 +136,9 @@ Operands CommandLine::parse(std::vector<std::string> words) {
       operands.positional.push_back(value);
     } else if (seen.insert(given.string_key).second || option->repeats) {
       option->store(value);
+      for (auto each = options_.begin(); option->is_separator && each != option; ++each) {
+        seen.erase(option_key(each->names));
+      }
     } else {
       throw UsageError(
           {.subject = spelled(option->names), .cause = "given twice", .remedy = "give it once"});

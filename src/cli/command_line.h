@@ -42,6 +42,8 @@ class CommandLine {
   // May be repeated.
   void option(std::string names, std::string placeholder, std::string help,
               std::vector<std::string>& values);
+  // A flag that ends a group: the options that were declared before it may then be given again.
+  void separator(std::string names, std::string help, std::function<void()> end_group);
 
   // Parses, calls `body` and returns the exit status: its result, 1 if it throws, 2 for a
   // UsageError. Answers --help and --version itself.
@@ -54,6 +56,7 @@ class CommandLine {
     std::string help;
     bool repeats = false;
     std::function<void(const std::string&)> store;
+    bool is_separator = false;
   };
 
   Operands parse(std::vector<std::string> words);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "arch/machine.h"
+#include "arch/x86_64/wide_nop.h"
 #include "code/operands.h"
 
 namespace sdt {
@@ -148,7 +148,7 @@ std::optional<Instruction> decode_instruction(Bytes code, LinkAddr address) {
     instruction.target = instruction.end() + decoded.raw.disp.value;
     instruction.reference =
         decoded.mnemonic == ZYDIS_MNEMONIC_LEA ? Reference::address : Reference::memory;
-  } else if (decoded.length == 10 && starts_with_wide_nop(code) && code[5] == 0xe9) {
+  } else if (starts_with_switch(code)) {
     // A switch: once flipped, it takes the jump that its last five bytes hold.
     instruction.flow = Flow::branch;
     instruction.target = instruction.end() + ByteReader(code.subspan(6)).signed_number(4);

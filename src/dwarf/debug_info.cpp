@@ -9,6 +9,7 @@
 
 #include "dwarf/debug_file.h"
 #include "dwarf/dwarf_file.h"
+#include "dwarf/lines.h"
 #include "dwarf/prototypes.h"
 
 namespace sdt {
@@ -176,20 +177,7 @@ std::optional<Prototype> DebugInfo::prototype(LinkAddr start) const {
 
 std::optional<SourceLine> DebugInfo::line(LinkAddr address) const {
   Units::Unit* unit = units_ ? units_->unit_at(address) : nullptr;
-  Dwarf_Line* row = unit != nullptr ? dwarf_getsrc_die(&unit->die, raw(address)) : nullptr;
-  const char* path = dwarf_linesrc(row, nullptr, nullptr);
-  SourceLine line;
-  if (unit == nullptr || path == nullptr || dwarf_lineno(row, &line.number) != 0 ||
-      line.number <= 0) {
-    return std::nullopt;
-  }
-  line.path = path;
-  Dwarf_Attribute attribute;
-  const char* directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
-  if (path[0] != '/' && directory != nullptr && directory[0] == '/') {
-    line.path = std::string(directory) + "/" + path;
-  }
-  return line;
+  return unit != nullptr ? line_at(unit->die, address) : std::nullopt;
 }
 
 }  // namespace sdt

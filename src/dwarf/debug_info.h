@@ -6,15 +6,10 @@
 #include <string>
 
 #include "arch/prototype.h"
+#include "dwarf/source_line.h"
 #include "elf/elf_file.h"
 
 namespace sdt {
-
-struct SourceLine {
-  std::string path;
-  int number = 0;
-  bool operator==(const SourceLine&) const = default;
-};
 
 class DebugInfo {
  public:

@@ -7,5 +7,5 @@ file(READ ${check_directory}/cpu_check.c check)
 string(REPLACE "#include \"cpu_features.h\"" "${features}" check "${check}")
 file(CONFIGURE OUTPUT cpu_check.inc CONTENT "R\"source(@check@)source\"\n" @ONLY)
 
-sdt_module(edition USES sdt_base PRIVATE sdt_elf PkgConfig::libzstd Zydis::Zydis)
+sdt_module(edition USES sdt_base PRIVATE sdt_code PkgConfig::libzstd Zydis::Zydis)
 target_include_directories(sdt_edition PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,7 +3,6 @@
 // section, which the assembler resolved and which so have no relocation.
 #include "edition/call_sites.h"
 
-#include <Zydis/Zydis.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "code/operands.h"
 #include "elf/symbols.h"
 
 namespace sdt {
@@ -46,9 +46,7 @@ bool symbol_is(std::string_view symbol, const std::string& function) {
 class CallFinder {
  public:
   CallFinder(const ElfImage& file, const std::vector<std::string>& functions)
-      : file_(file), functions_(functions), symbols_(file.symbols()), calls_(functions.size()) {
-    ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  }
+      : file_(file), functions_(functions), symbols_(file.symbols()), calls_(functions.size()) {}
 
   CallSites find() {
     require_relocations();
@@ -164,10 +162,11 @@ class CallFinder {
     const std::string_view code = file_.content(index);
     while (address < end && address >= section.sh_addr) {
       const std::uint64_t position = address - section.sh_addr;
-      ZydisDecodedInstruction instruction{};
-      const bool is_known = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-          &decoder_, nullptr, code.data() + position, end - address, &instruction));
-      if (!is_known) instruction = {.length = 1};
+      const auto operation = decode_operation(
+          {reinterpret_cast<const std::uint8_t*>(code.data()) + position, end - address});
+      const bool is_known = operation.has_value();
+      const auto instruction =
+          is_known ? operation->instruction : ZydisDecodedInstruction{.length = 1};
       const bool in_function = function != nullptr && address - function->value < function->size;
       if (const auto hook = hook_used_by(instruction, address, in_function)) {
         if (!is_plain_call(instruction)) {
@@ -257,7 +256,6 @@ class CallFinder {
   const ElfImage& file_;
   const std::vector<std::string>& functions_;
   std::vector<ImageSymbol> symbols_;
-  ZydisDecoder decoder_{};
   std::map<std::size_t, Hook> hook_by_symbol_;
   std::map<std::uint64_t, Hook> hook_by_address_;
   std::map<std::uint64_t, std::string_view> alias_by_address_;

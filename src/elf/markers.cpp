@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "arch/operands.h"
+#include "arch/x86_64/wide_nop.h"
 #include "base/text.h"
 #include "elf/argument_notes.h"
 #include "elf/budget.h"

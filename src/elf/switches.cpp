@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 
+#include "arch/x86_64/wide_nop.h"
 #include "elf/budget.h"
 #include "elf/notes.h"
 #include "elf/symbols.h"
@@ -22,9 +23,9 @@ LinkAddr follow_distance(ByteReader& reader, LinkAddr start) {
 }
 
 bool is_nop_jumping_to(Bytes code, LinkAddr site, LinkAddr target) {
-  if (!starts_with_wide_nop(code)) return false;
-  ByteReader jump(code.subspan(5));
-  return jump.number(1) == 0xe9 && site + 10 + jump.signed_number(4) == target && jump.ok();
+  if (!starts_with_switch(code)) return false;
+  ByteReader jump(code.subspan(kWideNopJumpAt + 1));
+  return site + kWideNopSize + jump.signed_number(4) == target && jump.ok();
 }
 
 std::optional<std::string> switch_problem(const ElfFile& file, const Site& site,

@@ -3,26 +3,21 @@
 #include <algorithm>
 #include <array>
 
+#include "arch/x86_64/wide_nop.h"
 #include "elf/switches.h"
 
 namespace sdt {
 namespace {
 
-// The first byte makes the rest a NOP, or `test $imm32, %eax; jmp`.
-constexpr std::uint8_t kSwitchOff = 0x66;
-constexpr std::uint8_t kSwitchOn = 0xa9;
-constexpr std::size_t kJumpStart = 5;
-using SwitchCode = std::array<std::uint8_t, 10>;
+using SwitchCode = std::array<std::uint8_t, kWideNopSize>;
 
 RuntimeAddr switch_address(const Module& module, const Site& site) {
   return site.address + module.bias.value_or(LoadBias{});
 }
 
 SwitchState state_of_code(SwitchCode code) {
-  const bool on = code[0] == kSwitchOn;
-  if (on) code[0] = kSwitchOff;
-  if (!starts_with_wide_nop(code)) return SwitchState::occupied;
-  return on ? SwitchState::on : SwitchState::off;
+  if (starts_with_wide_nop(code, kWideNopOn)) return SwitchState::on;
+  return starts_with_wide_nop(code) ? SwitchState::off : SwitchState::occupied;
 }
 
 }  // namespace
@@ -53,11 +48,11 @@ void set_switch(const ProcessMemory& memory, const Module& module, const Site& s
   }
   if (on == (state == SwitchState::on)) return;
   // A uprobe that has come and gone may have left other bytes in the place of the jump.
-  const Bytes jump = module.file->bytes_from(site.address + kJumpStart).first(5);
-  if (on && !std::equal(jump.begin(), jump.end(), code.begin() + kJumpStart)) {
-    memory.write(address + kJumpStart, jump);
+  const Bytes jump = module.file->bytes_from(site.address + kWideNopJumpAt).first(5);
+  if (on && !std::equal(jump.begin(), jump.end(), code.begin() + kWideNopJumpAt)) {
+    memory.write(address + kWideNopJumpAt, jump);
   }
-  memory.write(address, std::array{on ? kSwitchOn : kSwitchOff});
+  memory.write(address, std::array{on ? kWideNopOn : kWideNopOff});
 }
 
 }  // namespace sdt

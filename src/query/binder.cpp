@@ -5,147 +5,108 @@
 #include <utility>
 
 #include "base/text.h"
-#include "query/fields.h"
 #include "query/typed_test.h"
 
 namespace sdt {
 namespace {
 
 constexpr std::size_t kProbesListed = 8;
-constexpr std::size_t kMaskBits = 64;
 
-Field find_argument(const Site& site, std::string_view name) {
-  const std::size_t count = std::min(site.args.size(), kMaskBits);
-  const auto field = [](std::size_t index) {
-    return Field{Field::Source::argument, static_cast<std::uint8_t>(index)};
-  };
-  for (std::size_t i = 0; i < count; ++i) {
-    if (site.args[i].name == name) return field(i);
-  }
-  const auto position = consume(name, "arg") ? parse_unsigned(name) : std::nullopt;
-  return position && *position >= 1 && *position <= count ? field(*position - 1) : Field{};
-}
-
-// An argument hides `pid` and `tid`, which stay within reach as `$pid` and `$tid`. In a pair it is
-// `duration` that hides an argument.
-Field find_field(const Site& site, Role role, std::string_view name) {
-  if (consume(name, "start.")) return role == Role::start ? find_argument(site, name) : Field{};
-  if (consume(name, "end.")) return role == Role::end ? find_argument(site, name) : Field{};
-  const bool is_built_in = consume(name, "$");
-  if (name == "duration" && role != Role::single) {
-    return {role == Role::end ? Field::Source::duration : Field::Source::absent};
-  }
-  if (const Field field = find_argument(site, name); !is_built_in && field != Field{}) return field;
-  if (name == "pid") return {Field::Source::pid};
-  if (name == "tid") return {Field::Source::tid};
-  return {};
-}
-
-std::uint64_t argument_bits(const Site& site, Field field) {
-  if (field.source != Field::Source::argument) return 0;
-  const auto length = site.args[field.index].length_index;
-  return std::uint64_t{1} << field.index | std::uint64_t{1} << length.value_or(field.index);
-}
-
-std::string wrong_type(const std::string& name, const Site& site, Field field,
+std::string wrong_type(const std::string& name, const Site& site, Type type,
                        std::string_view needed) {
   return fmt::format("'{}' of {} has type {}, and this needs {}", name, probe_name(site),
-                     type_name(field_type(site, field)), needed);
+                     type_name(type), needed);
 }
 
 }  // namespace
 
-Binder::Binder(const Question& question) : question_(question) {
+Binder::Binder(const Question& question, const Terms& terms) : question_(question), terms_(terms) {
   for (const Comparison& comparison : question.filter.comparisons) {
+    tests_.push_back(compile_test(comparison));
     uses_.push_back({.flag = "--where", .name = comparison.name, .column = comparison.column});
   }
-  for (const std::string& key : question.keys) uses_.push_back({.flag = "--by", .name = key});
+  for (const Column& key : question.keys) uses_.push_back({.flag = "--by", .name = key.name});
   if (question.measure) {
     uses_.push_back({.flag = question.sums ? "--sum" : "--hist", .name = *question.measure});
   }
   if (!question.shown) return;
-  for (const Shown& shown : *question.shown)
+  for (const Column& shown : *question.shown) {
     uses_.push_back({.flag = "--show", .name = shown.name});
+  }
 }
 
-Binding Binder::bind(const Site& site, Role role) {
-  Binding binding{.role = role};
+BoundSite Binder::bind(const SiteValues& values, Role role) {
   has_bound_ = true;
-  if (!uses_.empty()) remember_arguments(site);
+  if (!uses_.empty()) remember_names(values);
+  BoundSite bound;
+  for (const Term& term : terms_.all) {
+    const Field stack{role == Role::end ? Field::Source::absent : Field::Source::stack};
+    bound.terms.push_back(term.name.empty() ? stack : values.find(term.name, role));
+  }
   auto use = uses_.begin();
-  for (const Comparison& comparison : question_.filter.comparisons) {
-    binding.tests.push_back(bind_test(comparison, *use++, site, role));
-    binding.used_args |= argument_bits(site, binding.tests.back().field);
+  for (std::size_t i = 0; i < tests_.size(); ++i) {
+    bind_test(i, *use++, values, bound.terms[terms_.tested[i]]);
   }
-  for (std::size_t i = 0; i < question_.keys.size(); ++i) {
-    binding.keys.push_back(bind_key(*use++, site, role));
-    binding.used_args |= argument_bits(site, binding.keys.back());
+  for (std::size_t i = 0; i < question_.keys.size(); ++i) record(*use++, values, bound.terms[i]);
+  if (terms_.measure) bind_measure(*use++, values, bound.terms[*terms_.measure]);
+  if (question_.shown) {
+    bind_shown(use, values, role, bound);
+  } else if (question_.answer == Question::Answer::events) {
+    for (const Field field : values.arguments()) bound.shown.emplace_back("", field);
   }
-  if (question_.measure) binding.measure = bind_measure(*use++, site, role);
-  binding.used_args |= argument_bits(site, binding.measure);
-  while (use != uses_.end()) {
-    binding.shown.push_back(bind_key(*use++, site, role));
-    binding.used_args |= argument_bits(site, binding.shown.back());
-  }
-  if (question_.answer == Question::Answer::events && !question_.shown) {
-    const std::size_t count = site.args.size();
-    binding.used_args = count >= kMaskBits ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
-  }
-  return binding;
+  return bound;
 }
 
-Test Binder::bind_test(const Comparison& comparison, Use& use, const Site& site, Role role) {
-  const Field field = find_field(site, role, use.name);
-  const bool is_probe = field == Field{} && (use.name == "probe" || use.name == "$probe");
-  if (field == Field{} && !is_probe) {
-    record_lack(use, site);
-    return {};
+void Binder::bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) const {
+  const Comparison& comparison = question_.filter.comparisons[index];
+  const hit_test& test = tests_[index];
+  if (field == Field{} && is_probe_name(use.name)) {
+    if (test.kinds[HIT_TEXT].op == HIT_TEST_MISFIT) {
+      return record_lack(use, values.site, "'probe' is a string");
+    }
+    field = {Field::Source::truth, passes(test, probe_name(values.site))};
+    use.has_fitted = true;
+    return;
   }
-  auto test = compile_test(comparison, is_probe ? Type{Kind::string} : field_type(site, field));
-  if (!test) {
-    const bool needs_text = std::holds_alternative<std::string>(comparison.literal);
-    const bool needs_bits = comparison.op == Comparison::Op::has_bits;
-    const auto* needed = needs_text ? "a string" : needs_bits ? "an integer" : "a number";
-    record_lack(use, site,
-                is_probe ? "'probe' is a string" : wrong_type(use.name, site, field, needed));
-    return {};
+  const Type type = field != Field{} ? values.describe(field).type : Type{};
+  if (field == Field{} || test.kinds[kind_of(type)].op != HIT_TEST_MISFIT) {
+    return record(use, values, field);
   }
-  record_found(use, site, field);
-  if (is_probe) {
-    // The answer is known now. The field only says that this site gives it.
-    const bool result = passes(*test, {.text = probe_name(site)});
-    return {.field = {Field::Source::pid}, .op = Test::Op::never, .negate = result};
-  }
-  test->field = field;
-  return *test;
+  const bool needs_text = std::holds_alternative<std::string>(comparison.literal);
+  const bool needs_bits = comparison.op == Comparison::Op::has_bits;
+  const auto* needed = needs_text ? "a string" : needs_bits ? "an integer" : "a number";
+  record_lack(use, values.site, wrong_type(use.name, values.site, type, needed));
+  if (is_probe_name(use.name)) field = {};
 }
 
-Field Binder::bind_key(Use& use, const Site& site, Role role) {
-  const Field field = find_field(site, role, use.name);
-  if (field == Field{}) {
-    record_lack(use, site);
-  } else {
-    record_found(use, site, field);
+void Binder::bind_measure(Use& use, const SiteValues& values, Field field) const {
+  const Type type = field != Field{} ? values.describe(field).type : Type{};
+  if (type.kind != Kind::string) return record(use, values, field);
+  record_lack(use, values.site, wrong_type(use.name, values.site, type, "a number"));
+}
+
+// Only a recording has them with each site; otherwise they are terms.
+void Binder::bind_shown(std::vector<Use>::iterator use, const SiteValues& values, Role role,
+                        BoundSite& bound) const {
+  for (const Column& column : question_.shown.value_or(std::vector<Column>{})) {
+    const Field field = values.find(column.name, role);
+    record(*use++, values, field);
+    const bool is_kept = field != Field{} && field.source != Field::Source::duration;
+    if (terms_.shown.empty() && is_kept) bound.shown.emplace_back(column.label, field);
   }
-  return field;
 }
 
-Field Binder::bind_measure(Use& use, const Site& site, Role role) {
-  const Field field = find_field(site, role, use.name);
-  if (field_type(site, field).kind != Kind::string) return bind_key(use, site, role);
-  record_lack(use, site, wrong_type(use.name, site, field, "a number"));
-  return {};
-}
-
-void Binder::record_found(Use& use, const Site& site, Field field) {
-  const Unavailable* unavailable = field.source == Field::Source::argument
-                                       ? std::get_if<Unavailable>(&site.args[field.index].location)
-                                       : nullptr;
-  if (unavailable == nullptr) {
+void Binder::record(Use& use, const SiteValues& values, Field field) {
+  if (field == Field{}) return record_lack(use, values.site);
+  const std::string obstacle = values.obstacle(field);
+  if (obstacle.empty()) {
     use.has_fitted = true;
   } else if (use.misfit.empty()) {
-    use.misfit = fmt::format("'{}' of {} cannot be read: {}", use.name, probe_name(site),
-                             unavailable->reason);
+    use.misfit =
+        fmt::format("'{}' of {} cannot be read: {}", use.name, probe_name(values.site), obstacle);
+    if (values.recorded != nullptr && values.recorded_value(field) == nullptr) {
+      use.remedy = fmt::format("record again with --show {}, or without --show", use.name);
+    }
   }
 }
 
@@ -154,22 +115,26 @@ void Binder::record_lack(Use& use, const Site& site, std::string misfit) {
   if (use.misfit.empty()) use.misfit = std::move(misfit);
 }
 
-void Binder::remember_arguments(const Site& site) {
-  if (site.args.empty() || arguments_.size() > kProbesListed) return;
-  auto& known = arguments_[probe_name(site)];
-  if (site.args.size() > known.size()) known = site.args;
+void Binder::remember_names(const SiteValues& values) {
+  if (names_.size() > kProbesListed) return;
+  const std::vector<Field> fields = values.arguments();
+  if (fields.empty()) return;
+  auto& known = names_[probe_name(values.site)];
+  if (fields.size() <= known.size()) return;
+  known.clear();
+  for (const Field field : fields) known.push_back(values.describe(field));
 }
 
 std::string Binder::what_exists(const std::string& wanted) const {
   if (wanted == "duration") return "a duration needs --latency END";
   std::vector<std::string> names = {"pid", "tid"};
   std::vector<std::string> probes;
-  for (const auto& [probe, args] : arguments_) {
+  for (const auto& [probe, values] : names_) {
     std::vector<std::string> parameters;
-    for (const Argument& arg : args) {
-      if (arg.is_length) continue;
-      names.push_back(arg.name);
-      parameters.push_back(fmt::format("{}:{}", arg.name, type_name(arg.type)));
+    for (const ValueInfo& value : values) {
+      if (value.is_length) continue;
+      names.push_back(value.name);
+      parameters.push_back(fmt::format("{}:{}", value.name, type_name(value.type)));
     }
     probes.push_back(fmt::format("{}({})", probe, join(parameters, ", ")));
   }
@@ -185,11 +150,13 @@ std::optional<UsageError> Binder::unknown_name() const {
   for (const Use& use : uses_) {
     if (use.has_fitted) continue;
     const std::string unknown = fmt::format("no selected probe has an argument '{}'", use.name);
+    const std::string remedy = !use.remedy.empty() ? use.remedy
+                               : use.misfit.empty()
+                                   ? what_exists(use.name)
+                                   : "to change a kind, give -e a signature; " + what_exists("");
     return UsageError({.subject = use.flag,
                        .cause = use.misfit.empty() ? unknown : use.misfit,
-                       .remedy = use.misfit.empty()
-                                     ? what_exists(use.name)
-                                     : "to change a kind, give -e a signature; " + what_exists(""),
+                       .remedy = remedy,
                        .quote = use.flag == "--where" ? question_.filter.text : "",
                        .column = use.column});
   }
@@ -201,11 +168,15 @@ std::vector<std::string> Binder::gaps() const {
   // In a pair it is usual that only one side has a name.
   if (question_.pairs) return lines;
   for (const Use& use : uses_) {
-    if (!use.has_fitted || use.lacking.empty() || use.flag == "--by" || use.flag == "--show")
+    if (!use.has_fitted || use.lacking.empty() || use.flag == "--by" || use.flag == "--show") {
       continue;
-    lines.push_back(fmt::format(
-        "{}: '{}' is missing or of another kind at some probes, such as {}; {}", use.flag, use.name,
-        use.lacking, use.flag == "--where" ? "there the test is false" : "they are left out"));
+    }
+    const char* const outcome = use.flag == "--where" ? "there the test is false"
+                                : use.flag == "--sum" ? "they add nothing to the sum"
+                                                      : "they are left out";
+    lines.push_back(
+        fmt::format("{}: '{}' is missing or of another kind at some probes, such as {}; {}",
+                    use.flag, use.name, use.lacking, outcome));
   }
   return lines;
 }

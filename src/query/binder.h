@@ -7,16 +7,23 @@
 #include <vector>
 
 #include "base/error.h"
-#include "query/plan.h"
 #include "query/question.h"
+#include "query/site_values.h"
+#include "query/terms.h"
 
 namespace sdt {
 
+// What a site has of a question's values.
+struct BoundSite {
+  std::vector<Field> terms;                          // by slot
+  std::vector<std::pair<std::string, Field>> shown;  // what its events show, and by which name
+};
+
 class Binder {
  public:
-  explicit Binder(const Question& question);
+  Binder(const Question& question, const Terms& terms);
 
-  Binding bind(const Site& site, Role role);
+  BoundSite bind(const SiteValues& values, Role role);
   [[nodiscard]] bool has_bound() const { return has_bound_; }
 
   // For the first name that has fitted none of the sites so far.
@@ -32,20 +39,24 @@ class Binder {
     std::size_t column = 0;  // in the filter
     bool has_fitted = false;
     std::string misfit;   // why a value of that name could not serve
+    std::string remedy;   // for that, if it is not the usual one
     std::string lacking;  // the first probe that has no use for it
   };
 
-  Test bind_test(const Comparison& comparison, Use& use, const Site& site, Role role);
-  Field bind_key(Use& use, const Site& site, Role role);
-  Field bind_measure(Use& use, const Site& site, Role role);
-  static void record_found(Use& use, const Site& site, Field field);
+  void bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) const;
+  void bind_measure(Use& use, const SiteValues& values, Field field) const;
+  void bind_shown(std::vector<Use>::iterator use, const SiteValues& values, Role role,
+                  BoundSite& bound) const;
+  static void record(Use& use, const SiteValues& values, Field field);
   static void record_lack(Use& use, const Site& site, std::string misfit = {});
-  void remember_arguments(const Site& site);
+  void remember_names(const SiteValues& values);
   [[nodiscard]] std::string what_exists(const std::string& wanted) const;
 
   const Question& question_;
+  const Terms& terms_;
+  std::vector<hit_test> tests_;
   std::vector<Use> uses_;  // the tests, the keys, the measure, what is shown
-  std::map<std::string, std::vector<Argument>> arguments_;  // of the first few probes
+  std::map<std::string, std::vector<ValueInfo>> names_;  // of the first few probes
   bool has_bound_ = false;
 };
 

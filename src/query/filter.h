@@ -22,7 +22,7 @@ struct Branch {
   bool operator==(const Branch&) const = default;
 };
 
-// `name OP literal` as written. Engines never read these: they get each site's Tests.
+// `name OP literal` as written. Sources never read these: they get a hit_test.
 struct Comparison {
   enum class Op : std::uint8_t {
     equal,

@@ -1,8 +1,11 @@
 #include "query/histogram.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
+
+#include "hit/tables.h"
 
 namespace sdt {
 namespace {
@@ -17,31 +20,16 @@ Histogram::Number integer_value(std::uint64_t bits, bool is_signed) {
 // A double's sign, exponent and first bits of fraction.
 std::int32_t floating_bucket(double value) {
   const auto index = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(std::fabs(value)) >>
-                                               (kFractionBits - kSubBucketBits));
+                                               (kFractionBits - HIT_SUB_BUCKET_BITS));
   return value < 0 ? -index : index;
 }
 
 }  // namespace
 
-bool Histogram::add(std::uint64_t bits, Type type) {
-  if (type.kind != Kind::floating) {
-    const Number value = integer_value(bits, type.is_signed);
-    merge({integer_bucket(bits, type.is_signed), 1, value, value});
-    sum_.add_integer(value < 0 ? 0 - bits : bits, value < 0);
-    return true;
-  }
-  const double value = type.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                      : std::bit_cast<double>(bits);
-  if (!std::isfinite(value)) return false;
-  bits = std::bit_cast<std::uint64_t>(value);
-  add(FloatBucket{.count = 1, .sum = bits, .min = bits, .max = bits});
-  return true;
-}
-
 void Histogram::add(const IntegerBucket& bucket, bool is_signed) {
   if (bucket.count == 0) return;
-  merge({bucket.index, bucket.count, integer_value(bucket.min, is_signed),
-         integer_value(bucket.max, is_signed)});
+  merge({hit_integer_bucket(bucket.min, is_signed ? 1 : 0), bucket.count,
+         integer_value(bucket.min, is_signed), integer_value(bucket.max, is_signed)});
   sum_.add_integer(bucket.sum, false);
   sum_.add_integer(bucket.sum_high, false, 64);
   if (is_signed) sum_.add_integer(bucket.count, true, 63);

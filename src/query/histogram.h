@@ -2,29 +2,15 @@
 // of its values wide, and whole numbers below 64 are exact.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <vector>
 
 #include "query/sum.h"
-#include "site/argument.h"
 
 namespace sdt {
 
-constexpr unsigned kSubBucketBits = 5;
-
-// From -1888 to 1919, in the order of the values.
-constexpr std::int32_t integer_bucket(std::uint64_t bits, bool is_signed) {
-  const bool negative = is_signed && static_cast<std::int64_t>(bits) < 0;
-  const std::uint64_t magnitude = negative ? 0 - bits : bits;
-  const int shift = 63 - std::countl_zero(magnitude | (1U << kSubBucketBits)) - kSubBucketBits;
-  const auto index = static_cast<std::int32_t>((shift << kSubBucketBits) + (magnitude >> shift));
-  return negative ? -index : index;
-}
-
-// What an engine that sorts integers into buckets by itself has gathered in one of them.
+// What a source has gathered of integers.
 struct IntegerBucket {
-  std::int32_t index = 0;  // integer_bucket()
   std::uint64_t count = 0;
   // The 128-bit sum of the values, each plus 2^63 if they are signed.
   std::uint64_t sum = 0;
@@ -33,7 +19,7 @@ struct IntegerBucket {
   std::uint64_t max = 0;
 };
 
-// The same for finite doubles that share their sign, exponent and first kSubBucketBits of fraction.
+// The same for finite doubles that share their sign and exponent.
 struct FloatBucket {
   std::uint64_t count = 0;
   // The 128-bit sum of the values' bits.
@@ -54,8 +40,6 @@ class Histogram {
     Number max = 0;
   };
 
-  // False, and nothing is added, for a NaN or an infinity.
-  bool add(std::uint64_t bits, Type type);
   void add(const IntegerBucket& bucket, bool is_signed);
   void add(const FloatBucket& bucket);
   void merge(const Histogram& other);

@@ -1,32 +1,45 @@
-// Modules, as an engine meets them -> the sites to attach, each with its plan.
+// Modules, as a source meets them -> the sites to attach, each with its hit program.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "catalog/attachable.h"
-#include "query/plan.h"
 #include "query/question.h"
-#include "site/description.h"
+#include "query/recorded_sites.h"
+#include "query/site_table.h"
 
 namespace sdt {
 
 class Planner;
+class QuestionPlanner;
+struct PlanningState;
 
-struct Selection {
-  std::vector<Description> probes;  // -e; with none, every marker of an executable
-  std::vector<Description> ends;    // --latency
+// What holds for all questions of a run.
+struct PlanOptions {
   // Gives names and kinds to the arguments of a site that may have none.
-  // Returns the site's Binding::type_info_args.
+  // Returns SiteValues::type_infos.
   std::function<std::uint64_t(const Module&, Site&)> declare;
   std::uint64_t max_probes = kDefaultMaxProbes;
+  std::uint32_t string_size = kDefaultStringSize;  // bytes kept of a string, without a NUL
   bool wait = false;        // a description may match nothing until a later dlopen or exec
   bool could_wait = false;  // the target is one that can load more files
   // Called at the end of confirm(); it too may throw.
   std::function<void(Planner&)> on_confirmed;
+};
+
+// Sites may share an address, as the entry and the return of an empty function do: they must then
+// fire in this order.
+struct ModulePlan {
+  Module module;  // as first seen: its bias is that process's
+  std::span<const SitePlan> sites;
 };
 
 // Selected sites of one probe that are not traced, for one reason.
@@ -38,43 +51,72 @@ struct SkippedSites {
   std::uint64_t count = 1;
 };
 
-// Plans, bindings and sites stay where they are for as long as the planner lives.
 class Planner {
  public:
-  Planner(const Question& question, Selection selection);
+  Planner(std::vector<Question> questions, PlanOptions options);
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
   ~Planner();
 
   // Null where nothing in the module is selected; the same plan each time for the same file.
   // Sites with a problem are reported and left out. After confirm() it throws nothing: a module
-  // that does not suit the question is passed over with a warning.
+  // that does not suit the questions is passed over with a warning.
   const ModulePlan* plan(const Module& module);
+  // The file must outlive the planner.
+  void plan(const RecordedFile& recorded);
 
-  // To be called after the first modules and before anything is attached or started; an engine that
+  // To be called after the first modules and before anything is attached or started; a source that
   // takes over from another calls it again, which does nothing.
   // Throws if a description matches nothing, a name is unknown or there are too many sites.
   void confirm(const std::string& target_name);
 
-  // An engine cannot attach this site: warns, and leaves it out of what is said to be attached.
+  // A source cannot attach this site: warns, and leaves it out of what is said to be attached.
   void skip(const SitePlan& site, const std::string& reason);
+  void record_skip(SkippedSites skipped);
   // Gives the first few distinct warnings about sites.
   void warn_once(const std::string& text);
   [[nodiscard]] bool has_warned(const std::string& text) const;
-
-  [[nodiscard]] const SitePlan& site(SiteId id) const { return *sites_[raw(id)]; }
-  [[nodiscard]] std::size_t site_count() const { return sites_.size(); }
-  [[nodiscard]] bool is_skipped(SiteId id) const;
-  // Those since the last call, whether the planner left them out or an engine.
+  // Those since the last call, whether the planner left them out or a source.
   std::vector<SkippedSites> take_skipped();
   [[nodiscard]] std::uint64_t skipped_count() const;
-  [[nodiscard]] std::vector<const ModulePlan*> modules() const;
-  [[nodiscard]] const Selection& selection() const;
+
+  [[nodiscard]] const SiteTable& sites() const;
+  [[nodiscard]] const std::deque<ModulePlan>& modules() const { return modules_; }
+  [[nodiscard]] const PlanOptions& options() const;
+  [[nodiscard]] const std::vector<Question>& questions() const { return questions_; }
+  [[nodiscard]] const Question& question(QuestionId id) const { return questions_[raw(id)]; }
+  // Whether any question has this.
+  template <typename Property>
+  [[nodiscard]] bool any(Property property) const {
+    for (const Question& question : questions_) {
+      if (std::invoke(property, question)) return true;
+    }
+    return false;
+  }
+  // Otherwise only the markers of executables are selected.
+  [[nodiscard]] bool has_descriptions() const;
+
+  // What the steps HIT_OP_TEST refer to.
+  [[nodiscard]] const std::vector<hit_test>& tests() const;
+  // See Compiler::judge().
+  [[nodiscard]] const HitProgram& judge(QuestionId id) const;
+  // No site, now or later, has a scope at or above this.
+  [[nodiscard]] std::size_t scope_limit() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
-  std::vector<const SitePlan*> sites_;
+  std::span<SitePlan> add(TracedFile file, std::vector<SitePlan> sites);
+  [[nodiscard]] std::uint64_t planned() const;
+
+  std::vector<Question> questions_;
+  std::unique_ptr<PlanningState> state_;
+  std::vector<std::unique_ptr<QuestionPlanner>> planners_;
+  std::deque<ModulePlan> modules_;
+  std::map<FileId, const ModulePlan*> plan_of_;
+  // Files that are no longer held open, by their versions: an inode may come back with other
+  // content.
+  std::set<std::tuple<FileId, std::int64_t, std::int64_t, bool>> barren_;
+  bool is_replay_ = false;
+  bool is_confirmed_ = false;
 };
 
 }  // namespace sdt

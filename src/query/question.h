@@ -1,4 +1,4 @@
-// What the user wants to know, in the form that does not depend on any site or engine.
+// What the user wants to know, in the form that does not depend on any site or source.
 #pragma once
 
 #include <cstdint>
@@ -7,46 +7,67 @@
 #include <vector>
 
 #include "query/filter.h"
+#include "site/description.h"
 
 namespace sdt {
 
 constexpr std::size_t kMaxKeys = 8;
+constexpr std::size_t kMaxShown = 24;
 constexpr std::uint32_t kDefaultStringSize = 4096;
 constexpr std::uint32_t kMaxStringSize = 65536;
-// Rows that an engine holds between two calls of take_totals(), not counting rows without keys.
-constexpr std::size_t kMaxRows = 65536;
-// Starts that wait for their end: on one thread, and in all.
-constexpr std::size_t kMaxNesting = 4096;
-constexpr std::size_t kMaxOpenStarts = 65536;
 
-// One value of --show.
-struct Shown {
+// Dense, from 0.
+enum class QuestionId : std::uint8_t {};
+
+constexpr std::size_t raw(QuestionId id) { return static_cast<std::size_t>(id); }
+
+// A value that an output has a column or a member for.
+struct Column {
   std::string label;  // what outputs call it
   std::string name;
 };
 
-// A *hit* is one firing of a site. A *match* is a hit that passes the filter or, with
-// `pairs`, a start and its end that pass it together.
+// A *hit* is one firing of a site. A *match* is a hit that passes the filter or, with `pairs`, a
+// start and its end that pass it together.
 struct Question {
   enum class Answer : std::uint8_t {
-    events,     // each match goes to the EventSink
-    count,      // matches are counted by site, keys and stack
-    histogram,  // the same, each row with a histogram of `measure`
+    events,  // each match goes to the EventSink
+    totals,  // matches are counted by site, keys and stack
+  };
+  enum class Purpose : std::uint8_t {
+    report,
+    timeline,   // without pairs or a filter, sites pair by names such as `x__start` and `x__done`
+    recording,  // each site has its own shown values, and what is needed to pair it later
   };
 
-  Answer answer = Answer::events;
-  Filter filter;
-  std::vector<std::string> keys;       // --by
-  std::optional<std::string> measure;  // --hist or --sum; "duration" for a latency
-  bool sums = false;  // --sum: only the sum of `measure` matters, and every match is counted
-  std::optional<std::vector<Shown>> shown;  // --show: what events have in place of the arguments
-  bool pairs = false;                       // --latency
-  bool stack = false;                       // of the hit; for a pair, of its start
-  std::uint32_t string_size = kDefaultStringSize;  // bytes kept of a string, without a NUL
+  std::vector<Description> probes;  // with none, every marker of an executable
+  std::vector<Description> ends;
 
+  Answer answer = Answer::events;
+  Purpose purpose = Purpose::report;
+  Filter filter;
+  std::vector<Column> keys;
+  std::optional<std::string> measure;  // "duration" for a latency
+  bool sums = false;  // only the sum of `measure` matters, and every match is counted
+  std::optional<std::vector<Column>> shown;  // what events have in place of the arguments
+  bool pairs = false;
+  bool stack = false;  // of the hit; for a pair, of its start
+  // It has the probes of the question before it, which alone counts and reports their sites.
+  bool is_companion = false;
+
+  [[nodiscard]] bool is_recorded() const { return purpose == Purpose::recording; }
+  [[nodiscard]] bool has_histograms() const { return measure && !sums; }
+  [[nodiscard]] bool pairs_by_name() const {
+    return purpose == Purpose::timeline && !pairs && filter.branches.empty();
+  }
+  [[nodiscard]] bool has_scopes() const { return pairs || pairs_by_name(); }
+  // A row needs nothing but a site.
+  [[nodiscard]] bool counts_by_site() const {
+    return answer == Answer::totals && keys.empty() && !measure && !pairs && !stack;
+  }
   // Nothing of a hit matters but its site.
   [[nodiscard]] bool only_counts_sites() const {
-    return answer == Answer::count && filter.branches.empty() && keys.empty() && !pairs && !stack;
+    return counts_by_site() && filter.branches.empty();
   }
 };
 

@@ -1,4 +1,4 @@
-// What an engine has added up, and what it could not.
+// What a source has added up, and what it could not.
 #pragma once
 
 #include <cstdint>
@@ -26,10 +26,11 @@ struct Row {
   std::vector<KeyValue> keys;      // one for each of Question::keys
   Stack stack;                     // with Question::stack
   std::uint64_t count = 0;
-  Histogram histogram;  // Answer::histogram: of the same `count` matches
+  // Of Question::measure. With Question::sums it has no percentiles, and may count fewer matches.
+  Histogram histogram;
 };
 
-// Each counts from the start of the run.
+// Each counts from the start of the run. They are in the order of enum hit_loss.
 struct Losses {
   std::uint64_t events = 0;        // hits dropped because a buffer was full
   std::uint64_t table_full = 0;    // matches left out: no room for another row
@@ -39,19 +40,20 @@ struct Losses {
   std::uint64_t unstarted = 0;     // ends with no open start
   std::uint64_t threads_full = 0;  // hits of threads for which no buffer was left
   std::uint64_t cut_strings = 0;   // hits whose filter needed more of a string than was kept
+  std::uint64_t crowded = 0;       // hits whose strings did not all fit in their record
   bool operator==(const Losses&) const = default;
 
-  Losses& operator+=(const Losses& other) {
-    events += other.events;
-    table_full += other.table_full;
-    starts_full += other.starts_full;
-    unreadable += other.unreadable;
-    unended += other.unended;
-    unstarted += other.unstarted;
-    threads_full += other.threads_full;
-    cut_strings += other.cut_strings;
-    return *this;
-  }
+  Losses& operator+=(const Losses& other);
 };
+
+inline constexpr std::uint64_t Losses::*kLossCounts[] = {
+    &Losses::events,       &Losses::table_full,  &Losses::starts_full,
+    &Losses::unreadable,   &Losses::unended,     &Losses::unstarted,
+    &Losses::threads_full, &Losses::cut_strings, &Losses::crowded};
+
+inline Losses& Losses::operator+=(const Losses& other) {
+  for (const auto count : kLossCounts) this->*count += other.*count;
+  return *this;
+}
 
 }  // namespace sdt

@@ -1,18 +1,14 @@
-// A comparison of the filter, made exact for one type of value, and its result.
+// A comparison of the filter, made exact for each kind of value.
 #pragma once
 
-#include <optional>
-
-#include "query/event.h"
+#include "hit/program.h"
 #include "query/filter.h"
-#include "query/plan.h"
 
 namespace sdt {
 
-// None where the comparison makes no sense for the type. The test's field is left absent.
-std::optional<Test> compile_test(const Comparison& comparison, Type type);
+hit_test compile_test(const Comparison& comparison);
 
-// `value` must have been read.
-bool passes(const Test& test, const Value& value);
+// For a text that is known before any hit. The test must fit texts.
+bool passes(const hit_test& test, std::string_view text);
 
 }  // namespace sdt

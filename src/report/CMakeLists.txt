@@ -1,17 +1,13 @@
 # Separate libraries, so that a command links only what it prints.
 sdt_module(report
-  SOURCES json.cpp table.cpp
-  USES sdt_base)
+  SOURCES json_document.cpp json_writer.cpp table.cpp
+  USES sdt_base nlohmann_json::nlohmann_json)
 
 sdt_module(trace_report
-  SOURCES doubts.cpp event_json.cpp event_text.cpp prometheus.cpp summary.cpp summary_json.cpp
-          summary_text.cpp timeline.cpp values.cpp
-  USES sdt_report sdt_query)
-
-sdt_module(annotate
-  SOURCES annotate.cpp
+  SOURCES annotate.cpp doubts.cpp event_json.cpp event_text.cpp json_lines.cpp prometheus.cpp
+          shown_values.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_query)
 
 sdt_module(listing
   SOURCES listing_json.cpp listing_table.cpp
-  USES sdt_report sdt_process)
+  USES sdt_report sdt_site)

@@ -1,5 +1,6 @@
 #include "report/annotate.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -9,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "catalog/function_sites.h"
-#include "report/json.h"
+#include "report/json_document.h"
 
 namespace sdt {
 namespace {
@@ -31,11 +32,14 @@ struct AnnotatedInstruction {
 };
 
 std::map<LinkAddr, CountedFunction> counted_functions(const ModulePlan& module,
-                                                      const Planner& planner,
+                                                      const SiteTable& sites, QuestionId question,
                                                       const std::vector<std::uint64_t>& counts) {
   std::map<LinkAddr, CountedFunction> functions;
   for (const SitePlan& plan : module.sites) {
-    if (plan.site.kind != SiteKind::instruction || planner.is_skipped(plan.id)) continue;
+    if (plan.site.kind != SiteKind::instruction || plan.question != question ||
+        sites.is_skipped(plan.id)) {
+      continue;
+    }
     CountedFunction& function = functions[plan.site.in_function.start];
     if (function.first_site == nullptr) function.first_site = &plan.site;
     // Not a sum: a function that was selected by two of its names has each site twice.
@@ -101,8 +105,10 @@ class SourceFiles {
   std::string_view text_of(const SourceLine& line) {
     const auto [found, is_new] = files_.try_emplace(line.path);
     File& file = found->second;
-    if (is_new && is_usable(line.path)) {
-      file.content = try_read_file(line.path).value_or("");
+    // Opened as a mere place first, so that what is checked is what is read.
+    const UniqueFd place(is_new ? ::open(line.path.c_str(), O_PATH | O_CLOEXEC) : -1);
+    if (place && is_usable(place.get())) {
+      file.content = try_read_file(fd_path(place.get())).value_or("");
       file.lines = split(file.content, '\n');
     }
     const auto index = static_cast<std::size_t>(line.number) - 1;
@@ -116,10 +122,10 @@ class SourceFiles {
   };
 
   // The path comes from the traced file and we may be root: show only what anyone may read.
-  [[nodiscard]] bool is_usable(const std::string& path) const {
+  [[nodiscard]] bool is_usable(int fd) const {
     constexpr off_t kLargest = 16 << 20;
     struct stat status {};
-    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
            status.st_size <= kLargest && (status.st_mode & S_IROTH) != 0 &&
            status.st_mtime <= built_;
   }
@@ -152,48 +158,40 @@ void write_annotated_text(Output& output, const std::vector<AnnotatedInstruction
   output.write("\n");
 }
 
-void write_annotated_json(Output& output, const std::vector<AnnotatedInstruction>& lines,
-                          const std::string& body) {
-  std::string& out = output.buffer();
-  const auto add_text = [&](std::string_view key, std::string_view value) {
-    if (value.empty()) return;
-    out += fmt::format(",\"{}\":", key);
-    append_json_string(out, value);
-  };
+void write_annotated_json(Output& output, unsigned number,
+                          const std::vector<AnnotatedInstruction>& lines, const std::string& body) {
   for (const AnnotatedInstruction& line : lines) {
-    out += R"({"type":"instruction")";
-    add_text("probe", line.probe);
-    add_text("body", body);
-    add_text("address", fmt::format("{:#x}", raw(line.address)));
-    add_text("text", line.text);
-    out += ",\"count\":" + (line.count ? std::to_string(*line.count) : "null");
-    add_text("problem", line.problem.value_or(""));
-    if (line.source) {
-      add_text("file", line.source->path);
-      out += fmt::format(",\"line\":{}", line.source->number);
-    }
-    out += "}\n";
-    output.flush_if_full();
+    Json object = {{"type", "instruction"}};
+    if (number != 0) object["question"] = number;
+    object["probe"] = line.probe;
+    if (!body.empty()) object["body"] = body;
+    object["address"] = fmt::format("{:#x}", raw(line.address));
+    object["text"] = line.text;
+    object["count"] = line.count ? Json(*line.count) : Json();
+    if (line.problem) object["problem"] = *line.problem;
+    if (line.source) object.update({{"file", line.source->path}, {"line", line.source->number}});
+    output.write(json_line(object));
   }
 }
 
 }  // namespace
 
-void write_annotations(Output& output, AnnotationFormat format, const Planner& planner,
-                       std::span<const Row> rows) {
-  std::vector<std::uint64_t> counts(planner.site_count());
+void write_annotations(Output& output, AnnotationFormat format, unsigned number,
+                       const Planner& planner, std::span<const Row> rows) {
+  std::vector<std::uint64_t> counts(planner.sites().size());
+  const QuestionId question = planner.sites()[rows.front().site].question;
   for (const Row& row : rows) counts[raw(row.site)] += row.count;
-  for (const ModulePlan* module : planner.modules()) {
-    const auto functions = counted_functions(*module, planner, counts);
+  for (const ModulePlan& module : planner.modules()) {
+    const auto functions = counted_functions(module, planner.sites(), question, counts);
     if (functions.empty()) continue;
-    const Program program(*module->module.file);
+    const Program program(*module.module.file);
     SourceFiles sources(program.file());
     for (const auto& [start, counted] : functions) {
       const Function* function = program.functions().starting_at(start);
       if (function == nullptr) continue;
       const auto lines = annotate_function(program, *function, counted);
       const std::string& body = counted.first_site->in_function.body;
-      format == AnnotationFormat::json ? write_annotated_json(output, lines, body)
+      format == AnnotationFormat::json ? write_annotated_json(output, number, lines, body)
                                        : write_annotated_text(output, lines, body, sources);
     }
   }

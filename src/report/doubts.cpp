@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/clock.h"
+#include <algorithm>
+
 #include "base/message_hooks.h"
-#include "query/fields.h"
-#include "report/json.h"
 #include "report/values.h"
 
 namespace sdt {
@@ -13,48 +12,24 @@ namespace {
 
 constexpr std::size_t kMostValueWarnings = 10;
 
-void begin_line(std::string& out, std::string_view type) {
-  out += fmt::format(R"({{"type":"{}","time":{})", type, monotonic_now());
-}
-
-void append_text_member(std::string& out, std::string_view name, std::string_view text) {
-  out += fmt::format(R"(,"{}":)", name);
-  append_json_string(out, text);
-}
-
 }  // namespace
 
-void append_json_warning(std::string& out, std::string_view message) {
-  begin_line(out, "warning");
-  append_text_member(out, "message", message);
-  out += "}\n";
-}
-
-void append_json_skip(std::string& out, const SkippedSites& skipped) {
-  begin_line(out, "skipped");
-  append_text_member(out, "probe", skipped.probe);
-  append_text_member(out, "file", skipped.file);
-  out += ",\"address\":";
-  append_json_hex(out, raw(skipped.address));
-  append_text_member(out, "reason", skipped.reason);
-  out += fmt::format(",\"sites\":{}}}\n", skipped.count);
-}
-
-void append_json_loss(std::string& out, std::string_view reason, std::uint64_t count) {
-  begin_line(out, "lost");
-  append_text_member(out, "reason", reason);
-  out += fmt::format(",\"count\":{}}}\n", count);
-}
-
 void UnavailableValues::check(const Event& event) {
+  if (std::none_of(event.values.begin(), event.values.end(), failed_to_read) &&
+      event.start == nullptr) {
+    return;
+  }
   if (event.start != nullptr) check(*event.start);
-  const Site& site = event.plan->site;
-  for (std::size_t i = 0; i < event.args.size(); ++i) {
-    if (!failed_to_read(event.args[i])) continue;
-    const Argument& argument = site.args[i];
-    if (argument.is_length || (event.plan->binding->used_args >> i & 1) == 0) continue;
-    if (!is_null_string(event.args[i], argument) && is_new(event.args[i], argument)) {
-      tell(probe_name(site), event.args[i], argument);
+  const auto check_value = [&](const ValueInfo& info) {
+    const Value& value = event.values[info.slot];
+    if (!failed_to_read(value) || info.is_length || is_null_string(value, info)) return;
+    if (is_new(value, info)) tell(probe_name(event.plan->site), value, info);
+  };
+  const HitProgram& program = *event.plan->program;
+  for (const ValueInfo& info : program.arguments) check_value(info);
+  for (const auto& info : program.terms) {
+    if (info && term_info(*first_hit(event).plan, *event.plan, info->slot) == &*info) {
+      check_value(*info);
     }
   }
 }
@@ -62,21 +37,20 @@ void UnavailableValues::check(const Event& event) {
 void UnavailableValues::check(const Summary& summary) {
   for (const SummaryEntry& entry : summary.entries) {
     for (const SummaryKey& key : entry.keys) {
-      if (key.argument == nullptr || !failed_to_read(key.view())) continue;
-      if (is_new(key.view(), *key.argument)) tell(entry.probe, key.view(), *key.argument);
+      if (key.info == nullptr || !failed_to_read(key.view())) continue;
+      if (is_new(key.view(), *key.info)) tell(entry.probe, key.view(), *key.info);
     }
   }
 }
 
-bool UnavailableValues::is_new(const Value& value, const Argument& argument) {
-  return seen_.emplace(&argument, value.state).second;
+bool UnavailableValues::is_new(const Value& value, const ValueInfo& info) {
+  return seen_.emplace(&info, value.state).second;
 }
 
-void UnavailableValues::tell(const std::string& probe, const Value& value,
-                             const Argument& argument) {
-  if (told_.size() > kMostValueWarnings || !told_.emplace(probe, argument.name).second) return;
-  const std::string text = fmt::format("{}: {} is unavailable: {}", probe, argument.name,
-                                       unavailable_reason(value, &argument));
+void UnavailableValues::tell(const std::string& probe, const Value& value, const ValueInfo& info) {
+  if (told_.size() > kMostValueWarnings || !told_.emplace(probe, info.name).second) return;
+  const std::string text =
+      fmt::format("{}: {} is unavailable: {}", probe, info.name, unavailable_reason(value, &info));
   if (told_.size() > kMostValueWarnings) {
     warn_beside_data("further values are unavailable; --json gives the reason with each");
   } else if (!planner_.has_warned(text)) {

@@ -1,71 +1,84 @@
 #include "report/event_json.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
-#include "query/fields.h"
-#include "report/json.h"
 #include "report/values.h"
 
 namespace sdt {
+namespace {
 
-const std::vector<std::string>& HitJson::pieces_of(const SitePlan& plan) {
-  if (raw(plan.id) >= pieces_.size()) pieces_.resize(raw(plan.id) + 1);
-  std::vector<std::string>& pieces = pieces_[raw(plan.id)];
-  if (!pieces.empty()) return pieces;
-  std::string piece = "\"probe\":";
-  append_json_string(piece, probe_name(plan.site));
-  piece += ",\"args\":{";
-  for (const Argument& arg : plan.site.args) {
-    if (arg.is_length) continue;
-    if (!pieces.empty()) piece = ",";
-    append_json_string(piece, arg.name);
-    pieces.push_back(piece + ':');
+void write_caveats(JsonWriter& json, const std::vector<ShownValue>& values) {
+  const auto is_missing = [](const ShownValue& each) { return !was_read(*each.value); };
+  const auto is_cut = [](const ShownValue& each) { return each.value->state == Value::State::cut; };
+  if (std::any_of(values.begin(), values.end(), is_missing)) {
+    json.key("unavailable").begin_object();
+    for (const ShownValue& each : values) {
+      if (is_missing(each)) json.key(each.name).string(unavailable_reason(*each.value, each.info));
+    }
+    json.end_object();
   }
-  pieces.push_back(pieces.empty() ? piece + '}' : "}");
-  return pieces;
+  if (std::none_of(values.begin(), values.end(), is_cut)) return;
+  json.key("truncated").begin_array();
+  for (const ShownValue& each : values) {
+    if (is_cut(each)) json.string(each.name);
+  }
+  json.end_array();
 }
 
-void HitJson::append(std::string& out, const Event& hit) {
-  const std::vector<Argument>& args = hit.plan->site.args;
-  auto piece = pieces_of(*hit.plan).begin();
+}  // namespace
+
+void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
+  const std::vector<ShownValue>& values = shown_.of(match, hit);
+  if (raw(hit.plan->id) >= names_.size()) names_.resize(raw(hit.plan->id) + 1);
+  Names& names = names_[raw(hit.plan->id)];
+  if (names.probe.empty()) {
+    JsonWriter(names.probe).key("probe").string(probe_name(hit.plan->site)).key("args");
+  }
+  while (names.keys.size() < values.size()) {
+    names.keys.push_back(json_key(values[names.keys.size()].name));
+  }
+  json.verbatim(names.probe).begin_object();
   bool is_whole = true;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    if (args[i].is_length) continue;
-    out += *piece++;
-    append_json_value(out, hit.args[i], args[i].type);
-    is_whole &= hit.args[i].state == Value::State::ok;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    write_json_value(json.verbatim(names.keys[i]), *values[i].value, values[i].type());
+    is_whole &= values[i].value->state == Value::State::ok;
   }
-  out += *piece;
-  if (!is_whole) {
-    JsonCaveats caveats;
-    for (std::size_t i = 0; i < args.size(); ++i) {
-      if (!args[i].is_length) caveats.add(args[i].name, hit.args[i], &args[i]);
-    }
-    caveats.append_to(out);
-  }
-  if (hit.stack != nullptr && hit.start == nullptr) append_json_stack(out, *hit.stack);
+  json.end_object();
+  if (!is_whole) write_caveats(json, values);
+  if (hit.stack == nullptr) return;
+  write_json_frames(json.key("stack"), *hit.stack);
+  if (hit.stack->is_cut) json.key("stack_truncated").boolean(true);
+}
+
+JsonEvents::JsonEvents(Output& output, const Question& question, unsigned number)
+    : output_(output), hits_(question) {
+  JsonWriter json(first_members_);
+  json.key("type").string("event");
+  if (number != 0) json.key("question").number(std::uint64_t{number});
+  json.key("time");
 }
 
 void JsonEvents::on_event(const Event& event) {
   const Event& first = first_hit(event);
-  const std::uint64_t thread = std::uint64_t{event.pid} << 32 | event.tid;
-  if (thread != thread_ || thread_text_.empty()) {
+  const std::uint64_t thread = std::uint64_t{first.pid} << 32 | first.tid;
+  if (thread != thread_ || thread_members_.empty()) {
     thread_ = thread;
-    thread_text_ = fmt::format(",\"pid\":{},\"tid\":{},", event.pid, event.tid);
+    thread_members_.clear();
+    JsonWriter(thread_members_)
+        .key("pid")
+        .number(thread >> 32)
+        .key("tid")
+        .number(thread & UINT32_MAX);
   }
-  std::string& out = output_.buffer();
-  out += "{\"type\":\"event\",\"time\":";
-  append_decimal(out, first.time);
-  out += thread_text_;
-  hits_.append(out, first);
+  JsonWriter json(output_.buffer());
+  json.begin_object().verbatim(first_members_).number(first.time).verbatim(thread_members_);
+  hits_.write(json, event, first);
   if (event.start != nullptr) {
-    out += ",\"duration\":";
-    append_decimal(out, event.time - first.time);
-    out += ",\"end\":{";
-    hits_.append(out, event);
-    out += '}';
+    json.key("duration").number(event.time - first.time).key("end").begin_object();
+    hits_.write(json, event, event);
+    json.end_object();
   }
-  out += "}\n";
+  json.end_object().end_line();
   output_.flush_if_full();
 }
 

@@ -6,36 +6,42 @@
 #include <vector>
 
 #include "base/output.h"
-#include "query/event.h"
+#include "report/json_writer.h"
+#include "report/shown_values.h"
 
 namespace sdt {
-
-// The first line of every JSON output of sdt-trace.
-constexpr std::string_view kTraceJsonHeader = "{\"type\":\"header\",\"schema\":1}\n";
 
 // Escapes each site's names once, since a stream has millions of hits of a few sites.
 class HitJson {
  public:
-  // `"probe":"...","args":{...}`, then the caveats and the stack.
-  void append(std::string& out, const Event& hit);
+  explicit HitJson(const Question& question) : shown_(question) {}
+
+  // The members `probe` and `args`, then the caveats and the stack. `hit` is the match or its
+  // start.
+  void write(JsonWriter& json, const Event& match, const Event& hit);
 
  private:
-  // The text before each argument's value, then the text after the last.
-  const std::vector<std::string>& pieces_of(const SitePlan& plan);
+  struct Names {
+    std::string probe;  // with the key of `args`
+    std::vector<std::string> keys;
+  };
 
-  std::vector<std::vector<std::string>> pieces_;  // by SiteId
+  ShownValues shown_;
+  std::vector<Names> names_;  // by SiteId
 };
 
 class JsonEvents : public EventSink {
  public:
-  explicit JsonEvents(Output& output) : output_(output) {}
+  // `number` is the question's, or 0 where it is the only one.
+  JsonEvents(Output& output, const Question& question, unsigned number);
   void on_event(const Event& event) override;
 
  private:
   Output& output_;
   HitJson hits_;
-  std::uint64_t thread_ = 0;  // the pid and tid in `thread_text_`
-  std::string thread_text_;
+  std::string first_members_;
+  std::uint64_t thread_ = 0;  // the pid and tid in `thread_members_`
+  std::string thread_members_;
 };
 
 }  // namespace sdt

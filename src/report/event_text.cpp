@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "query/fields.h"
 #include "report/values.h"
 
 namespace sdt {
@@ -14,27 +13,22 @@ namespace {
 
 constexpr std::size_t kWidestProbeName = 48;
 
-// Many ends repeat their start's arguments, and a line need not.
-bool repeats_start(const Event& hit, std::size_t index) {
-  const Event* start = hit.start;
-  if (start == nullptr || index >= start->args.size()) return false;
-  const Argument& arg = hit.plan->site.args[index];
-  const Argument& earlier = start->plan->site.args[index];
-  const Value& value = hit.args[index];
-  const Value& before = start->args[index];
-  return arg.name == earlier.name && arg.type == earlier.type && value.state == before.state &&
-         (arg.type.kind == Kind::string ? value.text == before.text : value.bits == before.bits);
+bool is_same(const ShownValue& a, const ShownValue& b) {
+  return a.name == b.name && a.type() == b.type() && a.value->state == b.value->state &&
+         a.value->text == b.value->text && a.value->bits == b.value->bits;
 }
 
-void append_arguments(std::string& out, const Event& hit, std::string_view lead) {
-  const std::vector<Argument>& args = hit.plan->site.args;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    if (args[i].is_length || repeats_start(hit, i)) continue;
-    out.append(std::exchange(lead, " ")).append(args[i].name).append(1, '=');
-    if (is_null_string(hit.args[i], args[i])) {
+// Many ends repeat their start's arguments, and a line need not.
+void append_values(std::string& out, const std::vector<ShownValue>& values,
+                   const std::vector<ShownValue>& at_start, std::string_view lead) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const ShownValue& each = values[i];
+    if (i < at_start.size() && is_same(each, at_start[i])) continue;
+    out.append(std::exchange(lead, " ")).append(printable(each.name)).append(1, '=');
+    if (each.info != nullptr && is_null_string(*each.value, *each.info)) {
       out += "<null>";
     } else {
-      append_text_value(out, hit.args[i], args[i].type);
+      append_text_value(out, *each.value, each.type());
     }
   }
 }
@@ -42,10 +36,10 @@ void append_arguments(std::string& out, const Event& hit, std::string_view lead)
 }  // namespace
 
 void TextEvents::learn_new_sites() {
-  while (names_.size() < planner_.site_count()) {
-    const SitePlan& plan = planner_.site(SiteId{static_cast<std::uint32_t>(names_.size())});
+  while (names_.size() < sites_.size()) {
+    const SitePlan& plan = *sites_.all()[names_.size()];
     names_.push_back(printable(probe_name(plan.site)));
-    if (plan.binding->role == Role::end) continue;
+    if (plan.role == Role::end || plan.question != id_) continue;
     name_width_ = std::max(name_width_, std::min(names_.back().size(), kWidestProbeName));
   }
 }
@@ -61,12 +55,16 @@ void TextEvents::on_event(const Event& event) {
   }
   const std::uint64_t microseconds = (std::max(first.time, origin_) - origin_) / 1000;
   out += fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000,
-                     event.pid, event.tid);
+                     first.pid, first.tid);
   if (is_pair) out += fmt::format("{:>8}  ", duration_text(event.time - first.time));
   const std::string& name = names_[raw(first.plan->id)];
   out.append(name).append(std::max(name_width_, name.size()) - name.size() + 1, ' ');
-  append_arguments(out, first, " ");
-  if (is_pair) append_arguments(out, event, " -> ");
+  const std::vector<ShownValue>& values = shown_.of(event, first);
+  append_values(out, values, {}, " ");
+  if (is_pair) {
+    at_start_ = values;
+    append_values(out, shown_.of(event, event), at_start_, " -> ");
+  }
   out.erase(out.find_last_not_of(' ') + 1);
   out += '\n';
   if (first.stack != nullptr) {

@@ -7,22 +7,26 @@
 
 #include "base/output.h"
 #include "query/event.h"
-#include "query/planner.h"
+#include "report/shown_values.h"
 
 namespace sdt {
 
 class TextEvents : public EventSink {
  public:
   // Times are shown as seconds since `origin`.
-  TextEvents(Output& output, const Planner& planner, std::uint64_t origin)
-      : output_(output), planner_(planner), origin_(origin) {}
+  TextEvents(Output& output, const SiteTable& sites, QuestionId id, const Question& question,
+             std::uint64_t origin)
+      : output_(output), sites_(sites), id_(id), shown_(question), origin_(origin) {}
   void on_event(const Event& event) override;
 
  private:
   void learn_new_sites();
 
   Output& output_;
-  const Planner& planner_;
+  const SiteTable& sites_;
+  QuestionId id_;
+  ShownValues shown_;
+  std::vector<ShownValue> at_start_;
   std::uint64_t origin_;
   std::vector<std::string> names_;  // by SiteId; printable
   std::size_t name_width_ = 0;

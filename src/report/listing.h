@@ -2,21 +2,28 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/output.h"
-#include "process/modules.h"
 #include "site/site.h"
 
 namespace sdt {
+
+struct ListedFile {
+  std::string path;
+  std::uint16_t elf_type = 0;
+  std::string machine;
+  std::string build_id;
+  std::optional<LoadBias> bias;  // only in a process
+};
 
 class Listing {
  public:
   virtual ~Listing() = default;
 
-  // `module` must live until end_file().
-  virtual void begin_file(const Module& module) = 0;
+  virtual void begin_file(const ListedFile& file) = 0;
   // Markers, then switches, then function probes. `traced` are its arguments as sdt-trace has them.
   virtual void add(const Site& site, const std::vector<Argument>& traced) = 0;
   virtual void end_file(bool prelinked, const std::vector<std::string>& warnings) = 0;

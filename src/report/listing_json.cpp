@@ -2,9 +2,8 @@
 #include <elf.h>
 
 #include <array>
-#include <utility>
 
-#include "report/json.h"
+#include "report/json_writer.h"
 #include "report/listing.h"
 
 namespace sdt {
@@ -19,133 +18,112 @@ std::string_view elf_type_name(std::uint16_t type) {
 class JsonListing final : public Listing {
  public:
   JsonListing(Output& output, bool with_probes)
-      : output_(output), out_(output.buffer()), last_list_(with_probes ? kProbes : kSwitches) {
-    out_ += R"({"schema": 1, "files": [)";
+      : output_(output),
+        json_(output.buffer(), JsonWriter::Spacing::spaced),
+        last_list_(with_probes ? kProbes : kSwitches) {
+    json_.begin_object().key("schema").number(std::uint64_t{1}).key("files").begin_array();
   }
 
-  void begin_file(const Module& module) override {
-    module_ = &module;
-    const ElfFile& file = *module.file;
-    out_ += std::exchange(has_files_, true) ? ",\n" : "\n";
-    text(R"( {"path": )", file.path());
-    text(R"(, "type": )", elf_type_name(file.type()));
-    text(R"(, "machine": )", machine_name(file.machine()));
-    text_or_null(R"(, "build_id": )", file.build_id());
-    out_ += ",\n  \"markers\": [";
+  void begin_file(const ListedFile& file) override {
+    file_ = file;
+    json_.on_new_line(1).begin_object().key("path").string(file.path);
+    json_.key("type").string(elf_type_name(file.elf_type)).key("machine").string(file.machine);
+    json_.key("build_id").string_or_null(file.build_id);
+    json_.on_new_line(2).key("markers").begin_array();
     list_ = kMarkers;
-    has_sites_ = false;
   }
 
   void add(const Site& site, const std::vector<Argument>& traced) override {
     advance_to(site.kind == SiteKind::marker  ? kMarkers
                : is_function_probe(site.kind) ? kProbes
                                               : kSwitches);
-    out_ += std::exchange(has_sites_, true) ? ",\n" : "\n";
+    json_.on_new_line(3).begin_object();
     if (list_ == kProbes) {
-      text(R"(   {"function": )", site.function);
+      json_.key("function").string(site.function);
     } else {
-      text(R"(   {"provider": )", site.provider);
+      json_.key("provider").string(site.provider);
     }
-    text(R"(, "name": )", site.name);
-    place(", ", site.address, site.offset, !site.problem || list_ == kProbes);
-    if (list_ != kProbes) text_or_null(R"(, "function": )", site.function);
-    if (!site.in_function.body.empty()) text(R"(, "body": )", site.in_function.body);
+    json_.key("name").string(site.name);
+    place(site.address, site.offset, !site.problem || list_ == kProbes);
+    if (list_ != kProbes) json_.key("function").string_or_null(site.function);
+    if (!site.in_function.body.empty()) json_.key("body").string(site.in_function.body);
     if (list_ == kMarkers) semaphore(site);
     if (list_ == kMarkers || !site.args.empty()) arguments(site.args, traced);
-    text_or_null(R"(, "problem": )", site.problem ? std::string_view(*site.problem) : "");
+    json_.key("problem").string_or_null(site.problem.value_or(""));
     if (list_ == kMarkers || !site.warnings.empty()) warnings(site.warnings);
-    out_ += '}';
+    json_.end_object();
     output_.flush_if_full();
   }
 
   void end_file(bool prelinked, const std::vector<std::string>& file_warnings) override {
     advance_to(last_list_);
-    out_ += prelinked ? "],\n  \"prelinked\": true" : "],\n  \"prelinked\": false";
+    json_.end_array().on_new_line(2).key("prelinked").boolean(prelinked);
     warnings(file_warnings);
-    out_ += '}';
+    json_.end_object();
   }
 
-  void finish() override { out_ += "]}\n"; }
+  void finish() override { json_.end_array().end_object().end_line(); }
 
  private:
   enum List : std::uint8_t { kMarkers, kSwitches, kProbes };
 
   void advance_to(List list) {
-    while (list_ < list) {
-      out_ += list_ == kMarkers ? "],\n  \"switches\": [" : "],\n  \"probes\": [";
-      list_ = static_cast<List>(list_ + 1);
-      has_sites_ = false;
+    for (; list_ < list; list_ = static_cast<List>(list_ + 1)) {
+      json_.end_array().on_new_line(2).key(list_ == kMarkers ? "switches" : "probes").begin_array();
     }
   }
 
-  // `lead` is the punctuation and the key before the value.
-  void text(std::string_view lead, std::string_view value) {
-    out_ += lead;
-    append_json_string(out_, value);
+  void hex_or_null(std::string_view key, bool is_known, std::uint64_t value) {
+    is_known ? json_.key(key).hex(value) : json_.key(key).null();
   }
 
-  void text_or_null(std::string_view lead, std::string_view value) {
-    if (!value.empty()) return text(lead, value);
-    out_ += lead;
-    out_ += "null";
-  }
-
-  void hex_or_null(std::string_view lead, bool is_known, std::uint64_t value) {
-    out_ += lead;
-    if (is_known) return append_json_hex(out_, value);
-    out_ += "null";
-  }
-
-  void place(std::string_view lead, LinkAddr address, std::optional<FileOffset> offset,
-             bool is_loaded) {
-    out_ += lead;
-    hex_or_null(R"("address": )", module_->file->type() != ET_REL, raw(address));
-    hex_or_null(R"(, "offset": )", offset.has_value(), raw(offset.value_or(FileOffset{})));
-    if (module_->bias)
-      hex_or_null(R"(, "runtime_address": )", is_loaded, raw(address + *module_->bias));
+  void place(LinkAddr address, std::optional<FileOffset> offset, bool is_loaded) {
+    hex_or_null("address", file_.elf_type != ET_REL, raw(address));
+    hex_or_null("offset", offset.has_value(), raw(offset.value_or(FileOffset{})));
+    if (file_.bias) hex_or_null("runtime_address", is_loaded, raw(address + *file_.bias));
   }
 
   void semaphore(const Site& site) {
-    out_ += R"(, "semaphore": )";
-    if (site.semaphore) place("{", site.semaphore->address, site.semaphore->offset, true);
-    out_ += site.semaphore ? "}" : "null";
+    json_.key("semaphore");
+    if (!site.semaphore) {
+      json_.null();
+      return;
+    }
+    json_.begin_object();
+    place(site.semaphore->address, site.semaphore->offset, true);
+    json_.end_object();
   }
 
   void arguments(const std::vector<Argument>& args, const std::vector<Argument>& traced) {
-    out_ += R"(, "args": [)";
+    json_.key("args").begin_array();
     for (const Argument& arg : args) {
-      text(&arg == args.data() ? R"({"spec": )" : R"(, {"spec": )", arg.spec);
-      out_ += R"(, "size": )";
-      append_decimal(out_, std::uint64_t{arg.type.size});
-      text(R"(, "type": )", type_name(arg.type));
-      text(R"(, "name": )", arg.name);
+      json_.begin_object().key("spec").string(arg.spec);
+      json_.key("size").number(std::uint64_t{arg.type.size});
+      json_.key("type").string(type_name(arg.type)).key("name").string(arg.name);
       if (const auto* missing = std::get_if<Unavailable>(&arg.location)) {
-        text(R"(, "unavailable": )", missing->reason);
+        json_.key("unavailable").string(missing->reason);
       }
       if (const Argument& better = traced[&arg - args.data()];
           better.name != arg.name || better.type != arg.type) {
-        text(R"(, "built_in": {"name": )", better.name);
-        text(R"(, "type": )", type_name(better.type));
-        out_ += '}';
+        json_.key("built_in").begin_object().key("name").string(better.name);
+        json_.key("type").string(type_name(better.type)).end_object();
       }
-      out_ += '}';
+      json_.end_object();
     }
-    out_ += ']';
+    json_.end_array();
   }
 
   void warnings(const std::vector<std::string>& texts) {
-    out_ += R"(, "warnings": [)";
-    for (const std::string& warning : texts) text(&warning == texts.data() ? "" : ", ", warning);
-    out_ += ']';
+    json_.key("warnings").begin_array();
+    for (const std::string& warning : texts) json_.string(warning);
+    json_.end_array();
   }
 
   Output& output_;
-  std::string& out_;
+  JsonWriter json_;
   const List last_list_;
-  const Module* module_ = nullptr;
+  ListedFile file_;
   List list_ = kMarkers;
-  bool has_files_ = false;
-  bool has_sites_ = false;
 };
 
 }  // namespace

@@ -37,14 +37,13 @@ class TableListing final : public Listing {
  public:
   explicit TableListing(Output& output) : output_(output) {}
 
-  void begin_file(const Module& module) override {
-    module_ = &module;
+  void begin_file(const ListedFile& file) override {
+    bias_ = file.bias;
     output_.write(fmt::format("{}{} ({})\n", std::exchange(has_files_, true) ? "\n" : "",
-                              printable(module.file->path()),
-                              machine_name(module.file->machine())));
-    std::vector<Column> columns = {
+                              printable(file.path), printable(file.machine)));
+    std::vector<TableColumn> columns = {
         {"PROBE"}, {"OFFSET", true}, {"SEMAPHORE", true}, {"FUNCTION"}, {"ARGUMENTS"}};
-    if (module.bias) columns.insert(columns.begin() + 1, {"ADDRESS", true});
+    if (bias_) columns.insert(columns.begin() + 1, {"ADDRESS", true});
     table_.emplace(output_, std::move(columns));
     is_empty_ = true;
   }
@@ -55,9 +54,9 @@ class TableListing final : public Listing {
     std::vector<std::string> row = {
         probe_name(site), offset_cell(site.offset), semaphore_cell(site.semaphore),
         function.empty() ? "-" : function, arguments_cell(site, traced)};
-    if (module_->bias) {
+    if (bias_) {
       row.insert(row.begin() + 1,
-                 site.offset ? fmt::format("{:#x}", raw(site.address + *module_->bias)) : "-");
+                 site.offset ? fmt::format("{:#x}", raw(site.address + *bias_)) : "-");
     }
     for (const std::string& warning : site.warnings) warnings_.insert(row.front() + ": " + warning);
     table_->add(std::move(row));
@@ -77,7 +76,7 @@ class TableListing final : public Listing {
 
  private:
   Output& output_;
-  const Module* module_ = nullptr;
+  std::optional<LoadBias> bias_;
   std::optional<Table> table_;
   std::set<std::string> warnings_;
   bool has_files_ = false;

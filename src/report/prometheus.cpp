@@ -32,13 +32,16 @@ std::string shortened(std::string value) {
   return bare_value({.text = head, .state = Value::State::cut}, {Kind::string});
 }
 
-std::vector<std::string> label_names(const std::vector<std::string>& keys) {
+std::vector<std::string> label_names(const std::vector<Column>& keys) {
   std::set<std::string> taken = {"trace", "probe",    "end_probe", "argument",
                                  "le",    "quantile", "job",       "instance"};
   std::vector<std::string> names;
-  for (std::string name : keys) {
+  for (const Column& key : keys) {
+    std::string name = key.label;
     std::erase(name, '$');
-    std::replace(name.begin(), name.end(), '.', '_');
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    if (!is_identifier(name)) name.insert(0, "arg_");
     while (name.starts_with("__") || !taken.insert(name).second) name.insert(0, "arg_");
     names.push_back(std::move(name));
   }
@@ -67,7 +70,7 @@ PrometheusMetrics::PrometheusMetrics(const Question& question, std::string_view 
 std::string PrometheusMetrics::labels(const SummaryEntry& entry, bool is_overflow) const {
   std::string text = trace_label_ + "," + label("probe", entry.probe);
   if (question_.pairs) text += "," + label("end_probe", entry.end_probe);
-  if (question_.measure && !measures_time(question_)) {
+  if (question_.has_histograms() && !measures_time(question_)) {
     text += "," + label("argument", *question_.measure);
   }
   for (std::size_t i = 0; i < entry.keys.size(); ++i) {
@@ -100,11 +103,10 @@ void PrometheusMetrics::add_values(Series& series, const Histogram& histogram) c
     const auto limit = std::lower_bound(limits.begin(), limits.end(), bucket.max);
     series.buckets[limit - limits.begin()] += bucket.count;
   }
-  series.sum += histogram.sum().rounded();
 }
 
 void PrometheusMetrics::expect(const std::string& probe) {
-  if (question_.keys.empty() && !question_.pairs && !question_.measure) {
+  if (question_.keys.empty() && !question_.pairs && !question_.has_histograms()) {
     series_.try_emplace(labels({.probe = probe}, false));
   }
 }
@@ -122,7 +124,8 @@ void PrometheusMetrics::add(const Summary& summary) {
     }
     Series& series = series_[name];
     series.count += entry.count;
-    if (question_.measure) add_values(series, entry.histogram);
+    series.sum += entry.histogram.sum();
+    if (question_.has_histograms()) add_values(series, entry.histogram);
   }
 }
 
@@ -141,13 +144,25 @@ void PrometheusMetrics::append_histograms(std::string& out) const {
                          i < limits.size() ? number_text(limits[i] / unit) : "+Inf", below);
     }
     out += fmt::format("{0}_sum{{{1}}} {2}\n{0}_count{{{1}}} {3}\n", metric, name,
-                       sample_text(series.sum / unit), series.count);
+                       sample_text(series.sum.rounded() / unit), series.count);
+  }
+}
+
+// A gauge, since values may be negative.
+void PrometheusMetrics::append_sums(std::string& out) const {
+  const bool is_time = measures_time(question_);
+  const char* const metric = is_time ? "sdt_summed_seconds" : "sdt_summed";
+  out += metric_heading(metric, "gauge", "The sum of a value over the hits in sdt_hits_total.");
+  for (const auto& [name, series] : series_) {
+    out += fmt::format("{}{{{},{}}} {}\n", metric, name,
+                       label("argument", question_.measure.value_or("")),
+                       sample_text(series.sum.rounded() / (is_time ? 1e9 : 1)));
   }
 }
 
 std::string PrometheusMetrics::text(const Losses& losses) const {
   std::string out = "# sdt-trace metrics, schema 1\n";
-  if (question_.measure) {
+  if (question_.has_histograms()) {
     append_histograms(out);
   } else {
     out += metric_heading("sdt_hits_total", "counter", "Hits of a probe that passed the filter.");
@@ -155,6 +170,7 @@ std::string PrometheusMetrics::text(const Losses& losses) const {
       out += fmt::format("sdt_hits_total{{{}}} {}\n", name, series.count);
     }
   }
+  if (question_.sums) append_sums(out);
   out += metric_heading("sdt_lost_total", "counter", "Hits that are in no other metric.");
   for (const LossKind& kind : kLossKinds) {
     out += fmt::format("sdt_lost_total{{{},{}}} {}\n", trace_label_, label("reason", kind.reason),

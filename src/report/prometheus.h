@@ -27,7 +27,7 @@ class PrometheusMetrics {
  private:
   struct Series {
     std::uint64_t count = 0;
-    Histogram::Number sum = 0;
+    Sum sum;
     bool is_floating = false;
     std::vector<std::uint64_t> buckets;  // not cumulative; the last has no bound
   };
@@ -36,6 +36,7 @@ class PrometheusMetrics {
   [[nodiscard]] std::vector<double> bounds(bool is_floating) const;
   void add_values(Series& series, const Histogram& histogram) const;
   void append_histograms(std::string& out) const;
+  void append_sums(std::string& out) const;
 
   const Question& question_;
   std::string trace_label_;

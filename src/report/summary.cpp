@@ -1,23 +1,21 @@
 #include "report/summary.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 
-#include "query/aggregator.h"
-#include "query/fields.h"
+#include "hit/tables.h"
 #include "report/values.h"
+#include "stack/packed_stack.h"
 
 namespace sdt {
 namespace {
 
 SummaryKey typed_key(KeyValue value, std::size_t index, const SitePlan& start,
                      const SitePlan& end) {
-  const SitePlan& plan = start.binding->keys[index].source != Field::Source::absent ? start : end;
-  const Field field = plan.binding->keys[index];
-  SummaryKey key{.value = std::move(value), .type = field_type(plan.site, field)};
-  if (field.source == Field::Source::argument) key.argument = &plan.site.args[field.index];
+  const ValueInfo* info = term_info(start, end, index);
+  SummaryKey key{std::move(value), info != nullptr ? info->type : Type{}, info};
   if (key.type.kind == Kind::string || !was_read(key.view())) key.value.bits = kUnknownAddress;
   return key;
 }
@@ -29,15 +27,16 @@ std::string entry_identity(const SummaryEntry& entry) {
     identity += '\0';
     append_text_value(identity, key.view(), key.type);
   }
-  append_stack_key(entry.stack, identity);
-  return identity;
+  std::string stack;
+  pack_stack(entry.stack, stack);
+  return identity + '\0' + stack;
 }
 
 bool key_is_less(const SummaryKey& a, const SummaryKey& b) {
   const auto rank = [](const SummaryKey& key) {
     const std::uint64_t bits = key.value.bits;
     const bool is_float = key.type.kind == Kind::floating;
-    const std::uint64_t order = is_float ? float_order(bits, key.type.size) : bits;
+    const std::uint64_t order = is_float ? hit_float_order(bits, kind_of(key.type)) : bits;
     const bool is_negative = (is_float || key.type.is_signed) && order >> 63 != 0;
     return std::tuple(key.value.state, !is_negative, order, std::string_view(key.value.text));
   };
@@ -54,38 +53,95 @@ bool is_listed_before(const SummaryEntry& a, const SummaryEntry& b) {
                                       key_is_less);
 }
 
-bool has_many_probes(const Planner& planner) {
+bool has_many_probes(const SiteTable& sites, QuestionId question) {
   std::string seen;
-  for (std::uint32_t id = 0; id < planner.site_count(); ++id) {
-    const SitePlan& plan = planner.site(SiteId{id});
-    if (plan.binding->role == Role::end) continue;
-    const std::string earlier = std::exchange(seen, probe_name(plan.site));
+  for (const SitePlan* plan : sites.all()) {
+    if (plan->role == Role::end || plan->question != question) continue;
+    const std::string earlier = std::exchange(seen, probe_name(plan->site));
     if (!earlier.empty() && earlier != seen) return true;
   }
   return false;
 }
 
+struct Ranked {
+  const SummaryEntry* entry = nullptr;
+  Histogram::Number value = 0;
+};
+
+Histogram::Number rank_of(const SummaryEntry& entry, Statistic by) {
+  if (by == Statistic::rate) return entry.recent;
+  if (by == Statistic::count || by == Statistic::sum) return 0;
+  if (entry.histogram.buckets().empty()) return -std::numeric_limits<Histogram::Number>::infinity();
+  return statistic_of(entry.histogram, by);
+}
+
 }  // namespace
 
-Summary summarize(std::vector<Row> rows, const Planner& planner) {
-  Summary summary{.has_many_probes = has_many_probes(planner)};
-  std::unordered_map<std::string, std::size_t> index_of;
+Histogram::Number statistic_of(const Histogram& histogram, Statistic statistic) {
+  constexpr double kPercents[] = {50, 90, 99, 99.9};
+  if (statistic == Statistic::mean) return histogram.mean();
+  if (statistic == Statistic::min) return histogram.min();
+  if (statistic == Statistic::max) return histogram.max();
+  return histogram.percentile(
+      kPercents[static_cast<int>(statistic) - static_cast<int>(Statistic::p50)]);
+}
+
+std::uint64_t Tally::add(std::vector<Row> rows) {
+  const bool is_bounded = !entries_.empty();
+  std::uint64_t left_out = 0;
+  for (SummaryEntry& entry : entries_) entry.recent = 0;
   for (Row& row : rows) {
     if (row.count == 0) continue;
-    const SitePlan& start = planner.site(row.site);
-    const SitePlan& end = planner.site(row.end_site.value_or(row.site));
-    SummaryEntry entry{.probe = probe_name(start.site),
+    const SitePlan& start = sites_[row.site];
+    const SitePlan& end = sites_[row.end_site.value_or(row.site)];
+    SummaryEntry fresh{.probe = probe_name(start.site),
                        .end_probe = row.end_site ? probe_name(end.site) : "",
                        .stack = std::move(row.stack)};
     for (std::size_t i = 0; i < row.keys.size(); ++i) {
-      entry.keys.push_back(typed_key(std::move(row.keys[i]), i, start, end));
+      fresh.keys.push_back(typed_key(std::move(row.keys[i]), i, start, end));
     }
-    const auto [place, is_new] = index_of.try_emplace(entry_identity(entry), index_of.size());
-    if (is_new) summary.entries.push_back(std::move(entry));
-    summary.entries[place->second].count += row.count;
-    summary.entries[place->second].histogram.merge(row.histogram);
+    std::string identity = entry_identity(fresh);
+    auto place = index_of_.find(identity);
+    if (place == index_of_.end()) {
+      if (is_bounded && (entries_.size() >= HIT_MAX_ROWS || key_bytes_ >= HIT_MAX_KEY_BYTES)) {
+        left_out += row.count;
+        continue;
+      }
+      key_bytes_ += identity.size();
+      place = index_of_.emplace(std::move(identity), entries_.size()).first;
+      entries_.push_back(std::move(fresh));
+    }
+    SummaryEntry& entry = entries_[place->second];
+    entry.count += row.count;
+    entry.recent += row.count;
+    entry.histogram.merge(row.histogram);
   }
-  std::stable_sort(summary.entries.begin(), summary.entries.end(), is_listed_before);
+  return left_out;
+}
+
+void Tally::clear() {
+  entries_.clear();
+  index_of_.clear();
+  key_bytes_ = 0;
+}
+
+Summary Tally::summary(const Ranking& ranking) const {
+  std::vector<Ranked> order;
+  order.reserve(entries_.size());
+  for (const SummaryEntry& entry : entries_) order.push_back({&entry, rank_of(entry, ranking.by)});
+  std::stable_sort(order.begin(), order.end(), [&](const Ranked& a, const Ranked& b) {
+    if (a.value != b.value) return a.value > b.value;
+    if (ranking.by == Statistic::sum) {
+      if (b.entry->histogram.sum() < a.entry->histogram.sum()) return true;
+      if (a.entry->histogram.sum() < b.entry->histogram.sum()) return false;
+    }
+    return is_listed_before(*a.entry, *b.entry);
+  });
+  order.resize(std::min(order.size(), ranking.top));
+  Summary summary{.has_many_probes = has_many_probes(sites_, question_),
+                  .order = ranking.by,
+                  .is_ranked = ranking.by != Statistic::count || ranking.top != SIZE_MAX};
+  for (const Ranked& each : order) summary.entries.push_back(*each.entry);
   return summary;
 }
 

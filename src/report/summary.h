@@ -1,12 +1,13 @@
-// An engine's rows, merged by probe and keys: what counts and histograms are printed from.
+// A source's rows, merged by probe and keys: what counts and histograms are printed from.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/output.h"
-#include "query/planner.h"
 #include "query/question.h"
 #include "query/totals.h"
 
@@ -15,7 +16,7 @@ namespace sdt {
 struct SummaryKey {
   KeyValue value;
   Type type;
-  const Argument* argument = nullptr;  // null for pid, tid and duration
+  const ValueInfo* info = nullptr;  // null for one that the probe lacks
 
   [[nodiscard]] Value view() const { return {value.bits, value.text, value.state}; }
 };
@@ -27,17 +28,51 @@ struct SummaryEntry {
   Stack stack;
   std::uint64_t count = 0;
   Histogram histogram;
+  std::uint64_t recent = 0;  // of `count`, what the latest rows brought
+};
+
+// What rows can be sorted by.
+enum class Statistic : std::uint8_t { count, rate, sum, mean, min, max, p50, p90, p99, p999 };
+inline constexpr std::string_view kStatisticNames[] = {"count", "rate", "sum", "mean", "min",
+                                                       "max",   "p50",  "p90", "p99",  "p999"};
+// Of an entry that has values, from `mean` on.
+Histogram::Number statistic_of(const Histogram& histogram, Statistic statistic);
+
+struct Ranking {
+  Statistic by = Statistic::count;
+  std::size_t top = SIZE_MAX;
 };
 
 struct Summary {
-  std::vector<SummaryEntry> entries;  // the greatest count first
+  std::vector<SummaryEntry> entries;  // the greatest first
   bool has_many_probes = false;       // among the sites attached, whatever has fired
+  Statistic order = Statistic::count;
+  bool is_ranked =
+      false;  // the user wants to compare its rows, which charts would get in the way of
   // With --interval: the time that it covers, in nanoseconds of CLOCK_MONOTONIC.
   std::uint64_t since = 0;
   std::uint64_t until = 0;
+  bool has_rates = false;  // its counts are since the start, and `recent` covers that time
 };
 
-Summary summarize(std::vector<Row> rows, const Planner& planner);
+class Tally {
+ public:
+  Tally(const SiteTable& sites, QuestionId question) : sites_(sites), question_(question) {}
+
+  // Once it has had rows, it takes only as many new keys as a table holds. Returns the hits that it
+  // had to leave out.
+  std::uint64_t add(std::vector<Row> rows);
+  void clear();
+  [[nodiscard]] Summary summary(const Ranking& ranking) const;
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+ private:
+  const SiteTable& sites_;
+  QuestionId question_;
+  std::vector<SummaryEntry> entries_;
+  std::unordered_map<std::string, std::size_t> index_of_;
+  std::size_t key_bytes_ = 0;
+};
 
 inline bool measures_time(const Question& question) {
   return question.pairs && (question.measure == "duration" || question.measure == "$duration");
@@ -45,6 +80,7 @@ inline bool measures_time(const Question& question) {
 
 // A table of counts, histograms with their percentiles, or folded stacks.
 void write_text_summary(Output& output, const Question& question, const Summary& summary);
-void write_json_summary(Output& output, const Question& question, const Summary& summary);
+// Only the table.
+void write_totals_table(Output& output, const Question& question, const Summary& summary);
 
 }  // namespace sdt

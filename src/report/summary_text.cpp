@@ -75,7 +75,7 @@ std::map<Octave, std::uint64_t> octave_counts(const Histogram& histogram) {
 void write_chart(Output& output, const Question& question, const SummaryEntry& entry) {
   std::string title = printable(entry_probes(entry));
   for (std::size_t i = 0; i < entry.keys.size(); ++i) {
-    title += "  " + question.keys[i] + "=";
+    title += "  " + printable(question.keys[i].label) + "=";
     append_text_value(title, entry.keys[i].view(), entry.keys[i].type);
   }
   output.write(title + "\n");
@@ -91,32 +91,36 @@ void write_chart(Output& output, const Question& question, const SummaryEntry& e
   output.write("\n");
 }
 
-void write_totals_table(Output& output, const Question& question, const Summary& summary) {
-  std::vector<Column> columns = {{"COUNT", true}};
-  if (question.measure) {
-    for (const char* title : {"MIN", "P50", "P90", "P99", "MAX", "MEAN", "SUM"}) {
-      columns.push_back({title, true});
-    }
+std::vector<Statistic> columns_of(const Question& question, const Summary& summary) {
+  using enum Statistic;
+  std::vector<Statistic> columns = {count};
+  if (summary.has_rates) columns.push_back(rate);
+  for (const Statistic each : {min, p50, p90, p99, max, mean}) {
+    if (question.has_histograms()) columns.push_back(each);
   }
-  columns.push_back({"PROBE"});
-  for (const std::string& key : question.keys) columns.push_back({capitals(key)});
-  if (question.stack) columns.push_back({"STACK"});
-  Table table(output, std::move(columns));
-  for (const SummaryEntry& entry : summary.entries) {
-    std::vector<std::string> row = {std::to_string(entry.count)};
-    if (const Histogram& values = entry.histogram; question.measure) {
-      for (const Number number :
-           {values.min(), values.percentile(50), values.percentile(90), values.percentile(99),
-            values.max(), values.mean(), values.sum().rounded()}) {
-        row.push_back(measure_text(question, number));
-      }
-    }
-    row.push_back(entry_probes(entry));
-    for (const SummaryKey& key : entry.keys) row.push_back(bare_value(key.view(), key.type));
-    if (question.stack) row.push_back(folded_stack(entry.stack));
-    table.add(std::move(row));
+  if (std::count(columns.begin(), columns.end(), summary.order) == 0 && summary.order != sum) {
+    columns.push_back(summary.order);
   }
-  table.finish();
+  if (question.measure) columns.push_back(sum);
+  return columns;
+}
+
+std::string cell_text(const Question& question, const Summary& summary, const SummaryEntry& entry,
+                      Statistic column) {
+  const Histogram& values = entry.histogram;
+  if (column == Statistic::count) return std::to_string(entry.count);
+  if (column == Statistic::rate) {
+    const double rate =
+        1e9 * static_cast<double>(entry.recent) /
+        static_cast<double>(std::max<std::uint64_t>(summary.until - summary.since, 1));
+    return fmt::format("{:.{}f}/s", rate, rate < 99.95 ? 1 : 0);
+  }
+  if (column == Statistic::sum) {
+    return values.sum().is_integer() && !measures_time(question)
+               ? sum_text(values.sum())
+               : measure_text(question, values.sum().rounded());
+  }
+  return values.buckets().empty() ? "-" : measure_text(question, statistic_of(values, column));
 }
 
 // Flame graph tools take a last word that is a number for the first count of a differential graph.
@@ -131,24 +135,61 @@ std::string with_unambiguous_end(std::string line) {
 }
 
 // The probe, where there are several, and the keys stand on top of the innermost frame.
-void write_folded(Output& output, const Summary& summary) {
-  std::map<std::string, std::uint64_t> counts;
+void write_folded(Output& output, const Question& question, const Summary& summary) {
+  std::map<std::string, Sum> weights;
   for (const SummaryEntry& entry : summary.entries) {
     std::string line = folded_stack(entry.stack);
     if (summary.has_many_probes) line += ";" + folded_frame(entry.probe);
     for (const SummaryKey& key : entry.keys) {
       line += ";" + folded_frame(bare_value(key.view(), key.type));
     }
-    counts[with_unambiguous_end(printable(line))] += entry.count;
+    Sum& weight = weights[with_unambiguous_end(printable(line))];
+    if (question.sums) {
+      weight += entry.histogram.sum();
+    } else {
+      weight.add_integer(entry.count, false);
+    }
   }
-  for (const auto& [line, count] : counts) output.write(fmt::format("{} {}\n", line, count));
+  std::vector<std::pair<std::string, Sum>> lines(weights.begin(), weights.end());
+  if (summary.is_ranked) {
+    std::stable_sort(lines.begin(), lines.end(),
+                     [](const auto& a, const auto& b) { return b.second < a.second; });
+  }
+  for (const auto& [line, weight] : lines) {
+    output.write(fmt::format("{} {}\n", line, sum_text(weight)));
+  }
 }
 
 }  // namespace
 
+void write_totals_table(Output& output, const Question& question, const Summary& summary) {
+  const std::vector<Statistic> statistics = columns_of(question, summary);
+  std::vector<TableColumn> columns;
+  columns.reserve(statistics.size() + question.keys.size() + 2);
+  for (const Statistic each : statistics) {
+    columns.push_back({capitals(std::string(kStatisticNames[static_cast<int>(each)])), true});
+  }
+  columns.push_back({"PROBE"});
+  for (const Column& key : question.keys) columns.push_back({capitals(key.label)});
+  if (question.stack) columns.push_back({"STACK"});
+  Table table(output, std::move(columns));
+  for (const SummaryEntry& entry : summary.entries) {
+    std::vector<std::string> row;
+    row.reserve(statistics.size() + entry.keys.size() + 2);
+    for (const Statistic each : statistics)
+      row.push_back(cell_text(question, summary, entry, each));
+    row.push_back(entry_probes(entry));
+    for (const SummaryKey& key : entry.keys) row.push_back(bare_value(key.view(), key.type));
+    if (question.stack) row.push_back(folded_stack(entry.stack));
+    table.add(std::move(row));
+  }
+  table.finish();
+}
+
 void write_text_summary(Output& output, const Question& question, const Summary& summary) {
-  if (question.stack && !question.measure) return write_folded(output, summary);
-  if (question.measure && !question.stack && summary.entries.size() <= kMostCharts) {
+  if (question.stack && !question.has_histograms()) return write_folded(output, question, summary);
+  if (question.has_histograms() && !question.stack && !summary.is_ranked &&
+      summary.entries.size() <= kMostCharts) {
     for (const SummaryEntry& entry : summary.entries) write_chart(output, question, entry);
   }
   write_totals_table(output, question, summary);

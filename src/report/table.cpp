@@ -18,9 +18,9 @@ std::size_t character_count(const std::string& text) {
 
 }  // namespace
 
-Table::Table(Output& output, std::vector<Column> columns)
+Table::Table(Output& output, std::vector<TableColumn> columns)
     : output_(output), columns_(std::move(columns)) {
-  for (Column& column : columns_) {
+  for (TableColumn& column : columns_) {
     column.title = printable(column.title);
     widths_.push_back(character_count(column.title));
   }
@@ -41,7 +41,7 @@ void Table::finish() {
   if (!std::exchange(has_header_, true)) {
     std::vector<std::string> titles;
     titles.reserve(columns_.size());
-    for (const Column& column : columns_) titles.push_back(column.title);
+    for (const TableColumn& column : columns_) titles.push_back(column.title);
     write_row(titles);
   }
   for (const auto& row : held_) write_row(row);

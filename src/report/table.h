@@ -8,7 +8,7 @@
 
 namespace sdt {
 
-struct Column {
+struct TableColumn {
   std::string title;  // in capitals
   bool align_right = false;
 };
@@ -17,7 +17,7 @@ struct Column {
 // its columns may widen on the way. A table with no rows prints nothing.
 class Table {
  public:
-  Table(Output& output, std::vector<Column> columns);
+  Table(Output& output, std::vector<TableColumn> columns);
 
   void add(std::vector<std::string> row);
   // Writes the rows still held.
@@ -27,7 +27,7 @@ class Table {
   void write_row(const std::vector<std::string>& row);
 
   Output& output_;
-  std::vector<Column> columns_;
+  std::vector<TableColumn> columns_;
   std::vector<std::size_t> widths_;
   std::vector<std::vector<std::string>> held_;
   bool has_header_ = false;

@@ -9,8 +9,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "query/fields.h"
-#include "report/json.h"
 
 namespace sdt {
 namespace {
@@ -27,28 +25,26 @@ bool append_finite(std::string& out, auto number) {
   return std::isfinite(number);
 }
 
-// `quote` goes around what JSON has no number for.
-void append_floating(std::string& out, std::uint64_t bits, Type type, std::string_view quote) {
+// False for what JSON has no number for.
+bool append_floating(std::string& out, std::uint64_t bits, Type type) {
   const auto narrow = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   const double wide = type.size == 4 ? narrow : std::bit_cast<double>(bits);
-  if (type.size == 4 ? append_finite(out, narrow) : append_finite(out, wide)) return;
-  const auto* name = std::isnan(wide) ? "NaN" : wide > 0 ? "Infinity" : "-Infinity";
-  out += fmt::format("{0}{1}{0}", quote, name);
+  if (type.size == 4 ? append_finite(out, narrow) : append_finite(out, wide)) return true;
+  out += std::isnan(wide) ? "NaN" : wide > 0 ? "Infinity" : "-Infinity";
+  return false;
 }
 
-void append_scalar(std::string& out, std::uint64_t bits, Type type, std::string_view quote) {
+void append_scalar(std::string& out, std::uint64_t bits, Type type) {
   if (type.kind == Kind::floating) {
-    append_floating(out, bits, type, quote);
+    append_floating(out, bits, type);
   } else if (type.kind == Kind::boolean) {
     out += bits != 0 ? "true" : "false";
   } else if (type.kind == Kind::pointer) {
-    std::array<char, 16> digits;
-    const char* const end = std::to_chars(digits.begin(), digits.end(), bits, 16).ptr;
-    out.append(quote).append("0x").append(digits.data(), end - digits.data()).append(quote);
+    out += fmt::format("{:#x}", bits);
   } else if (type.is_signed) {
-    append_decimal(out, static_cast<std::int64_t>(bits));
+    append_shortest(out, static_cast<std::int64_t>(bits));
   } else {
-    append_decimal(out, bits);
+    append_shortest(out, bits);
   }
 }
 
@@ -84,7 +80,7 @@ void append_text_value(std::string& out, const Value& value, Type type) {
     append_quoted(out, whole_characters(value));
     if (value.state == Value::State::cut) out += "...";
   } else {
-    append_scalar(out, value.bits, type, "");
+    append_scalar(out, value.bits, type);
   }
 }
 
@@ -98,43 +94,39 @@ std::string bare_value(const Value& value, Type type) {
   return text;
 }
 
-void append_json_value(std::string& out, const Value& value, Type type) {
+void write_json_value(JsonWriter& json, const Value& value, Type type) {
   if (!was_read(value)) {
-    out += "null";
+    json.null();
+  } else if (type.kind == Kind::integer) {
+    type.is_signed ? json.number(static_cast<std::int64_t>(value.bits)) : json.number(value.bits);
   } else if (type.kind == Kind::string) {
-    append_json_string(out, whole_characters(value));
+    json.string(whole_characters(value));
+  } else if (type.kind == Kind::pointer) {
+    json.hex(value.bits);
+  } else if (type.kind == Kind::boolean) {
+    json.boolean(value.bits != 0);
   } else {
-    append_scalar(out, value.bits, type, "\"");
+    std::string text;
+    append_floating(text, value.bits, type) ? json.verbatim(text) : json.string(text);
   }
 }
 
-bool is_null_string(const Value& value, const Argument& argument) {
-  return value.state == Value::State::unreadable && value.bits == 0 &&
-         argument.type.kind == Kind::string && !argument.length_index &&
-         (std::holds_alternative<Register>(argument.location) ||
-          std::holds_alternative<Constant>(argument.location));
+bool is_null_string(const Value& value, const ValueInfo& info) {
+  return value.state == Value::State::unreadable && value.bits == 0 && info.zero_is_null;
 }
 
-std::string unavailable_reason(const Value& value, const Argument* argument) {
-  if (argument == nullptr || value.state == Value::State::absent) {
+std::string unavailable_reason(const Value& value, const ValueInfo* info) {
+  if (info == nullptr || value.state == Value::State::absent) {
     return "the probe has no such argument";
-  }
-  if (const auto* unavailable = std::get_if<Unavailable>(&argument->location)) {
-    return unavailable->reason;
   }
   if (value.state == Value::State::forbidden) {
     return "the program's seccomp filter does not allow the system call that would read it";
   }
-  if (argument->encoding != Encoding::plain) {
-    return "it does not fit 64 bits, or its memory cannot be read";
-  }
-  if (std::holds_alternative<Computed>(argument->location) && argument->type.kind != Kind::string) {
-    return "its expression divides by zero, or its memory cannot be read";
-  }
-  if (argument->type.kind != Kind::string) return "its memory cannot be read";
-  if (is_null_string(value, *argument)) return "the string's pointer is null";
-  if (value.bits == 0 || value.bits == kUnknownAddress)
+  if (!info->why_unreadable.empty()) return info->why_unreadable;
+  if (is_null_string(value, *info)) return "the string's pointer is null";
+  if (value.bits == 0 || value.bits == kUnknownAddress) {
     return "the string's pointer is null or cannot be read";
+  }
   return fmt::format("no string can be read at {:#x}", value.bits);
 }
 
@@ -186,39 +178,14 @@ std::string folded_stack(const Stack& stack) {
   return join(names, ";");
 }
 
-void append_json_stack(std::string& out, const Stack& stack) {
-  const auto member = [&out](std::string_view start, const std::string& text) {
-    out += start;
-    append_json_value(
-        out, {.text = text, .state = text.empty() ? Value::State::absent : Value::State::ok},
-        {Kind::string});
-  };
-  out += ",\"stack\":[";
+void write_json_frames(JsonWriter& json, const Stack& stack) {
+  json.begin_array();
   for (const StackFrame& frame : stack.frames) {
-    if (&frame != stack.frames.data()) out += ',';
-    member("{\"function\":", frame.function);
-    member(",\"module\":", frame.module);
-    member(",\"source\":", frame.source);
-    out += ",\"offset\":";
-    append_json_hex(out, frame.offset);
-    out += '}';
+    json.begin_object().key("function").string_or_null(frame.function);
+    json.key("module").string_or_null(frame.module).key("source").string_or_null(frame.source);
+    json.key("offset").hex(frame.offset).end_object();
   }
-  out += stack.is_cut ? "],\"stack_truncated\":true" : "]";
-}
-
-void JsonCaveats::add(std::string_view name, const Value& value, const Argument* argument) {
-  if (value.state == Value::State::ok) return;
-  std::string& list = value.state == Value::State::cut ? truncated_ : unavailable_;
-  if (!list.empty()) list += ',';
-  append_json_string(list, name);
-  if (value.state == Value::State::cut) return;
-  list += ':';
-  append_json_string(list, unavailable_reason(value, argument));
-}
-
-void JsonCaveats::append_to(std::string& out) const {
-  if (!unavailable_.empty()) out += ",\"unavailable\":{" + unavailable_ + "}";
-  if (!truncated_.empty()) out += ",\"truncated\":[" + truncated_ + "]";
+  json.end_array();
 }
 
 }  // namespace sdt

@@ -1,12 +1,14 @@
-// What sdt-trace needs of a way to get hits out of a program.
+// What a run needs of a way to get hits: from the kernel, from inside a program, or from a file.
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/clock.h"
 #include "process/command.h"
 #include "process/pid.h"
 #include "query/event.h"
@@ -26,21 +28,24 @@ struct CommandTarget {
   std::vector<std::string> words;  // never empty
   std::optional<User> user;        // --user
 };
-using Target = std::variant<FileTarget, ProcessTarget, CommandTarget>;
+class Recording;
+struct RecordingTarget {
+  std::shared_ptr<Recording> recording;
+};
+using Target = std::variant<FileTarget, ProcessTarget, CommandTarget, RecordingTarget>;
 
-// What an engine is made from. All of it outlives the engine.
-struct EngineSetup {
+// What a source is made from. All of it outlives the source.
+struct SourceSetup {
   const Target& target;
-  const Question& question;
   Planner& planner;
   EventSink& sink;  // gets the matches of Answer::events, inside poll() and finish()
 };
 
 // Called from one thread, in the order start, poll..., finish. Failures are thrown as Errors.
 // The destructor leaves nothing attached, whatever was called before.
-class Engine {
+class Source {
  public:
-  virtual ~Engine() = default;
+  virtual ~Source() = default;
 
   // Gives the target's modules to Planner::plan() and calls Planner::confirm(), which may throw;
   // only then attaches, and lets a command run. On return no hit will be missed.
@@ -49,17 +54,19 @@ class Engine {
   // Delivers what has happened while the sink has room, and attaches to new modules whether or not
   // it has. Returns after one batch of work, at a signal, or after `timeout`; false once the target
   // has ended.
-  virtual bool poll(std::chrono::milliseconds timeout) = 0;
+  virtual bool poll(std::chrono::nanoseconds timeout) = 0;
 
   // Detaches, and only then delivers what is left. A command that still runs goes on untraced.
   virtual void finish() = 0;
 
   // The rows since the last call. Callable at any time after start(), also after finish().
-  virtual std::vector<Row> take_totals() = 0;
-  virtual Losses losses() = 0;
+  virtual std::vector<Row> take_totals(QuestionId question) = 0;
+  virtual Losses losses(QuestionId question) = 0;
 
+  // The time of Event::time that the source has reached, by which poll() measures its timeout.
+  [[nodiscard]] virtual std::uint64_t now() const { return monotonic_now(); }
   // After start(): the command that it started; null for other targets.
-  virtual Command* command() = 0;
+  virtual Command* command() { return nullptr; }
 };
 
 }  // namespace sdt

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "dwarf/debug_file.h"
+#include "dwarf/lines.h"
 #include "elf/symbols.h"
 
 namespace sdt {
@@ -25,28 +26,8 @@ bool find_unit(Dwarf* dwarf, LinkAddr address, Dwarf_Die& unit) {
   return false;
 }
 
-std::string source_text(const char* path, Dwarf_Word line) {
-  return path != nullptr && line != 0 ? fmt::format("{}:{}", base_name(path), line) : "";
-}
-
-std::string source_at(Dwarf_Die& unit, LinkAddr address) {
-  Dwarf_Line* row = dwarf_getsrc_die(&unit, raw(address));
-  int line = 0;
-  if (row == nullptr || dwarf_lineno(row, &line) != 0) return {};
-  return source_text(dwarf_linesrc(row, nullptr, nullptr), line);
-}
-
-std::string source_of_call(Dwarf_Die& unit, Dwarf_Die& inlined) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word file = 0;
-  Dwarf_Word line = 0;
-  Dwarf_Files* files = nullptr;
-  if (dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file) != 0 ||
-      dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line) != 0 ||
-      dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-    return {};
-  }
-  return source_text(dwarf_filesrc(files, file, nullptr, nullptr), line);
+std::string source_text(const std::optional<SourceLine>& line) {
+  return line ? fmt::format("{}:{}", base_name(line->path), line->number) : "";
 }
 
 std::string name_of_inlined(Dwarf_Die& inlined) {
@@ -155,13 +136,14 @@ const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_addr
     holder.offset = address - function->address;
   }
   if (Dwarf_Die unit; find_unit(dwarf_, instruction, unit)) {
-    holder.source = source_at(unit, instruction);
+    holder.source = source_text(line_at(unit, instruction));
     std::vector<Dwarf_Die> calls;
     find_inlined(unit, instruction, 0, calls);
     for (Dwarf_Die& call : calls) {
-      place.frames.push_back({.function = name_of_inlined(call),
-                              .module = holder.module,
-                              .source = std::exchange(holder.source, source_of_call(unit, call))});
+      place.frames.push_back(
+          {.function = name_of_inlined(call),
+           .module = holder.module,
+           .source = std::exchange(holder.source, source_text(line_of_call(unit, call)))});
     }
   }
   place.frames.push_back(std::move(holder));

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "report/json.h"
+#include "report/json_writer.h"
 #include "report/table.h"
 #include "support/scratch.h"
 
@@ -50,7 +50,7 @@ TEST(JsonString, IsValidForAnyBytesAndKeepsValidText) {
   for (int i = 0; i < 3000; ++i) {
     const std::string text = random_text(random, alphabet, 6);
     std::string json;
-    append_json_string(json, text);
+    JsonWriter(json).string(text);
     const auto parsed = nlohmann::json::parse(json).get<std::string>();
     EXPECT_EQ(printable(json), json);
     if (parsed.find("\xef\xbf\xbd") == std::string::npos) {

@@ -16,10 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       for (const std::size_t next : {filter.branches[i].on_true, filter.branches[i].on_false}) {
         if (next <= i || (next >= filter.branches.size() && next < Branch::kAccept)) std::abort();
       }
-      for (const char* type : {"int64", "uint64", "bool", "float", "double", "str"}) {
-        const auto test = compile_test(filter.comparisons[i], parse_type(type).value_or(Type{}));
-        if (test) passes(*test, {.bits = size, .text = text});
-      }
+      const hit_test test = compile_test(filter.comparisons[i]);
+      if (test.kinds[HIT_TEXT].op != HIT_TEST_MISFIT) passes(test, text);
     }
   } catch (const UsageError& error) {
     if (error.diagnosis().column > size) std::abort();

@@ -1,1 +1,1 @@
-sdt_tests(query SOURCES evaluator_test.cpp filter_test.cpp USES sdt_query LABEL unit)
+sdt_tests(query SOURCES filter_test.cpp histogram_test.cpp USES sdt_source LABEL unit)

@@ -13,8 +13,8 @@ namespace {
 using testing::HasSubstr;
 
 bool lets_pass(const std::string& filter, const std::string& type, const Value& value) {
-  MadeUpRun run({.filter = parse_filter(filter)});
-  run.hit(run.site("probe", {{"x", type}}), {value});
+  MadeUpRun run({.filter = parse_filter(filter)}, {made_up_marker("probe", {{"x", type}})});
+  run.hit(0, {value});
   return !run.matches.empty();
 }
 
@@ -105,15 +105,15 @@ TEST(Filter, BranchesAgreeWithTheExpressionAndLeadForward) {
   std::mt19937 random(1);
   for (int round = 0; round < 200; ++round) {
     const RandomFilter filter = random_filter(random, 5);
-    MadeUpRun run({.filter = parse_filter(filter.text)});
-    const auto& branches = run.question.filter.branches;
+    MadeUpRun run({.filter = parse_filter(filter.text)},
+                  {made_up_marker("probe", {{"x", "uint8"}})});
+    const auto& branches = run.planner.question({}).filter.branches;
     for (std::size_t i = 0; i < branches.size(); ++i) {
       ASSERT_GT(std::min(branches[i].on_true, branches[i].on_false), i) << filter.text;
     }
-    const SitePlan& site = run.site("probe", {{"x", "uint8"}});
     std::vector<MadeUpRun::Match> wanted;
     for (unsigned x = 0; x < 16; ++x) {
-      run.hit(site, {number(x)});
+      run.hit(0, {number(x)});
       if (filter.truth(x)) wanted.push_back({x});
     }
     ASSERT_EQ(run.matches, wanted) << filter.text;
@@ -161,11 +161,15 @@ TEST(Filter, PointsAtWhatIsWrong) {
 }
 
 std::string name_fault(const std::string& filter) {
-  MadeUpRun run({.filter = parse_filter(filter)});
-  run.site("request", {{"path", "str"}, {"bytes", "uint64"}});
-  run.site("tick", {});
-  const auto fault = run.binder.unknown_name();
-  return fault ? fault->what() : "";
+  MadeUpRun run({.filter = parse_filter(filter)},
+                {made_up_marker("request", {{"path", "str"}, {"bytes", "uint64"}}),
+                 made_up_marker("tick", {})});
+  try {
+    run.planner.confirm("made");
+    return "";
+  } catch (const UsageError& error) {
+    return error.what();
+  }
 }
 
 TEST(Filter, NeedsEachNameToFitSomeSite) {

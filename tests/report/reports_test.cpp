@@ -36,7 +36,8 @@ TEST(Values, ShowEachKindInTextAndJson) {
     std::string shown;
     std::string json;
     append_text_value(shown, c.value, parse_type(c.type).value_or(Type{}));
-    append_json_value(json, c.value, parse_type(c.type).value_or(Type{}));
+    JsonWriter writer(json);
+    write_json_value(writer, c.value, parse_type(c.type).value_or(Type{}));
     EXPECT_EQ(shown, c.text);
     EXPECT_EQ(json, c.json);
   }
@@ -51,7 +52,8 @@ TEST(Values, DurationsHaveThreeDigits) {
 
 SummaryEntry entry_of(const std::string& key, const std::vector<std::int64_t>& values) {
   SummaryEntry entry{.probe = "a:b", .keys = {{{.text = key}, {Kind::string}}}};
-  for (const std::int64_t value : values) entry.histogram.add(value, {.is_signed = true});
+  for (const std::int64_t value : values)
+    entry.histogram.merge(histogram_of("int64", {number(value)}));
   entry.count = values.size();
   return entry;
 }
@@ -65,7 +67,7 @@ std::string as_text(const Question& question, const Summary& summary) {
 }
 
 TEST(TextSummary, ChartsPowersOfTwoAndListsPercentiles) {
-  const Question question{.keys = {"k"}, .measure = "n"};
+  const Question question{.keys = columns({"k"}), .measure = "n"};
   EXPECT_EQ(as_text(question, {{entry_of("x\n", {-3, 0, 4, 7, 16})}}),
             "a:b  k=\"x\\n\"\n"
             "       N  COUNT\n"
@@ -84,12 +86,12 @@ TEST(TextSummary, FoldsStacksThatDifferOnlyInOffsets) {
   first.stack.frames = {{"leaf", "app", 4}, {"", "libc.so.6", 0x1234}, {"main", "app", 8}};
   SummaryEntry second = first;
   second.stack.frames[0].offset = 9;
-  EXPECT_EQ(as_text({.keys = {"k"}, .stack = true}, {{first, second}}),
+  EXPECT_EQ(as_text({.keys = columns({"k"}), .stack = true}, {{first, second}}),
             "main;[libc.so.6];leaf;a,b 2\n");
 }
 
 TEST(Metrics, AddUpAndBoundTheirLabelValues) {
-  const Question question{.keys = {"le"}};
+  const Question question{.keys = columns({"le"})};
   PrometheusMetrics metrics(question, "t", 2);
   metrics.add({{entry_of("\"\n\xff", {1}), entry_of(std::string(300, 'x'), {1})}});
   metrics.add({{entry_of("late", {1, 1}), entry_of("later", {1}), entry_of("\"\n\xff", {1})}});
@@ -103,7 +105,7 @@ TEST(Metrics, AddUpAndBoundTheirLabelValues) {
 }
 
 TEST(Metrics, BucketBoundsAreInclusive) {
-  const Question question{.keys = {"k"}, .measure = "n"};
+  const Question question{.keys = columns({"k"}), .measure = "n"};
   PrometheusMetrics metrics(question, "t", 2);
   metrics.add({{entry_of("x", {-5, 1023, 1024, std::int64_t{1} << 50})}});
   const std::string text = metrics.text({});

@@ -1,4 +1,4 @@
-add_library(sdt_test_support STATIC environment.cpp main.cpp run.cpp scratch.cpp tracefs.cpp)
+add_library(sdt_test_support STATIC environment.cpp main.cpp run.cpp scratch.cpp terminal.cpp tracefs.cpp)
 target_include_directories(sdt_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(sdt_test_support PRIVATE ${SDT_WARNINGS})
 target_link_libraries(sdt_test_support PUBLIC sdt_base GTest::gmock nlohmann_json::nlohmann_json)

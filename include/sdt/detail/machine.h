@@ -14,6 +14,8 @@
 #ifndef SDT_PRIVATE_MACHINE_H
 #define SDT_PRIVATE_MACHINE_H
 
+#include "wide_nop.h"
+
 #if !defined(__GNUC__) || !defined(__ELF__)
 #error \
     "<sdt/probe.h> needs GCC or Clang and an ELF target; define SDT_DISABLE to build without markers"
@@ -22,7 +24,7 @@
 /* clang-format off */
 #if defined(__x86_64__)
 
-#define SDT_PRIVATE_PADDING ".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0\n"
+#define SDT_PRIVATE_PADDING SDT_WIDE_NOP_ASSEMBLY_ ", 0, 0, 0, 0, 0\n"
 /* The second form of each pair is for -masm=intel. */
 #define SDT_PRIVATE_REGISTER(operand) "{|%%}%q[" operand "]"
 #define SDT_PRIVATE_LOAD(symbol) "{cmpw $0, " symbol "(%%rip)|cmp word ptr [rip + " symbol "], 0}"

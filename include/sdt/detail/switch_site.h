@@ -24,7 +24,7 @@
  * byte it reads `test $imm32, %eax; jmp`. The empty relocation makes each site unlike any other,
  * so that a linker's identical code folding cannot merge two switches. */
 #define SDT_SWITCH_GOTO_(name, label)                          \
-  __asm__ goto("994: .byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0xe9\n" \
+  __asm__ goto("994: " SDT_WIDE_NOP_ASSEMBLY_ ", 0xe9\n" \
                ".long %l0 - . - 4\n"                           \
                SDT_SWITCH_ENTRY_("994b", "%l0 - .", name)      \
                ".reloc 994b, R_X86_64_NONE, 995b\n"            \

@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wide_nop.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -155,18 +157,19 @@ SDT_HELPER_ int sdt_write_code_(int memory, unsigned char* at, const void* bytes
 }
 
 SDT_HELPER_ int sdt_flip_nop_(int memory, const struct sdt_switch_* entry, bool on) {
-  const unsigned char first = on ? 0xa9 : 0x66;
-  const int32_t distance = (int32_t)((uintptr_t)entry->target - (uintptr_t)entry->site - 10);
-  unsigned char jump[5] = {0xe9, 0, 0, 0, 0};
-  if ((entry->site[0] != 0x66 && entry->site[0] != 0xa9) ||
-      __builtin_memcmp(entry->site + 1, "\x2e\x0f\x1f\x84", 4) != 0) {
+  const unsigned char first = on ? SDT_WIDE_NOP_ON_ : SDT_WIDE_NOP_OFF_;
+  const int32_t distance =
+      (int32_t)((uintptr_t)entry->target - (uintptr_t)entry->site - SDT_WIDE_NOP_SIZE_);
+  unsigned char jump[5] = {SDT_WIDE_NOP_JUMP_, 0, 0, 0, 0};
+  if (!SDT_IS_WIDE_NOP_(entry->site, SDT_WIDE_NOP_OFF_) &&
+      !SDT_IS_WIDE_NOP_(entry->site, SDT_WIDE_NOP_ON_)) {
     return -EBUSY;
   }
   if (entry->site[0] == first) return 0;
   /* A uprobe that has come and gone may have left other bytes in the place of the jump. */
   __builtin_memcpy(jump + 1, &distance, 4);
-  if (on && __builtin_memcmp(entry->site + 5, jump, 5) != 0 &&
-      sdt_write_code_(memory, entry->site + 5, jump, 5) != 0) {
+  if (on && __builtin_memcmp(entry->site + SDT_WIDE_NOP_JUMP_AT_, jump, 5) != 0 &&
+      sdt_write_code_(memory, entry->site + SDT_WIDE_NOP_JUMP_AT_, jump, 5) != 0) {
     return -EACCES;
   }
   return sdt_write_code_(memory, entry->site, &first, 1);

@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "commands/edition/input.h"
 #include "commands/edition/verbs.h"
-#include "report/json.h"
+#include "report/json_document.h"
 #include "report/table.h"
 
 namespace sdt {
@@ -57,33 +57,24 @@ EditionListing list_cpu_editions(const ElfImage& image) {
   return listing;
 }
 
-std::string json_of(std::string_view text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
-}
-
 void write_json(Output& output, const std::string& path, const EditionListing& listing) {
   const auto& editions = listing.editions;
-  output.write(fmt::format(
-      R"({{"schema": 1, "path": {}, "kind": {}, "current": {}, "best": {}, "calls": {}, )"
-      R"("editions": [)",
-      json_of(path), json_of(listing.kind), json_of(editions[listing.current].name),
-      listing.best ? json_of(editions[*listing.best].name) : "null",
-      listing.calls ? std::to_string(*listing.calls) : "null"));
+  Json document = {{"schema", 1},
+                   {"path", path},
+                   {"kind", listing.kind},
+                   {"current", editions[listing.current].name},
+                   {"best", listing.best ? Json(editions[*listing.best].name) : Json()},
+                   {"calls", listing.calls ? Json(*listing.calls) : Json()}};
   for (std::size_t i = 0; i < editions.size(); ++i) {
     const ListedEdition& edition = editions[i];
-    std::string needs;
-    for (const auto& feature : edition.needs)
-      needs += (needs.empty() ? "" : ", ") + json_of(feature);
-    output.write(
-        fmt::format("{}\n  "
-                    R"({{"name": {}, "current": {}, "runs_here": {}, "size": {}, )"
-                    R"("patch_size": {}, "needs": [{}]}})",
-                    i == 0 ? "" : ",", json_of(edition.name), i == listing.current,
-                    edition.runs_here, edition.size, edition.stored_size, needs));
+    document["editions"].push_back({{"name", edition.name},
+                                    {"current", i == listing.current},
+                                    {"runs_here", edition.runs_here},
+                                    {"size", edition.size},
+                                    {"patch_size", edition.stored_size},
+                                    {"needs", edition.needs}});
   }
-  output.write("]}\n");
+  output.write(json_document(document));
 }
 
 void write_table(Output& output, const EditionListing& listing) {

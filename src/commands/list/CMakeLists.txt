@@ -1,1 +1,1 @@
-sdt_module(list_command USES sdt_catalog sdt_listing PRIVATE sdt_signatures)
+sdt_module(list_command USES sdt_catalog sdt_listing PRIVATE sdt_recording sdt_signatures)

@@ -12,6 +12,7 @@
 #include "catalog/selector.h"
 #include "report/listing.h"
 #include "signatures/signatures.h"
+#include "source/recording/recording.h"
 
 namespace sdt {
 namespace {
@@ -20,6 +21,7 @@ class Lister {
  public:
   explicit Lister(const ListOptions& options)
       : selector_(parse_descriptions(options.descriptions), Selector::Switches::include),
+        recorded_(selector_.descriptions()),
         with_probes_(std::any_of(selector_.descriptions().begin(), selector_.descriptions().end(),
                                  [](const Description& each) { return !each.is_marker; })),
         listing_(options.table ? make_table_listing(output_)
@@ -29,7 +31,7 @@ class Lister {
     const ProcessModules loaded = read_modules(pid);
     for (const Error& error : loaded.unreadable) warn(error.what());
     for (const Module& module : loaded.modules) list(module, selector_.descriptions().empty());
-    has_read_any_ = true;
+    has_read_any_ = has_read_code_ = true;
   }
 
   // A path that the user named: failing on it fails the command, but the others are still listed.
@@ -37,8 +39,12 @@ class Lister {
     try {
       if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
         list_tree(path);
+        has_read_code_ = true;
+      } else if (UniqueFd fd = open_regular_file(path); Recording::is_one(fd.get())) {
+        list_recording(Recording(std::move(fd), path));
       } else {
         list(open_module(path), true);
+        has_read_code_ = true;
       }
       has_read_any_ = true;
     } catch (const UsageError&) {
@@ -51,7 +57,7 @@ class Lister {
 
   int finish(const std::string& target) {
     if (!has_read_any_) return status_;
-    selector_.require_matches(target);
+    has_read_code_ ? selector_.require_matches(target) : recorded_.require_matches(target);
     listing_->finish();
     Progress::clear();
     output_.flush();
@@ -65,7 +71,9 @@ class Lister {
     const auto begin = [&] {
       if (std::exchange(has_begun, true)) return;
       Progress::clear();
-      listing_->begin_file(module);
+      const ElfFile& file = *module.file;
+      listing_->begin_file({file.path(), file.type(), std::string(machine_name(file.machine())),
+                            file.build_id(), module.bias});
     };
     NoteFacts facts;
     try {
@@ -81,6 +89,33 @@ class Lister {
     if (even_if_empty) begin();
     if (has_begun) listing_->end_file(facts.prelinked, facts.warnings);
     for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
+  }
+
+  // Each site with the values that were recorded of it.
+  void list_recording(const Recording& recording) {
+    for (const RecordedFile& recorded : recording.notes().files) {
+      std::vector<Site> sites;
+      recorded_.for_each(recorded, [&sites](Site&& site, const RecordedSite& origin) {
+        const std::vector<Argument> all = std::exchange(site.args, {});
+        for (const ValueInfo& value : origin.values) {
+          site.args.push_back(value.argument
+                                  ? all[*value.argument]
+                                  : Argument{.type = value.type, .location = InMemory{}});
+          site.args.back().name = value.name;
+        }
+        sites.push_back(std::move(site));
+      });
+      if (sites.empty()) continue;
+      std::stable_partition(sites.begin(), sites.end(),
+                            [](const Site& site) { return !is_function_probe(site.kind); });
+      const TracedFile& file = recorded.file;
+      listing_->begin_file({file.path, file.elf_type, file.machine, file.build_id});
+      for (const Site& site : sites) listing_->add(site, site.args);
+      listing_->end_file(false, {});
+      matched_ += sites.size();
+    }
+    if (!recording.notes().end_time)
+      warn(recording.path() + " is cut short, or still being written");
   }
 
   void add(const Site& site, std::uint8_t word_size) {
@@ -119,6 +154,7 @@ class Lister {
   }
 
   Selector selector_;
+  RecordedSelector recorded_;
   Signatures built_in_;
   bool with_probes_;
   Output output_;
@@ -127,6 +163,7 @@ class Lister {
   std::uint64_t files_seen_ = 0;
   std::uint64_t matched_ = 0;
   bool has_read_any_ = false;
+  bool has_read_code_ = false;  // and not only recordings
   int status_ = 0;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "process/semaphores.h"
-#include "report/json.h"
+#include "report/json_document.h"
 #include "report/table.h"
 
 namespace sdt {
@@ -29,26 +29,22 @@ std::string holders(std::uint16_t value) {
   return names.empty() ? "-" : join(names, ", ");
 }
 
-std::string json_text(std::string_view text) {
-  std::string quoted;
-  append_json_string(quoted, text);
-  return quoted;
-}
-
-std::string control_json(const ProcessMemory& memory, const Control& control) {
+Json control_json(const ProcessMemory& memory, const Control& control) {
   const auto [state, value] = read_control(memory, control);
-  std::string fields =
-      fmt::format(R"("provider": {}, "name": {}, "path": {}, "sites": {}, "state": "{}")",
-                  json_text(control.site().provider), json_text(control.site().name),
-                  json_text(control.module->file->path()), control.sites.size(), state);
+  Json object = {{"provider", control.site().provider},
+                 {"name", control.site().name},
+                 {"path", control.module->file->path()},
+                 {"sites", control.sites.size()},
+                 {"state", state}};
   if (control.semaphore) {
-    fields += fmt::format(
-        R"(, "semaphore": {{"runtime_address": "{:#x}", "value": {}, "toggled": {}, "others": {}}})",
-        raw(*control.semaphore), value, has_bit(value, SemaphoreBit::toggle), others_count(value));
+    object["semaphore"] = {{"runtime_address", fmt::format("{:#x}", raw(*control.semaphore))},
+                           {"value", value},
+                           {"toggled", has_bit(value, SemaphoreBit::toggle)},
+                           {"others", others_count(value)}};
   } else if (!control.is_switch()) {
-    fields += R"(, "semaphore": null)";
+    object["semaphore"] = nullptr;
   }
-  return "\n  {" + fields + "}";
+  return object;
 }
 
 }  // namespace
@@ -66,14 +62,14 @@ void write_status_table(Output& output, const ProcessMemory& memory,
 
 void write_status_json(Output& output, const ProcessMemory& memory,
                        const std::vector<Control>& controls) {
-  std::vector<std::string> markers;
-  std::vector<std::string> switches;
+  Json status = {{"schema", 1},
+                 {"pid", raw(memory.pid())},
+                 {"markers", Json::array()},
+                 {"switches", Json::array()}};
   for (const Control& control : controls) {
-    (control.is_switch() ? switches : markers).push_back(control_json(memory, control));
+    status[control.is_switch() ? "switches" : "markers"].push_back(control_json(memory, control));
   }
-  output.write(
-      fmt::format("{{\"schema\": 1, \"pid\": {},\n \"markers\": [{}],\n \"switches\": [{}]}}\n",
-                  raw(memory.pid()), join(markers, ","), join(switches, ",")));
+  output.write(json_document(status));
 }
 
 }  // namespace sdt

@@ -1,3 +1,1 @@
-sdt_module(trace_command
-  USES sdt_base
-  PRIVATE sdt_annotate sdt_signatures sdt_query sdt_inprocess sdt_kernel sdt_trace_report)
+sdt_module(trace_command USES sdt_base PRIVATE sdt_recording sdt_run sdt_signatures)

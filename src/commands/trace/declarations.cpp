@@ -88,7 +88,7 @@ void declare_function(const Signatures& signatures, Site& site) {
 
 }  // namespace
 
-decltype(Selection::declare) make_declarer(const std::vector<std::string>& paths) {
+decltype(PlanOptions::declare) make_declarer(const std::vector<std::string>& paths) {
   const auto signatures = std::make_shared<Signatures>();
   for (const std::string& path : paths) signatures->add(read_provider_file(path));
   return [signatures, has_files = !paths.empty()](const Module& module, Site& site) {

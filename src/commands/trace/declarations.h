@@ -9,6 +9,6 @@
 namespace sdt {
 
 // Reads the provider files at `paths`.
-decltype(Selection::declare) make_declarer(const std::vector<std::string>& paths);
+decltype(PlanOptions::declare) make_declarer(const std::vector<std::string>& paths);
 
 }  // namespace sdt

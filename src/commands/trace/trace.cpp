@@ -1,122 +1,127 @@
 #include "commands/trace/trace.h"
 
-#include <unistd.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
-#include <utility>
 
-#include "base/clock.h"
-#include "base/messages.h"
-#include "base/own_proc.h"
-#include "commands/trace/answers.h"
-#include "commands/trace/engines.h"
-#include "commands/trace/request.h"
-#include "commands/trace/status.h"
-#include "commands/trace/stop_signals.h"
+#include "commands/trace/declarations.h"
+#include "commands/trace/flag_values.h"
+#include "commands/trace/inquiry.h"
+#include "run/run.h"
+#include "source/recording/recording.h"
 
 namespace sdt {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr std::size_t kMaxQuestions = 16;
+static_assert(3 * kMaxQuestions <= HIT_MAX_QUESTIONS);
 
-constexpr std::chrono::milliseconds kLongestWait{200};
-constexpr std::chrono::seconds kLossCheckPeriod{1};
-constexpr std::chrono::seconds kTracedShutdown{1};
-
-Losses all_losses(Engine& engine, const Answers& answers) {
-  Losses losses = engine.losses();
-  return losses += answers.own_losses();
+void refuse_live_flags(const TraceFlags& flags) {
+  const bool annotates = std::any_of(flags.questions.begin(), flags.questions.end(),
+                                     std::mem_fn(&QuestionFlags::annotate));
+  for (const auto& [flag, is_given] : {std::pair("--wait", flags.wait),
+                                       {"--engine", flags.engine.value_or("auto") != "auto"},
+                                       {"--signatures", !flags.signatures.empty()},
+                                       {"--annotate", annotates}}) {
+    if (!is_given) continue;
+    throw wrong_flag(flag, "it needs the program, and --from reads only a recording",
+                     "give it when you record");
+  }
 }
 
-// Until the target ends, the time is up, the user asks, or nobody reads.
-void follow(Engine& engine, const Request& request, const Planner& planner, Answers& answers) {
-  Clock::time_point now = Clock::now();
-  const auto after = [&now](const std::optional<std::chrono::nanoseconds>& time) {
-    return time ? now + *time : Clock::time_point::max();
-  };
-  const Clock::time_point end = after(request.duration);
-  Clock::time_point next_totals = after(request.interval);
-  Clock::time_point next_loss_check = now + kLossCheckPeriod;
-  bool is_replaced = false;
-  while (!stop_was_asked() && answers.has_reader()) {
-    const auto wait = std::min({end, next_totals, now + kLongestWait}) - now;
-    if (!engine.poll(std::chrono::ceil<std::chrono::milliseconds>(wait))) return;
-    now = Clock::now();
-    if (now >= end) return;
-    // While the reader lags, totals and losses gather for a later report.
-    const bool is_read = answers.is_read_in_time();
-    if (request.interval && now >= next_totals) {
-      const std::uint64_t until = monotonic_now();
-      if (is_read) answers.report_totals(engine.take_totals(), all_losses(engine, answers), until);
-      while (next_totals <= now) next_totals += *request.interval;
+Target choose_target(const TraceFlags& flags) {
+  const std::size_t count =
+      flags.files.size() + (flags.pid ? 1 : 0) + (flags.command ? 1 : 0) + (flags.from ? 1 : 0);
+  if (count != 1) {
+    throw wrong_flag("", count == 0 ? "no target" : "more than one target",
+                     "name one FILE, one -p PID, --from RECORDING, or a command after --");
+  }
+  if (flags.user && !flags.command) {
+    throw wrong_flag("--user", "it applies only to a command", "drop it, or name one after --");
+  }
+  if (flags.from) {
+    refuse_live_flags(flags);
+    return RecordingTarget{std::make_shared<Recording>(*flags.from)};
+  }
+  if (flags.pid) return ProcessTarget{to_pid(*flags.pid)};
+  if (!flags.command) return FileTarget{flags.files.front()};
+  if (flags.command->empty()) throw wrong_flag("--", "no command follows", "name one to run");
+  return CommandTarget{*flags.command,
+                       flags.user ? std::optional(find_user(*flags.user)) : std::nullopt};
+}
+
+EngineChoice choose_engine(const std::string& name) {
+  if (name == "auto") return EngineChoice::automatic;
+  if (name == "kernel") return EngineChoice::kernel;
+  if (name == "inprocess") return EngineChoice::inprocess;
+  throw wrong_flag("--engine", fmt::format("'{}' is not an engine", name),
+                   "use auto, kernel or inprocess");
+}
+
+std::uint32_t choose_string_size(const TraceFlags& flags, const Target& target) {
+  const auto* replay = std::get_if<RecordingTarget>(&target);
+  const std::uint32_t recorded =
+      replay != nullptr ? replay->recording->notes().run.value_or(recording::RunNote{}).string_size
+                        : 0;
+  const std::uint64_t size =
+      flags.string_size.value_or(replay != nullptr ? recorded : kDefaultStringSize);
+  if (size == 0 || size > kMaxStringSize) {
+    throw wrong_flag("--string-size", fmt::format("{} is out of range", size),
+                     fmt::format("give 1 to {} bytes", kMaxStringSize));
+  }
+  if (replay != nullptr && size > recorded) {
+    throw wrong_flag("--string-size", fmt::format("only {} bytes of each were recorded", recorded),
+                     fmt::format("record again with --string-size {}", size));
+  }
+  return size;
+}
+
+PlanOptions plan_options(const TraceFlags& flags, const Target& target) {
+  if (flags.wait && !flags.files.empty()) {
+    throw wrong_flag("--wait", "a file gains no probes by waiting", "use it with -p or a command");
+  }
+  if (flags.max_probes == 0U) throw wrong_flag("--max-probes", "0 allows nothing", "raise it");
+  return {.declare = make_declarer(flags.signatures),
+          .max_probes = flags.max_probes.value_or(kDefaultMaxProbes),
+          .string_size = choose_string_size(flags, target),
+          .wait = flags.wait,
+          .could_wait = !flags.wait && (flags.pid || flags.command)};
+}
+
+std::vector<Inquiry> make_inquiries(const std::vector<QuestionFlags>& questions) {
+  if (questions.size() > kMaxQuestions) {
+    throw wrong_flag("--and", fmt::format("more than {} questions", kMaxQuestions),
+                     "record once with --record, and ask the others with --from");
+  }
+  std::vector<Inquiry> inquiries;
+  std::optional<bool> is_json;  // on standard output
+  for (const QuestionFlags& flags : questions) {
+    if (questions.size() > 1 && flags == QuestionFlags{}) {
+      throw wrong_flag("--and", fmt::format("question {} is empty", inquiries.size() + 1),
+                       "put its flags between one --and and the next");
     }
-    if (now >= next_loss_check) {
-      if (is_read) answers.report_losses(all_losses(engine, answers), false);
-      is_replaced = is_replaced || warn_if_file_was_replaced(request, planner);
-      next_loss_check = now + kLossCheckPeriod;
+    const auto& printing = inquiries.emplace_back(make_inquiry(flags)).printing;
+    if (!printing || printing->path) continue;
+    if (is_json.value_or(flags.json) != flags.json) {
+      throw wrong_flag("--json", "questions that share standard output cannot mix JSON and text",
+                       "give --json to each of them, or a file of its own to one, with -o");
     }
-    answers.flush();
+    is_json = flags.json;
   }
-}
-
-// Then it decides for itself how to end, as it would without us.
-bool got_ctrl_c_too(const Command* command) {
-  return command != nullptr && stop_was_typed() && ::getpgid(raw(command->pid())) == ::getpgrp();
-}
-
-void follow_shutdown(Engine& engine) {
-  const Clock::time_point end = Clock::now() + kTracedShutdown;
-  while (!engine.command()->has_ended() && Clock::now() < end && engine.poll(kLongestWait)) {
-  }
-}
-
-void await_shutdown(const Command& command) {
-  if (command.has_ended()) return;
-  forget_stop_request();
-  note("tracing has ended; waiting for the command, which Ctrl-C again ends");
-  while (!stop_was_asked() && !ends_within(command.end_fd(), kLongestWait.count())) {
-  }
+  return inquiries;
 }
 
 }  // namespace
 
-int run_trace(const TraceOptions& options) {
-  const Request request = make_request(options);
-  // Only a file can be traced without looking at any process.
-  require_proc();
-  if (!std::holds_alternative<FileTarget>(request.target) || options.stack) require_own_pids();
-  Answers answers(options, request);
-  Selection selection = request.selection;
-  selection.on_confirmed = [&answers](Planner& planner) {
-    catch_stop_signals();
-    answers.open(planner);
-  };
-  Planner planner(request.question, std::move(selection));
-  const auto [engine, engine_name] =
-      start_engine(request.engine, {request.target, request.question, planner, answers});
-
-  answers.begin(engine_name.starts_with("kernel"));
-  announce_start(request, planner, engine_name);
-  follow(*engine, request, planner, answers);
-  Command* const command = engine->command();
-  const bool is_shutting_down = got_ctrl_c_too(command);
-  if (is_shutting_down) follow_shutdown(*engine);
-  const std::uint64_t end_time = monotonic_now();
-  answers.allow_waiting();
-  engine->finish();
-
-  std::vector<Row> rows = engine->take_totals();
-  const Losses losses = all_losses(*engine, answers);
-  const bool is_read = answers.has_reader();
-  answers.report_totals(std::move(rows), losses, end_time);
-  if (is_read) answers.report_losses(losses, true);
-  answers.finish();
-  if (is_shutting_down) await_shutdown(*command);
-  const int status = command != nullptr ? command->finish().value_or(0) : 0;
-  if (command != nullptr) tell_of_death(*command);
-  if (is_read && answers.is_empty()) explain_silence(request, planner, command, status);
-  return answers.drain() || status != 0 ? status : 1;
+int run_trace(const TraceFlags& flags) {
+  Request request{.target = choose_target(flags),
+                  .engine = choose_engine(flags.engine.value_or("auto")),
+                  .inquiries = make_inquiries(flags.questions),
+                  .inputs = flags.signatures};
+  if (flags.duration) request.duration = parse_seconds("--duration", *flags.duration);
+  if (flags.from) request.inputs.push_back(*flags.from);
+  request.plan = plan_options(flags, request.target);
+  return run(request);
 }
 
 }  // namespace sdt

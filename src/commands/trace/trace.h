@@ -1,4 +1,4 @@
-// sdt-trace: from a question to its answer.
+// sdt-trace: from its flags to their answers.
 #pragma once
 
 #include <cstdint>
@@ -8,39 +8,51 @@
 
 namespace sdt {
 
-// The command line, as it was written.
-struct TraceOptions {
-  std::vector<std::string> files;
-  std::optional<std::uint64_t> pid;
-  std::optional<std::vector<std::string>> command;
-  std::optional<std::string> user;
-
+// The flags of one question, as they were written.
+struct QuestionFlags {
   std::vector<std::string> probes;
-  std::vector<std::string> signatures;
-  std::optional<std::uint64_t> max_probes;
-  bool wait = false;
-
   std::optional<std::string> where;
+  std::vector<std::string> show;
   bool count = false;
   bool annotate = false;
   std::vector<std::string> by;
   std::optional<std::string> hist;
+  std::optional<std::string> sum;
   std::vector<std::string> latency;
   bool events = false;
   bool stack = false;
-  std::optional<std::uint64_t> string_size;
 
+  std::optional<std::string> sort;
+  std::optional<std::uint64_t> top;
+  bool live = false;
   bool json = false;
   std::optional<std::string> output;
   std::optional<std::string> timeline;
+  std::optional<std::string> record;
   std::optional<std::string> prometheus;
   std::optional<std::uint64_t> max_series;
   std::optional<std::string> interval;
+  bool operator==(const QuestionFlags&) const = default;
+};
+
+struct TraceFlags {
+  std::vector<QuestionFlags> questions;
+
+  std::vector<std::string> files;
+  std::optional<std::uint64_t> pid;
+  std::optional<std::vector<std::string>> command;
+  std::optional<std::string> from;
+  std::optional<std::string> user;
+
+  std::vector<std::string> signatures;
+  std::optional<std::uint64_t> max_probes;
+  std::optional<std::uint64_t> string_size;
+  bool wait = false;
   std::optional<std::string> duration;
   std::optional<std::string> engine;
 };
 
 // Returns the exit status.
-int run_trace(const TraceOptions& options);
+int run_trace(const TraceFlags& flags);
 
 }  // namespace sdt

@@ -9,9 +9,6 @@
 #include "../code_copy.h"
 #include "../lock.h"
 
-// A wide NOP is five fixed bytes and five that it ignores, which in a switch are a jump.
-static const unsigned char wide_nop[] = {0x66, 0x2e, 0x0f, 0x1f, 0x84};
-enum { WIDE_NOP_SIZE = 10, SWITCH_JUMP = 0xe9, SWITCH_ON = 0xa9 };
 enum { PAGES_AT_ONCE = 512 };
 
 struct carry {
@@ -22,16 +19,17 @@ struct carry {
 };
 
 static bool is_switch_on(const unsigned char* live, const unsigned char* original) {
-  return live[0] == SWITCH_ON && memcmp(original, wide_nop, sizeof wide_nop) == 0 &&
-         original[sizeof wide_nop] == SWITCH_JUMP;
+  return live[0] == SDT_WIDE_NOP_ON_ && SDT_IS_WIDE_NOP_(original, SDT_WIDE_NOP_OFF_) &&
+         original[SDT_WIDE_NOP_JUMP_AT_] == SDT_WIDE_NOP_JUMP_;
 }
 
 // Tracers leave these bytes changed when they detach.
 static bool is_ignored_by_nop(const unsigned char* live, const unsigned char* original,
                               size_t bytes_before) {
-  for (size_t back = sizeof wide_nop; back < WIDE_NOP_SIZE && back <= bytes_before; back++) {
-    if (memcmp(original - back, wide_nop, sizeof wide_nop) == 0 &&
-        memcmp(live - back, wide_nop, sizeof wide_nop) == 0) {
+  for (size_t back = SDT_WIDE_NOP_JUMP_AT_; back < SDT_WIDE_NOP_SIZE_ && back <= bytes_before;
+       back++) {
+    if (SDT_IS_WIDE_NOP_(original - back, SDT_WIDE_NOP_OFF_) &&
+        SDT_IS_WIDE_NOP_(live - back, SDT_WIDE_NOP_OFF_)) {
       return true;
     }
   }
@@ -47,8 +45,8 @@ static int carry_switch(struct carry* carry, size_t position) {
     *carry->staged = staged;
   }
   unsigned char* site = *carry->staged + position;
-  const unsigned char on = SWITCH_ON;
-  if (twin->size - position < WIDE_NOP_SIZE || memcmp(site, wide_nop, sizeof wide_nop) != 0) {
+  const unsigned char on = SDT_WIDE_NOP_ON_;
+  if (twin->size - position < SDT_WIDE_NOP_SIZE_ || !SDT_IS_WIDE_NOP_(site, SDT_WIDE_NOP_OFF_)) {
     return -EBUSY;
   }
   if (carry->copy < 0) {
@@ -61,12 +59,12 @@ static int carry_switch(struct carry* carry, size_t position) {
 
 static int carry_page(struct carry* carry, size_t start) {
   // With a margin on both sides, for a NOP that lies across two pages.
-  static unsigned char window[WIDE_NOP_SIZE + SDT_TWIN_PAGE + WIDE_NOP_SIZE];
+  static unsigned char window[SDT_WIDE_NOP_SIZE_ + SDT_TWIN_PAGE + SDT_WIDE_NOP_SIZE_];
   const struct sdt_twin* twin = carry->twin;
-  const size_t before = start == 0 ? 0 : WIDE_NOP_SIZE;
-  const size_t after = start + SDT_TWIN_PAGE == twin->size ? 0 : WIDE_NOP_SIZE;
+  const size_t before = start == 0 ? 0 : SDT_WIDE_NOP_SIZE_;
+  const size_t after = start + SDT_TWIN_PAGE == twin->size ? 0 : SDT_WIDE_NOP_SIZE_;
   const unsigned char* live = twin->pages + start;
-  unsigned char* original = window + WIDE_NOP_SIZE;
+  unsigned char* original = window + SDT_WIDE_NOP_SIZE_;
   if (!sdt_twin_read(twin, original - before, before + SDT_TWIN_PAGE + after,
                      twin->offsets[carry->from] + (off_t)(start - before))) {
     return -EBADMSG;

@@ -112,9 +112,9 @@ void AgentLink::dismiss(std::uint64_t image) {
   send(&last, sizeof last);
 }
 
-AgentListener::AgentListener(const RingMemory& rings, const Lease& lease)
+AgentListener::AgentListener(const RingMemory& rings, const Bulletin& bulletin)
     : rings_(rings),
-      lease_(lease),
+      bulletin_(bulletin),
       name_("sdt-" + random_word().substr(4)),
       agent_password_(random_word()),
       our_password_(random_word()),
@@ -152,7 +152,7 @@ bool AgentListener::welcome(int socket, const sdt_hello& hello) {
   }
   sdt_welcome answer{.geometry = rings_.geometry()};
   our_password_.copy(answer.password, SDT_WORD_SIZE);
-  const std::array fds{rings_.fd(), lease_.fd()};
+  const std::array fds{rings_.fd(), bulletin_.fd()};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fds)> control{};
   iovec piece{&answer, sizeof answer};
   msghdr message{.msg_iov = &piece,

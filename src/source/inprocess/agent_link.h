@@ -69,7 +69,7 @@ class AgentLink {
 // Any local process can connect, so a caller that has not shown the password never makes us wait.
 class AgentListener {
  public:
-  AgentListener(const RingMemory& rings, const Lease& lease);
+  AgentListener(const RingMemory& rings, const Bulletin& bulletin);
 
   // "NAME=value", for the command's environment, and how that begins in every process.
   [[nodiscard]] std::string variable(const sdt_verdict& verdict) const;
@@ -87,7 +87,7 @@ class AgentListener {
   [[nodiscard]] bool welcome(int socket, const sdt_hello& hello);
 
   const RingMemory& rings_;
-  const Lease& lease_;
+  const Bulletin& bulletin_;
   std::string name_;
   std::string agent_password_;
   std::string our_password_;

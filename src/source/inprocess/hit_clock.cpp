@@ -1,19 +1,13 @@
 #include "source/inprocess/hit_clock.h"
 
 #include <algorithm>
-#include <ctime>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
 namespace sdt::inprocess {
 namespace {
-
-std::uint64_t monotonic_nanoseconds() {
-  timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
-}
 
 std::uint64_t ordered_tsc() {
 #ifdef __x86_64__
@@ -40,9 +34,7 @@ bool tsc_is_reliable() {
 HitClock::HitClock(bool use_tsc)
     : use_tsc_(use_tsc), first_(read_both()), previous_(first_), latest_(first_) {}
 
-std::uint64_t HitClock::ticks_now() const {
-  return use_tsc_ ? ordered_tsc() : monotonic_nanoseconds();
-}
+std::uint64_t HitClock::ticks_now() const { return use_tsc_ ? ordered_tsc() : monotonic_now(); }
 
 // The tightest of a few tries, since an interrupt may come between the two clocks.
 HitClock::Reading HitClock::read_both() const {
@@ -50,7 +42,7 @@ HitClock::Reading HitClock::read_both() const {
   std::uint64_t best_spread = UINT64_MAX;
   for (int attempt = 0; attempt < 3; ++attempt) {
     const std::uint64_t before = ticks_now();
-    const std::uint64_t nanoseconds = monotonic_nanoseconds();
+    const std::uint64_t nanoseconds = monotonic_now();
     const std::uint64_t spread = ticks_now() - before;
     if (spread >= best_spread) continue;
     best = {before + spread / 2, nanoseconds};
@@ -72,15 +64,23 @@ std::uint64_t HitClock::advance() {
   return latest_.ticks;
 }
 
-std::uint64_t HitClock::to_nanoseconds(std::uint64_t ticks) const {
-  if (!use_tsc_) return ticks;
-  // A thread may be preempted between reading the clock and publishing its record.
-  const bool is_late = ticks < previous_.ticks;
-  const std::uint64_t distance = is_late ? previous_.ticks - std::max(ticks, first_.ticks)
-                                         : std::min(ticks, latest_.ticks) - previous_.ticks;
-  const auto elapsed = static_cast<std::uint64_t>(static_cast<double>(distance) *
-                                                  (is_late ? overall_rate_ : recent_rate_));
-  return is_late ? previous_.nanoseconds - elapsed : previous_.nanoseconds + elapsed;
+void HitClock::publish(sdt_bulletin& bulletin) const {
+  const Reading now = read_both();
+  const double length = static_cast<double>(now.nanoseconds - first_.nanoseconds) /
+                        static_cast<double>(std::max<std::uint64_t>(now.ticks - first_.ticks, 1));
+  if (bulletin.ticks == 0) {
+    bulletin.ticks = first_.ticks;
+    bulletin.nanoseconds = first_.nanoseconds;
+  }
+  __atomic_store_n(&bulletin.tick_length, static_cast<std::uint64_t>(length * 0x1p32),
+                   __ATOMIC_RELAXED);
+}
+
+// A thread may be preempted between reading the clock and publishing its record.
+std::uint64_t HitClock::late_to_nanoseconds(std::uint64_t ticks) const {
+  const std::uint64_t distance = previous_.ticks - std::max(ticks, first_.ticks);
+  return previous_.nanoseconds -
+         static_cast<std::uint64_t>(static_cast<double>(distance) * overall_rate_);
 }
 
 std::uint64_t HitClock::to_ticks(std::uint64_t nanoseconds) const {

@@ -1,7 +1,10 @@
 // The clock that agents stamp hits with, and its translation to CLOCK_MONOTONIC.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "source/inprocess/agent/shared.h"
 
 namespace sdt::inprocess {
 
@@ -16,9 +19,18 @@ class HitClock {
   // Reads both clocks, and returns the ticks. Times between the last two calls are interpolated,
   // so the result follows the kernel's adjustments and never drifts.
   std::uint64_t advance();
-  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t ticks) const;
+  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t ticks) const {
+    if (!use_tsc_) return ticks;
+    if (ticks < previous_.ticks) return late_to_nanoseconds(ticks);
+    const auto distance =
+        static_cast<std::int64_t>(std::min(ticks, latest_.ticks) - previous_.ticks);
+    return previous_.nanoseconds +
+           static_cast<std::int64_t>(static_cast<double>(distance) * recent_rate_);
+  }
   // For a time of CLOCK_MONOTONIC, as exact as ordering needs.
   [[nodiscard]] std::uint64_t to_ticks(std::uint64_t nanoseconds) const;
+  // Tells agents how long a tick is, as well as is known by now.
+  void publish(sdt_bulletin& bulletin) const;
   // Of the last call of advance() but one.
   [[nodiscard]] std::uint64_t previous_nanoseconds() const { return previous_.nanoseconds; }
 
@@ -28,6 +40,7 @@ class HitClock {
     std::uint64_t nanoseconds = 0;
   };
   [[nodiscard]] Reading read_both() const;
+  [[nodiscard]] std::uint64_t late_to_nanoseconds(std::uint64_t ticks) const;
 
   bool use_tsc_;
   Reading first_;

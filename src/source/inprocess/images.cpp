@@ -29,10 +29,10 @@ std::uint64_t Images::add(const std::vector<Module>& modules) {
   return latest_;
 }
 
-const Stack& Images::unwind(const RecordedStack& stack) {
-  StackSnapshot snapshot{.bytes = stack.bytes};
-  std::copy(stack.registers.begin(), stack.registers.end(), snapshot.registers.begin());
-  return unwinder_.unwind(key_of_image(stack.image), snapshot);
+const Stack& Images::unwind(const hit_snapshot& taken, Bytes bytes) {
+  StackSnapshot snapshot{.bytes = bytes};
+  std::copy_n(taken.registers, snapshot.registers.size(), snapshot.registers.begin());
+  return unwinder_.unwind(key_of_image(taken.image), snapshot);
 }
 
 }  // namespace sdt::inprocess

@@ -6,8 +6,8 @@
 #include <deque>
 #include <vector>
 
+#include "hit/program.h"
 #include "process/modules.h"
-#include "source/inprocess/recipe.h"
 #include "stack/unwinder.h"
 
 namespace sdt::inprocess {
@@ -18,7 +18,7 @@ class Images {
   std::uint64_t add(const std::vector<Module>& modules);
 
   // Valid until the next call.
-  const Stack& unwind(const RecordedStack& stack);
+  const Stack& unwind(const hit_snapshot& taken, Bytes bytes);
 
  private:
   Unwinder unwinder_;

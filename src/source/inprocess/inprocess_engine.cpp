@@ -13,14 +13,12 @@
 #include "process/command.h"
 #include "process/command_modules.h"
 #include "process/semaphores.h"
-#include "query/evaluator.h"
 #include "source/inprocess/agent_link.h"
-#include "source/inprocess/hit_decoder.h"
-#include "source/inprocess/images.h"
+#include "source/inprocess/collector.h"
+#include "source/inprocess/geometry.h"
 #include "source/inprocess/inherited_filters.h"
 #include "source/inprocess/libc_hooks.h"
 #include "source/inprocess/patcher.h"
-#include "source/inprocess/pid_translator.h"
 #include "source/inprocess/preload.h"
 #include "source/inprocess/stray_finder.h"
 #include "source/inprocess/troubles.h"
@@ -39,27 +37,21 @@ constexpr std::size_t kBytesPerPoll = 512 << 10;
 constexpr std::chrono::seconds kLongestWaitForAgent{10};
 constexpr std::size_t kMostProcessWarnings = 10;
 
-class InprocessEngine final : public Engine {
+class InprocessEngine final : public Source {
  public:
-  InprocessEngine(const EngineSetup& setup, const CommandTarget& target)
+  InprocessEngine(const SourceSetup& setup, const CommandTarget& target)
       : words_(target.words),
         user_(target.user),
-        question_(setup.question),
         planner_(setup.planner),
         sink_(setup.sink),
         verdict_(try_inherited_filters()),
         agent_(user_),
-        rings_(choose_geometry({.max_record_size = max_record_size(question_),
-                                .has_counters = question_.only_counts_sites(),
-                                .use_tsc = tsc_is_reliable()})),
-        listener_(rings_, lease_),
+        rings_(choose_geometry(planner_)),
+        bulletin_(rings_.geometry(), planner_.tests()),
+        listener_(rings_, bulletin_),
         strays_(rings_, agent_.path(), listener_.variable_start()),
         troubles_(rings_.shared()),
-        evaluator_(question_, setup.sink),
-        decoder_(evaluator_,
-                 {.translate = [this](const RingOwner& owner) { return pids_.translate(owner); },
-                  .unwind = std::bind_front(&Images::unwind, &images_)}),
-        reader_(rings_, decoder_) {}
+        collector_(setup, rings_) {}
 
   ~InprocessEngine() override { detach(); }
 
@@ -75,15 +67,16 @@ class InprocessEngine final : public Engine {
     await_first_agent(found.program);
   }
 
-  bool poll(milliseconds timeout) override {
+  bool poll(std::chrono::nanoseconds timeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
       warn_of_troubles(strays_.look(command_->pid(), false), false);
       watch_.look();
+      publish_clock();
       // Ready pages save the program time; reading can wait for as long as there are more.
-      const bool is_preparing = !question_.only_counts_sites() && rings_.prepare_pages();
+      const bool is_preparing = rings_.geometry().uses_queues != 0 && rings_.prepare_pages();
       const std::size_t budget = is_preparing ? kBytesPerPoll / 32 : kBytesPerPoll;
-      const std::size_t delivered = sink_.has_room() ? reader_.read(budget) : 0;
+      const std::size_t delivered = sink_.has_room() ? collector_.reader().read(budget) : 0;
       if (delivered > 0) nap_ = kShortestNap;
       const auto left =
           std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
@@ -103,26 +96,15 @@ class InprocessEngine final : public Engine {
     // Once we have detached, no agent starts.
     const std::vector<std::string> strays = strays_.look(command_->pid(), true);
     detach();
-    // The round under way began before the end; one more has all the rest.
-    if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
-    reader_.read(SIZE_MAX);
-    evaluator_.finish();
+    collector_.finish();
     warn_of_troubles(strays, true);
     warn_of_survivors(survivors_, ::geteuid() != 0);
   }
 
-  std::vector<Row> take_totals() override {
-    decoder_.collect_counts(rings_);
-    return evaluator_.take_totals();
+  std::vector<Row> take_totals(QuestionId question) override {
+    return collector_.take_totals(question);
   }
-
-  Losses losses() override {
-    Losses losses = evaluator_.losses();
-    losses.events = reader_.lost();
-    if (question_.pairs) losses.unreadable += decoder_.untimed();
-    return losses += losses_of_troubles(rings_.shared());
-  }
-
+  Losses losses(QuestionId question) override { return collector_.losses(question); }
   Command* command() override { return command_.get(); }
 
  private:
@@ -138,6 +120,8 @@ class InprocessEngine final : public Engine {
     if (UniqueFd socket = listener_.welcome_next()) serve(std::move(socket));
     return Wake::agent;
   }
+
+  void publish_clock() { collector_.reader().clock().publish(bulletin_.content()); }
 
   // So that the sites that cannot be reached are known before the run is announced.
   void await_first_agent(const std::string& program) {
@@ -170,6 +154,7 @@ class InprocessEngine final : public Engine {
       if (agent->report().start_error != 0) return tell_of_failed_start(*agent);
       const std::uint64_t image = patch_process(*agent);
       if (!std::exchange(has_met_agent_, true)) require_reachable_site();
+      publish_clock();
       agent->dismiss(image);
     } catch (const AgentGone&) {
       // If it still lives, it counts the failure among its troubles.
@@ -189,10 +174,10 @@ class InprocessEngine final : public Engine {
 
   // The command has run none of its own code yet, and must not.
   void require_reachable_site() {
-    for (std::uint32_t id = 0; id < planner_.site_count(); ++id) {
-      if (!planner_.is_skipped(SiteId{id})) return;
+    for (std::uint32_t id = 0; id < planner_.sites().size(); ++id) {
+      if (!planner_.sites().is_skipped(SiteId{id})) return;
     }
-    if (planner_.selection().wait) return;
+    if (planner_.options().wait) return;
     command_->finish();
     throw Error({.subject = words_.front(),
                  .cause = "the in-process engine can reach none of the selected sites",
@@ -202,7 +187,7 @@ class InprocessEngine final : public Engine {
   // Returns the process's image.
   std::uint64_t patch_process(AgentLink& agent) {
     try {
-      pids_.remember(agent.pid());
+      collector_.pids().remember(agent.pid());
       const ProcessModules process = read_modules(agent.pid());
       for (const Error& error : process.unreadable) warn_once(error.what());
       const SemaphoreLock lock(agent.pid());
@@ -219,7 +204,7 @@ class InprocessEngine final : public Engine {
       for (const Module& module : process.modules) {
         if (const auto index = index_if_new(agent, module)) hook_libc(agent, module, *index);
       }
-      return question_.stack ? images_.add(process.modules) : 0;
+      return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : 0;
     } catch (const Error& error) {
       warn_once(fmt::format("new code in a process is not traced: {}", error.what()));
       return 0;
@@ -244,12 +229,8 @@ class InprocessEngine final : public Engine {
   void patch(Patcher& patcher, const Module& module, std::uint32_t index) {
     const ModulePlan* plan = planner_.plan(module);
     if (plan == nullptr) return;
-    const auto [survey, is_new] = surveys_.try_emplace(
-        plan, *plan, question_, rings_.geometry().chunk_size - sizeof(sdt_record));
-    if (is_new) {
-      for (const Recipe& recipe : survey->second.recipes()) decoder_.add(recipe);
-    }
-    patcher.patch(survey->second, index, std::bind_front(&Planner::skip, &planner_));
+    patcher.patch(surveys_.try_emplace(plan, *plan).first->second, index,
+                  std::bind_front(&Planner::skip, &planner_));
   }
 
   void warn_once(const std::string& text) {
@@ -262,46 +243,40 @@ class InprocessEngine final : public Engine {
   void warn_of_troubles(const std::vector<std::string>& strays, bool is_last) {
     for (const std::string& warning : strays) warn_once(warning);
     troubles_.look(command_->pid(), is_last);
-    if (decoder_.untimed() > 0 && !std::exchange(has_warned_of_clock_, true)) {
-      warn(fmt::format(
-          "a process's sandbox lets the agent read no clock, so {}; use --engine kernel",
-          question_.pairs ? "its hits make no pairs"
-                          : "its hits get the time at which sdt-trace last looked"));
+    if (collector_.has_untimed_events() && !std::exchange(has_warned_of_clock_, true)) {
+      warn(
+          "a process's sandbox lets the agent read no clock, so its hits get the time at which "
+          "sdt-trace last looked; use --engine kernel");
     }
-    if (is_last && reader_.damaged() > 0) {
+    if (is_last && collector_.damaged() > 0) {
       warn(
           fmt::format("the command overwrote its trace buffers in {}; more hits may be lost than "
                       "are counted",
-                      counted(reader_.damaged(), "place")));
+                      counted(collector_.damaged(), "place")));
     }
   }
 
   // Processes that live on take their patches out as they meet them.
   void detach() {
-    lease_.release();
+    bulletin_.release();
     listener_.close();
   }
 
   const std::vector<std::string>& words_;
   const std::optional<User>& user_;
-  const Question& question_;
   Planner& planner_;
   const EventSink& sink_;
   sdt_verdict verdict_;
   AgentLibrary agent_;
   RingMemory rings_;
-  Lease lease_;
+  Bulletin bulletin_;
   AgentListener listener_;
   StrayFinder strays_;
   TroubleWatch troubles_;
   LibcHooks libc_hooks_;
   PatchWatch watch_;
   std::map<const ModulePlan*, ModuleSurvey> surveys_;
-  PidTranslator pids_;
-  Images images_;
-  Evaluator evaluator_;
-  HitDecoder decoder_;
-  RingReader reader_;
+  Collector collector_;
   std::unique_ptr<Command> command_;
   std::set<std::string> warnings_;
   std::vector<Pid> survivors_;
@@ -313,7 +288,7 @@ class InprocessEngine final : public Engine {
 }  // namespace
 }  // namespace inprocess
 
-std::optional<Error> inprocess_engine_obstacle(const EngineSetup& setup) {
+std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup) {
   if (!runs_on_this_host({.arch = Arch::x86_64})) {
     return Error({.subject = "--engine inprocess", .cause = "it needs an x86-64 host"});
   }
@@ -322,11 +297,12 @@ std::optional<Error> inprocess_engine_obstacle(const EngineSetup& setup) {
                   .cause = "it traces only a command that it starts",
                   .remedy = "give the command after --, or run as root with --engine kernel"});
   }
-  const Selection& selection = setup.planner.selection();
-  for (const auto* descriptions : {&selection.probes, &selection.ends}) {
-    for (const Description& description : *descriptions) {
-      if (description.is_marker) continue;
-      return Error({.subject = description.text,
+  for (const Question& question : setup.planner.questions()) {
+    for (const auto* descriptions : {&question.probes, &question.ends}) {
+      const auto function = std::find_if_not(descriptions->begin(), descriptions->end(),
+                                             std::mem_fn(&Description::is_marker));
+      if (function == descriptions->end()) continue;
+      return Error({.subject = function->text,
                     .cause = "the in-process engine traces markers, not functions",
                     .remedy = "run as root, with --engine kernel"});
     }
@@ -334,7 +310,7 @@ std::optional<Error> inprocess_engine_obstacle(const EngineSetup& setup) {
   return std::nullopt;
 }
 
-std::unique_ptr<Engine> make_inprocess_engine(const EngineSetup& setup) {
+std::unique_ptr<Source> make_inprocess_engine(const SourceSetup& setup) {
   if (auto obstacle = inprocess_engine_obstacle(setup)) throw std::move(*obstacle);
   return std::make_unique<inprocess::InprocessEngine>(setup, std::get<CommandTarget>(setup.target));
 }

@@ -11,8 +11,8 @@ namespace sdt {
 
 // Why it cannot serve this request, if so: only the kernel can trace a file, a running process or
 // a function.
-std::optional<Error> inprocess_engine_obstacle(const EngineSetup& setup);
+std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup);
 
-std::unique_ptr<Engine> make_inprocess_engine(const EngineSetup& setup);
+std::unique_ptr<Source> make_inprocess_engine(const SourceSetup& setup);
 
 }  // namespace sdt

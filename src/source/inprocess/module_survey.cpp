@@ -33,31 +33,28 @@ bool stays_writable(const ElfFile& file, LinkAddr address) {
 
 }  // namespace
 
-ModuleSurvey::ModuleSurvey(const ModulePlan& plan, const Question& question,
-                           std::size_t max_record_size)
+ModuleSurvey::ModuleSurvey(const ModulePlan& plan)
     : file_(*plan.module.file),
       code_(file_),
       constants_(segment_of_constants(file_)),
       relocates_text_(has_text_relocations(file_)) {
-  recipes_.reserve(plan.sites.size());
   for (const SitePlan& each : plan.sites) {
     const LinkAddr address = each.site.address;
     if (points_.empty() || points_.back().address != address) {
       points_.push_back({.address = address, .has_wide_nop = code_.has_wide_nop(address)});
     }
-    points_.back().recipes.push_back(&recipes_.emplace_back(each, question, &file_));
+    points_.back().sites.push_back(&each);
   }
-  for (PatchPoint& point : points_) point.obstacle = obstacle_to(point, max_record_size);
+  for (PatchPoint& point : points_) point.obstacle = obstacle_to(point);
 }
 
-std::string ModuleSurvey::obstacle_to(const PatchPoint& point, std::size_t max_record_size) const {
-  for (const Recipe* recipe : point.recipes) {
-    const auto& semaphore = recipe->plan().site.semaphore;
+std::string ModuleSurvey::obstacle_to(const PatchPoint& point) const {
+  for (const SitePlan* plan : point.sites) {
+    const auto& semaphore = plan->site.semaphore;
     if (semaphore && !stays_writable(file_, semaphore->address + 1)) {
       return "its semaphore is not in writable data";
     }
-    if (recipe->header().max_size > max_record_size) return "it has too many strings";
-    if (auto problem = stack_problem(code_, recipe->plan().site)) return *problem;
+    if (auto problem = stack_problem(code_, plan->site)) return *problem;
   }
   if (!point.has_wide_nop && relocates_text_) {
     return "the loader may rewrite the bytes around its NOP; build the file with -fPIC";

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "query/plan.h"
+#include "query/planner.h"
 #include "source/inprocess/code_map.h"
-#include "source/inprocess/recipe.h"
 
 namespace sdt::inprocess {
 
@@ -15,30 +14,27 @@ namespace sdt::inprocess {
 struct PatchPoint {
   LinkAddr address{};
   bool has_wide_nop = false;
-  std::vector<const Recipe*> recipes;  // in firing order
+  std::vector<const SitePlan*> sites;  // in firing order
   std::string obstacle;                // why it can be patched in no process; mostly empty
 };
 
 class ModuleSurvey {
  public:
-  // `max_record_size` is what a chunk can hold.
-  ModuleSurvey(const ModulePlan& plan, const Question& question, std::size_t max_record_size);
+  explicit ModuleSurvey(const ModulePlan& plan);
   ModuleSurvey(const ModuleSurvey&) = delete;
   ModuleSurvey& operator=(const ModuleSurvey&) = delete;
 
   [[nodiscard]] const CodeMap& code() const { return code_; }
-  [[nodiscard]] const std::vector<Recipe>& recipes() const { return recipes_; }
   [[nodiscard]] const std::vector<PatchPoint>& points() const { return points_; }  // by address
 
   // The segment with the string literals; null where there is none.
   [[nodiscard]] const Segment* constants() const { return constants_; }
 
  private:
-  [[nodiscard]] std::string obstacle_to(const PatchPoint& point, std::size_t max_record_size) const;
+  [[nodiscard]] std::string obstacle_to(const PatchPoint& point) const;
 
   const ElfFile& file_;
   CodeMap code_;
-  std::vector<Recipe> recipes_;
   std::vector<PatchPoint> points_;
   const Segment* constants_ = nullptr;
   bool relocates_text_ = false;

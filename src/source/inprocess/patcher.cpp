@@ -83,7 +83,7 @@ class ModulePatch {
     }
     for (const auto& [point, failure] : failures_) {
       if (failure.empty()) continue;
-      for (const Recipe* recipe : point->recipes) skip(recipe->plan(), failure);
+      for (const SitePlan* plan : point->sites) skip(*plan, failure);
     }
   }
 
@@ -105,20 +105,20 @@ class ModulePatch {
 
   [[nodiscard]] MachineCode stub_of(const PatchPoint& point, const StubLinks& links) const {
     Stub stub{.keeps_flags = !point.has_wide_nop, .resume = links.resume};
-    for (const Recipe* recipe : point.recipes) {
-      sdt_recipe header = recipe->header();
+    for (const SitePlan* plan : point.sites) {
+      sdt_site header{.id = raw(plan->id)};
       header.address = raw(point.address + bias_);
       header.patched_byte = raw(links.patched_byte.value_or(RuntimeAddr{}));
       header.byte_when_off = links.byte_when_off;
       header.byte_when_on = links.byte_when_on;
-      if (const auto& semaphore = recipe->plan().site.semaphore) {
+      if (const auto& semaphore = plan->site.semaphore) {
         header.semaphore = raw(semaphore->address + bias_);
       }
       if (const Segment* constants = survey_.constants()) {
         header.constants_start = raw(constants->start + bias_);
         header.constants_end = header.constants_start + constants->file_size;
       }
-      stub.recipes.push_back({header, recipe->steps(bias_)});
+      stub.sites.push_back({header, plan->program->steps});
     }
     return assemble_stub(stub, agent_.report().agent, links.at);
   }
@@ -220,7 +220,7 @@ class ModulePatch {
         failures_[point] = results[i] == SDT_DONE ? "" : failure;
       // A wide NOP is no other tracer's place.
       if (results[i] == SDT_DONE && !points.front()->has_wide_nop) {
-        watch.add(agent_.pid(), change, probe_name(points.front()->recipes.front()->plan().site));
+        watch.add(agent_.pid(), change, probe_name(points.front()->sites.front()->site));
       }
     }
   }
@@ -229,8 +229,8 @@ class ModulePatch {
     std::set<LinkAddr> semaphores;
     for (const auto& [point, failure] : failures_) {
       if (!failure.empty()) continue;
-      for (const Recipe* recipe : point->recipes) {
-        if (const auto& its = recipe->plan().site.semaphore) semaphores.insert(its->address);
+      for (const SitePlan* plan : point->sites) {
+        if (const auto& its = plan->site.semaphore) semaphores.insert(its->address);
       }
     }
     Orders orders;

@@ -27,7 +27,9 @@ std::uint32_t innermost_id(const std::string& directory) {
 
 }  // namespace
 
-PidTranslator::PidTranslator() : our_namespace_(pid_namespace_of("/proc/self")) {}
+std::uint64_t own_pid_namespace() { return pid_namespace_of("/proc/self"); }
+
+PidTranslator::PidTranslator() : our_namespace_(own_pid_namespace()) {}
 
 void PidTranslator::remember(Pid pid) {
   const std::string directory = proc_path(pid, "");

@@ -10,6 +10,9 @@
 
 namespace sdt::inprocess {
 
+// Its inode; 0 if that is not known.
+std::uint64_t own_pid_namespace();
+
 class PidTranslator {
  public:
   PidTranslator();

@@ -8,6 +8,7 @@ namespace {
 
 // Processors' counters agree far better than this.
 constexpr std::uint64_t kClockToleranceTicks = 1'000'000;
+constexpr std::uint64_t kMostPlainBytes = 16 << 10;  // they stay in the cache
 
 }  // namespace
 
@@ -15,13 +16,13 @@ RingReader::RingReader(const RingMemory& memory, RingSink& sink)
     : memory_(memory),
       sink_(sink),
       clock_(memory.geometry().use_tsc != 0),
-      body_(memory.geometry().chunk_size / 8) {}
+      copy_(memory.geometry().chunk_size / 8) {}
 
 // A writer always leaves room for a link.
 bool RingReader::is_position(std::uint64_t position) const {
   const sdt_geometry& geometry = memory_.geometry();
   return position % 8 == 0 && position < sdt_chunk_bytes(&geometry) &&
-         (position & (geometry.chunk_size - 1)) <= geometry.chunk_size - sizeof(sdt_record);
+         (position & (geometry.chunk_size - 1)) <= geometry.chunk_size - sizeof(hit_record);
 }
 
 // The writer's head is the only place that is sure to start a record.
@@ -39,7 +40,7 @@ bool RingReader::follow_link(std::uint32_t index) {
   const bool may_use = chunk < geometry.pool_count || chunk == geometry.pool_count + index;
   if (!may_use || links_left_ == 0) return false;
   --links_left_;
-  if (queue.next.tag == SDT_TAG_LINK_AFTER_GAP) sink_.on_gap(index);
+  if (hit_high(queue.next.tag) == HIT_RECORD_LINK_AFTER_GAP) sink_.on_gap(index);
   memory_.free_chunk(queue.cursor / geometry.chunk_size);
   queue.cursor = chunk * geometry.chunk_size;
   return true;
@@ -51,11 +52,12 @@ bool RingReader::peek(std::uint32_t index) {
   const std::uint64_t chunk_size = memory_.geometry().chunk_size;
   while (queue.cursor != queue.head) {
     std::memcpy(&queue.next, memory_.chunks() + queue.cursor, sizeof queue.next);
-    const sdt_record& next = queue.next;
-    if (next.tag == SDT_TAG_LINK || next.tag == SDT_TAG_LINK_AFTER_GAP) {
+    const hit_record& next = queue.next;
+    const std::uint32_t size = hit_low(next.shape);
+    if (hit_high(next.tag) >= HIT_RECORD_LINK) {
       if (follow_link(index)) continue;
-    } else if (next.size >= sizeof next && next.size % 8 == 0 &&
-               (queue.cursor & (chunk_size - 1)) + next.size + sizeof next <= chunk_size) {
+    } else if (size >= sizeof next && size % 8 == 0 &&
+               (queue.cursor & (chunk_size - 1)) + size + sizeof next <= chunk_size) {
       queue.stamp = next.time;
       if (queue.stamp >= SDT_IN_NANOSECONDS)
         queue.next.time = clock_.to_ticks(queue.stamp - SDT_IN_NANOSECONDS);
@@ -67,31 +69,67 @@ bool RingReader::peek(std::uint32_t index) {
   return false;
 }
 
+std::uint64_t RingReader::to_nanoseconds(std::uint64_t stamp) const {
+  if (stamp < SDT_IN_NANOSECONDS) return clock_.to_nanoseconds(stamp);
+  return stamp != SDT_IN_NANOSECONDS ? stamp - SDT_IN_NANOSECONDS : clock_.previous_nanoseconds();
+}
+
 void RingReader::deliver(std::uint32_t index) {
   Queue& queue = queues_[index];
-  const sdt_record& record = queue.next;
-  const std::span body(body_.data(), (record.size - sizeof record) / 8);
-  std::memcpy(body.data(), memory_.chunks() + queue.cursor + sizeof record, body.size_bytes());
-  queue.cursor += record.size;
-  if (record.tag == SDT_TAG_OWNER && body.size() == 3) {
+  const hit_record& header = queue.next;
+  const std::span words(copy_.data(), hit_low(header.shape) / 8);
+  std::memcpy(words.data(), memory_.chunks() + queue.cursor, words.size_bytes());
+  std::memcpy(words.data(), &header, sizeof header);
+  queue.cursor += words.size_bytes();
+  const std::uint32_t kind = hit_high(header.tag);
+  if (kind == HIT_RECORD_OWNER && words.size() == 5) {
     queue.has_owner = true;
-    sink_.on_owner(index, {.pid = static_cast<std::uint32_t>(body[0] >> 32),
-                           .tid = static_cast<std::uint32_t>(body[0]),
-                           .pid_namespace = body[1],
-                           .is_nested = body[2] != 0});
+    sink_.on_owner(index, {.pid = static_cast<std::uint32_t>(words[2] >> 32),
+                           .tid = static_cast<std::uint32_t>(words[2]),
+                           .pid_namespace = words[3],
+                           .is_nested = words[4] != 0});
     return;
   }
-  const bool has_time = queue.stamp != SDT_IN_NANOSECONDS;
-  const std::uint64_t time = queue.stamp < SDT_IN_NANOSECONDS ? clock_.to_nanoseconds(queue.stamp)
-                             : has_time                       ? queue.stamp - SDT_IN_NANOSECONDS
-                                                              : clock_.previous_nanoseconds();
-  queue.last_time = std::max(queue.last_time, time);
-  const RawHit hit{.queue = index,
-                   .site = record.tag,
-                   .time = queue.last_time,
-                   .body = body,
-                   .has_exact_time = has_time};
-  if (!queue.has_owner || !sink_.on_hit(hit)) abandon_backlog(index);
+  RawHit hit{index, to_nanoseconds(queue.stamp), words, queue.stamp != SDT_IN_NANOSECONDS};
+  if (kind != HIT_RECORD_UNENDED) hit.time = queue.last_time = std::max(queue.last_time, hit.time);
+  if (kind > HIT_RECORD_UNENDED || !queue.has_owner || !sink_.on_hit(hit)) abandon_backlog(index);
+}
+
+std::size_t RingReader::deliver_plain(std::uint32_t index, std::span<const PlainForm> forms,
+                                      std::uint64_t until) {
+  Queue& queue = queues_[index];
+  const std::uint32_t first_site = hit_low(queue.next.tag);
+  if (first_site >= forms.size() || !queue.has_owner) return 0;
+  const std::uint64_t last_link =
+      (queue.cursor | (memory_.geometry().chunk_size - 1)) + 1 - sizeof(hit_record);
+  const std::uint64_t end = queue.head > queue.cursor ? std::min(queue.head, last_link) : last_link;
+  const std::size_t room = std::min(end - queue.cursor, kMostPlainBytes) / 8;
+  const auto* const words = reinterpret_cast<const std::uint64_t*>(memory_.chunks() + queue.cursor);
+  std::uint64_t* const copy = copy_.data();
+  const HitClock clock = clock_;  // which no store to the copy can then change
+  const QuestionId question = forms[first_site].question;
+  std::uint64_t time = queue.last_time;
+  std::size_t done = 0;
+  std::uint64_t count = 0;
+  for (; done + 2 <= room; ++count) {
+    const std::uint64_t first_word = load_shared(words[done]);
+    const std::uint64_t stamp = load_shared(words[done + 1]);
+    const std::size_t size = hit_low(first_word >> 32) / 8;
+    if (hit_low(first_word) >= forms.size() || stamp > until || done + size > room) break;
+    const PlainForm& form = forms[hit_low(first_word)];
+    if (first_word != form.first_word || form.question != question ||
+        (size > 2 && words[done + 2] != form.tags))
+      break;
+    copy[done] = first_word;
+    copy[done + 1] = time = std::max(time, clock.to_nanoseconds(stamp));
+    for (std::size_t i = done + 3; i < done + size; ++i) copy[i] = load_shared(words[i]);
+    done += size;
+  }
+  queue.cursor += 8 * done;
+  queue.last_time = time;
+  if (count > 0)
+    sink_.on_plain_hits(index, {.question = question, .records = {copy, done}, .count = count});
+  return 8 * done;
 }
 
 // The clock is read before the heads. So whatever happened before a record of this round, on any
@@ -120,14 +158,18 @@ std::size_t RingReader::read(std::size_t budget) {
     begin_round();
     std::make_heap(ready_.begin(), ready_.end(), is_later);
   }
+  const std::span<const PlainForm> forms = sink_.plain_forms();
   std::size_t delivered = 0;
   while (!ready_.empty() && delivered < budget) {
     std::pop_heap(ready_.begin(), ready_.end(), is_later);
     const std::uint32_t index = ready_.back();
     bool has_more = false;
     do {
-      delivered += queues_[index].next.size;
-      deliver(index);
+      const std::uint64_t until =
+          ready_.size() > 1 ? queues_[ready_.front()].next.time : round_end_;
+      const std::size_t plain_bytes = deliver_plain(index, forms, until);
+      delivered += plain_bytes > 0 ? plain_bytes : hit_low(queues_[index].next.shape);
+      if (plain_bytes == 0) deliver(index);
       has_more = peek(index);
     } while (has_more && delivered < budget && !is_later(index, ready_.front()));
     if (has_more) {
@@ -137,15 +179,6 @@ std::size_t RingReader::read(std::size_t budget) {
     }
   }
   return delivered;
-}
-
-std::uint64_t RingReader::lost() const {
-  const sdt_shared& shared = memory_.shared();
-  std::uint64_t lost = damaged_;
-  for (std::uint32_t index = 0, used = memory_.slots_in_use(); index < used; ++index) {
-    lost += load_shared(shared.slots[index].dropped);
-  }
-  return lost;
 }
 
 }  // namespace sdt::inprocess

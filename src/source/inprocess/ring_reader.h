@@ -8,6 +8,7 @@
 
 #include "source/inprocess/hit_clock.h"
 #include "source/inprocess/shared_memory.h"
+#include "source/plain_records.h"
 
 namespace sdt::inprocess {
 
@@ -21,9 +22,8 @@ struct RingOwner {
 
 struct RawHit {
   std::uint32_t queue = 0;
-  std::uint32_t site = 0;
-  std::uint64_t time = 0;               // nanoseconds of CLOCK_MONOTONIC
-  std::span<const std::uint64_t> body;  // a private copy of what follows the record's header
+  std::uint64_t time = 0;                 // nanoseconds of CLOCK_MONOTONIC
+  std::span<const std::uint64_t> record;  // a private copy
   bool has_exact_time = true;  // else the thread could read no clock, and `time` is a little early
 };
 
@@ -36,6 +36,9 @@ class RingSink {
   virtual void on_gap(std::uint32_t queue) = 0;
   // False for a record that makes no sense.
   virtual bool on_hit(const RawHit& hit) = 0;
+  // Records of these forms go to on_plain_hits() instead, which is to fill in their thread.
+  virtual std::span<const PlainForm> plain_forms() { return {}; }
+  virtual void on_plain_hits(std::uint32_t /*queue*/, PlainHits /*hits*/) {}
 };
 
 class RingReader {
@@ -47,8 +50,9 @@ class RingReader {
   std::size_t read(std::size_t budget);
   [[nodiscard]] bool is_between_rounds() const { return ready_.empty(); }
 
-  // Hits that found no room in their queue, and records that were damaged.
-  [[nodiscard]] std::uint64_t lost() const;
+  [[nodiscard]] const HitClock& clock() const { return clock_; }
+  // For a time as an agent wrote it.
+  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t stamp) const;
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
 
  private:
@@ -56,7 +60,7 @@ class RingReader {
     std::uint64_t cursor = 0;
     std::uint64_t head = 0;  // as of this round
     std::uint64_t last_time = 0;
-    sdt_record next{};        // the header at the cursor, once peek() has returned true
+    hit_record next{};        // the header at the cursor, once peek() has returned true
     std::uint64_t stamp = 0;  // its time as it was written; `next` has it in ticks
     bool has_owner = false;
   };
@@ -65,6 +69,9 @@ class RingReader {
   bool peek(std::uint32_t index);
   bool follow_link(std::uint32_t index);
   void deliver(std::uint32_t index);
+  // The plain records at the cursor, up to that time in ticks. Returns their bytes.
+  std::size_t deliver_plain(std::uint32_t index, std::span<const PlainForm> forms,
+                            std::uint64_t until);
   void abandon_backlog(std::uint32_t index);
   [[nodiscard]] bool is_position(std::uint64_t position) const;
 
@@ -73,7 +80,7 @@ class RingReader {
   HitClock clock_;
   std::vector<Queue> queues_;
   std::vector<std::uint32_t> ready_;  // a heap of queues, the one with the earliest record first
-  std::vector<std::uint64_t> body_;
+  std::vector<std::uint64_t> copy_;
   std::uint64_t round_end_ = 0;   // in ticks
   std::uint64_t links_left_ = 0;  // in this round; ends a cycle of links
   std::uint64_t damaged_ = 0;

@@ -22,12 +22,13 @@ CodeChange RouteCode::add(const Route& route) {
 // The one-byte NOP before it is left to the kernel. A uprobe may have changed the last five bytes.
 CodeChange RouteCode::add_wide_nop(LinkAddr marker) {
   const RuntimeAddr nop = marker + 1 + bias_;
-  CodeChange change{nop, {0x66, 0x2e, 0x0f, 0x1f, 0x84}, {kWideNopOn, 0x2e, 0x0f, 0x1f, 0x84}};
-  const RuntimeAddr stub = add_stub(marker, {.resume = nop + 10,
+  CodeChange change{nop, {SDT_WIDE_NOP_BYTES_(kWideNopOff)}, {SDT_WIDE_NOP_BYTES_(kWideNopOn)}};
+  const RuntimeAddr stub = add_stub(marker, {.resume = nop + kWideNopSize,
                                              .patched_byte = nop,
                                              .byte_when_off = change.expected[0],
                                              .byte_when_on = kWideNopOn});
-  for (const std::uint8_t byte : assemble_jump(nop + 5, stub)) change.bytes.push_back(byte);
+  for (const std::uint8_t byte : assemble_jump(nop + kWideNopJumpAt, stub))
+    change.bytes.push_back(byte);
   return change;
 }
 

@@ -13,13 +13,12 @@
 #include <set>
 #include <vector>
 
+#include "arch/x86_64/wide_nop.h"
 #include "source/inprocess/address_space.h"
 #include "source/inprocess/piece.h"
 
 namespace sdt::inprocess {
 
-// Over a wide NOP's first byte, this makes it `test $imm32, %eax`, and its last five bytes code.
-constexpr std::uint8_t kWideNopOn = 0xa9;
 constexpr std::uint8_t kBreakpoint = 0xcc;
 
 // The code around one marker.

@@ -15,32 +15,20 @@
 namespace sdt::inprocess {
 namespace {
 
-constexpr std::size_t kSmallestChunk = 64 << 10;
-constexpr std::size_t kPoolBytes = kSmallestChunk * SDT_MAX_POOL;
-constexpr std::size_t kFewestSlots = 1024;
-// Under a limit. So many slots have a window of counters, and so many chunks a word of bits.
-constexpr std::uint32_t kSmallestCount = 64;
-constexpr std::uint64_t kShareOfAddressSpace = 4;
 // What one thread can write while the tracer naps.
 constexpr std::size_t kBytesPreparedAhead = 16 << 20;
 constexpr std::size_t kBytesPreparedAtOnce = 1 << 20;
 
-std::uint64_t limit_on(int resource) {
-  rlimit limit{.rlim_cur = RLIM_INFINITY};
-  ::getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
+}  // namespace
 
 std::uint64_t file_size_for(const sdt_geometry& geometry) {
   return sizeof(sdt_shared) + sdt_window_count(&geometry) * SDT_WINDOW_SIZE;
 }
 
-}  // namespace
-
 MemoryFile::MemoryFile(const char* name, std::size_t size)
     : fd_(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)), size_(size) {
   // Past this limit, ftruncate would raise SIGXFSZ.
-  if (limit_on(RLIMIT_FSIZE) < size) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
     throw Error({.cause = "the limit on file sizes is below the in-process engine's shared memory",
                  .remedy = "raise it with ulimit -f"});
   }
@@ -57,24 +45,6 @@ MemoryFile::MemoryFile(const char* name, std::size_t size)
 }
 
 MemoryFile::~MemoryFile() { ::munmap(data_, size_); }
-
-sdt_geometry choose_geometry(const RingNeeds& needs) {
-  const std::size_t chunk =
-      std::max(kSmallestChunk, std::bit_ceil(needs.max_record_size + sizeof(sdt_record)));
-  const std::size_t slots = std::max(kFewestSlots, SDT_MAX_SLOTS * kSmallestChunk / chunk);
-  sdt_geometry geometry{.slot_count = static_cast<std::uint32_t>(slots),
-                        .pool_count = static_cast<std::uint32_t>(kPoolBytes / chunk),
-                        .chunk_size = static_cast<std::uint32_t>(chunk),
-                        .use_tsc = needs.use_tsc,
-                        .counter_count = needs.has_counters ? std::uint32_t{SDT_COUNTERS} : 0};
-  const std::uint64_t room =
-      std::min(limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE));
-  while (file_size_for(geometry) > room && geometry.slot_count > kSmallestCount) {
-    geometry.slot_count /= 2;
-    geometry.pool_count = std::max(kSmallestCount, geometry.pool_count / 2);
-  }
-  return geometry;
-}
 
 RingMemory::RingMemory(const sdt_geometry& geometry)
     : geometry_(geometry), file_("sdt-rings", file_size_for(geometry)) {
@@ -118,19 +88,22 @@ bool RingMemory::prepare_pages() {
     }
     const bool is_written =
         ::pwrite(fd(), zeros.data(), size,
-                 sizeof(sdt_shared) + sdt_counter_bytes(&geometry_) + chunk * size) > 0;
+                 sizeof(sdt_shared) + sdt_chunks_at(&geometry_) + chunk * size) > 0;
     free_chunk(chunk);
     if (!is_written) return false;
   }
   return true;
 }
 
-Lease::Lease() : file_("sdt-lease", sizeof(pthread_mutex_t)) {
+Bulletin::Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests)
+    : file_("sdt-bulletin", sdt_bulletin_size(&geometry)) {
+  static_assert(sizeof(pthread_mutex_t) <= offsetof(sdt_bulletin, tick_length));
   static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0, "agents read the first word");
   // A robust mutex holds pointers that we follow, so agents may only read it.
   if (::fcntl(fd(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE) != 0) {
     throw system_error("", "seal shared memory", errno, "use Linux 5.3 or later");
   }
+  std::copy(tests.begin(), tests.end(), reinterpret_cast<hit_test*>(&content() + 1));
   pthread_mutexattr_t attributes;
   ::pthread_mutexattr_init(&attributes);
   ::pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -143,7 +116,7 @@ Lease::Lease() : file_("sdt-lease", sizeof(pthread_mutex_t)) {
   held_ = mutex;
 }
 
-void Lease::release() {
+void Bulletin::release() {
   if (held_ != nullptr) ::pthread_mutex_unlock(std::exchange(held_, nullptr));
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <cstdint>
+#include <span>
 
 #include "base/unique_fd.h"
 #include "source/inprocess/agent/shared.h"
@@ -27,13 +28,8 @@ class MemoryFile {
   std::size_t size_;
 };
 
-struct RingNeeds {
-  std::size_t max_record_size = 0;
-  bool has_counters = false;
-  bool use_tsc = false;
-};
-// It has fewer slots and chunks where this process has a limit on its address space or its files.
-sdt_geometry choose_geometry(const RingNeeds& needs);
+// Of the file that holds all but the bulletin.
+std::uint64_t file_size_for(const sdt_geometry& geometry);
 
 class RingMemory {
  public:
@@ -46,9 +42,10 @@ class RingMemory {
     return reinterpret_cast<std::uint64_t*>(&shared() + 1) +
            std::size_t{slot} * geometry_.counter_count;
   }
-  [[nodiscard]] std::uint8_t* chunks() const {
+  [[nodiscard]] std::uint8_t* store() const {
     return reinterpret_cast<std::uint8_t*>(counters(geometry_.slot_count));
   }
+  [[nodiscard]] std::uint8_t* chunks() const { return store() + geometry_.store.heap_end; }
   [[nodiscard]] std::uint32_t slots_in_use() const;
   void free_chunk(std::uint64_t chunk) const;
 
@@ -64,15 +61,17 @@ class RingMemory {
   std::uint32_t prepared_chunks_ = 0;
 };
 
-// Tells agents that the tracer still listens, until release() or its death, however sudden.
-class Lease {
+// What agents can only read. Its lease tells them that the tracer still listens, until release() or
+// its death, however sudden.
+class Bulletin {
  public:
-  Lease();
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() { release(); }
+  Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests);
+  Bulletin(const Bulletin&) = delete;
+  Bulletin& operator=(const Bulletin&) = delete;
+  ~Bulletin() { release(); }
 
   [[nodiscard]] int fd() const { return file_.fd(); }
+  [[nodiscard]] sdt_bulletin& content() const { return *static_cast<sdt_bulletin*>(file_.data()); }
   void release();
 
  private:

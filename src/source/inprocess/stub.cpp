@@ -1,5 +1,6 @@
 #include "source/inprocess/stub.h"
 
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 
@@ -66,6 +67,29 @@ void leave_frame(Assembler& code, const Stub& stub, RuntimeAddr start) {
   code.put32({0xe9}, stub.resume - (start + code.size() + 5));
 }
 
+bool only_counts(const StubSite& site) {
+  return site.program[1].op == HIT_OP_COUNT && site.header.id < SDT_COUNTERS;
+}
+
+sdt_site with_shortcut(const StubSite& site) {
+  sdt_site header = site.header;
+  if (only_counts(site)) header.shortcut = SDT_ONLY_COUNTS;
+  const std::size_t count = site.program.front().into;
+  if (count > sizeof header.tags || site.program.size() != count + 2) return header;
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const hit_step& step = site.program[1 + slot];
+    if (step.op != HIT_OP_REGISTER || step.into != slot || step.shift != 0) return header;
+    header.tags |= std::uint64_t{hit_tag(HIT_READ, step.kind)} << 8 * slot;
+  }
+  const hit_step& action = site.program.back();
+  if (action.op == HIT_OP_EMIT) header.shortcut = SDT_EMITS_REGISTERS;
+  if (action.op == HIT_OP_ADD && action.size <= 1 &&
+      (action.left == HIT_NO_VALUE || site.program[1 + action.left].kind < HIT_FLOAT)) {
+    header.shortcut = SDT_ADDS_REGISTERS;
+  }
+  return header;
+}
+
 // Counts and leaves, unless the tracer has gone or this thread has no counters yet.
 void count_inline(Assembler& code, const Stub& stub, const sdt_agent_addresses& agent,
                   RuntimeAddr start) {
@@ -76,8 +100,8 @@ void count_inline(Assembler& code, const Stub& stub, const sdt_agent_addresses& 
   code.put32({0x64, 0x48, 0x3b, 0x04, 0x25}, agent.thread);      // cmp %fs:thread, %rax
   const auto when_new = code.put_forward({0x0f, 0x85});          // jne
   code.put32({0x64, 0x48, 0x8b, 0x04, 0x25}, agent.thread + 8);  // mov %fs:thread+8, %rax
-  for (const LoadedRecipe& recipe : stub.recipes) {
-    code.put32({0x48, 0xff, 0x80}, 8 * recipe.header.site);  // incq 8*site(%rax)
+  for (const StubSite& site : stub.sites) {
+    code.put32({0x48, 0xff, 0x80}, 8 * site.header.id);  // incq 8*site(%rax)
   }
   leave_frame(code, stub, start);
   code.resolve_here(when_gone);
@@ -89,25 +113,28 @@ void count_inline(Assembler& code, const Stub& stub, const sdt_agent_addresses& 
 MachineCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent, RuntimeAddr at) {
   Assembler code;
   enter_frame(code, stub.keeps_flags);
-  // Ids rise, so if the last site has a counter they all have.
-  if ((stub.recipes.back().header.flags & SDT_RECIPE_COUNT) != 0) {
+  if (std::all_of(stub.sites.begin(), stub.sites.end(), only_counts)) {
     count_inline(code, stub, agent, at);
   }
-  std::vector<Assembler::Reference> to_recipe;
+  std::vector<Assembler::Reference> to_site;
   std::vector<Assembler::Reference> to_agent;
-  for (std::size_t i = 0; i < stub.recipes.size(); ++i) {
-    to_recipe.push_back(code.put_forward({0x48, 0x8d, 0x05}));  // lea recipe(%rip), %rax
-    to_agent.push_back(code.put_forward({0xff, 0x15}));         // call *on_hit(%rip)
+  for (std::size_t i = 0; i < stub.sites.size(); ++i) {
+    to_site.push_back(code.put_forward({0x48, 0x8d, 0x05}));  // lea site(%rip), %rax
+    to_agent.push_back(code.put_forward({0xff, 0x15}));       // call *on_hit(%rip)
   }
   leave_frame(code, stub, at);
 
   code.align(8);
   for (const auto reference : to_agent) code.resolve_here(reference);
   code.put_value(agent.on_hit);
-  for (std::size_t i = 0; i < stub.recipes.size(); ++i) {
-    code.resolve_here(to_recipe[i]);
-    code.put_value(stub.recipes[i].header);
-    for (const sdt_step& step : stub.recipes[i].steps) code.put_value(step);
+  bool has_time = false;
+  for (std::size_t i = 0; i < stub.sites.size(); ++i) {
+    code.resolve_here(to_site[i]);
+    sdt_site header = with_shortcut(stub.sites[i]);
+    header.shares_time = has_time;
+    has_time |= (stub.sites[i].program.front().flags & HIT_NEEDS_TIME) != 0;
+    code.put_value(header);
+    for (const hit_step& step : stub.sites[i].program) code.put_value(step);
   }
   code.align(kStubAlignment);
   return code.take();

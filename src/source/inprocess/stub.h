@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/address.h"
@@ -11,14 +12,14 @@ namespace sdt::inprocess {
 
 using MachineCode = std::vector<std::uint8_t>;
 
-// A recipe with the addresses of one process.
-struct LoadedRecipe {
-  sdt_recipe header{};
-  std::vector<sdt_step> steps;
+// With the addresses of one process.
+struct StubSite {
+  sdt_site header{};
+  std::span<const hit_step> program;
 };
 
 struct Stub {
-  std::vector<LoadedRecipe> recipes;  // of the sites at one address, in firing order
+  std::vector<StubSite> sites;  // at one address, in firing order
   bool keeps_flags = false;
   RuntimeAddr resume{};
 };

@@ -22,6 +22,9 @@ std::string_view text_of(sdt_trouble trouble) {
     case SDT_TROUBLE_NO_IDENTITY:
       return "a child's hits are lost: its seccomp filter does not let the agent ask for its pid "
              "and tid; allow getpid and gettid, or use --engine kernel";
+    case SDT_TROUBLE_NO_CLOCK:
+      return "a process's sandbox lets the agent read no clock, so its hits make no pairs; use "
+             "--engine kernel";
     case SDT_TROUBLE_TOO_NESTED:
       return "hits are lost where signal handlers interrupt more than two hits on one thread; "
              "--engine kernel has no such limit";
@@ -61,14 +64,6 @@ bool died_of_call(const siginfo_t& end, bool is_clock, bool is_first) {
 }
 
 }  // namespace
-
-Losses losses_of_troubles(const sdt_shared& shared) {
-  const auto count = [&](sdt_trouble trouble) { return load_shared(shared.troubles[trouble]); };
-  Losses losses;
-  losses.events = count(SDT_TROUBLE_NO_COUNTERS) + count(SDT_TROUBLE_TOO_NESTED);
-  losses.threads_full = count(SDT_TROUBLE_NO_SLOT) + count(SDT_TROUBLE_NO_IDENTITY);
-  return losses;
-}
 
 void TroubleWatch::examine(const Trail& trail, Pid command, bool is_last) {
   const std::uint32_t call = trail.word & SDT_TRAIL_CALL;

@@ -8,13 +8,9 @@
 #include <vector>
 
 #include "process/pid.h"
-#include "query/totals.h"
 #include "source/inprocess/shared_memory.h"
 
 namespace sdt::inprocess {
-
-// Of the hits that never reached a queue.
-Losses losses_of_troubles(const sdt_shared& shared);
 
 class TroubleWatch {
  public:

@@ -11,14 +11,16 @@ endif()
 
 set(source ${PROJECT_SOURCE_DIR}/src/source/kernel/bpf/engine.bpf.c)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/engine.bpf.o)
-file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/source/kernel/bpf/*.h)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/source/kernel/bpf/*.h
+     ${PROJECT_SOURCE_DIR}/src/hit/*.h)
 # For the BPF target, clang does not look where the host keeps <asm/types.h>.
 set(includes ${libbpf_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM includes PREPEND -idirafter)
 add_custom_command(
   OUTPUT ${object}
   COMMAND ${SDT_BPF_COMPILER} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${SDT_WERROR}>:-Werror>
-          -fno-stack-protector -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. ${includes}
+          -ffreestanding -fno-stack-protector -fno-strict-aliasing -I${PROJECT_SOURCE_DIR}/src
+          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. ${includes}
           -c ${source} -o ${object}
   DEPENDS ${source} ${headers}
   COMMENT "Compiling the BPF program"

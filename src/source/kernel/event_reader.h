@@ -1,60 +1,41 @@
-// The messages of the `events` ring become Events.
+// Reads what the BPF program sends: the records of hits, and the texts of keys.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <string>
-#include <unordered_map>
-#include <vector>
+#include <map>
 
-#include "query/evaluator.h"
+#include "source/host.h"
 #include "source/kernel/program.h"
 #include "source/kernel/ring.h"
+#include "source/row_builder.h"
 #include "source/source.h"
 #include "stack/unwinder.h"
 
 namespace sdt::kernel {
 
-// What the hashes in one generation of rows stand for.
-using KeyTexts = std::unordered_map<std::uint64_t, std::string>;
-
 class EventReader {
  public:
-  EventReader(const Program& program, const EngineSetup& setup, Unwinder& unwinder);
+  EventReader(const Program& program, const SourceSetup& setup, Unwinder& unwinder);
 
   [[nodiscard]] const Ring& ring() const { return ring_; }
+  [[nodiscard]] const Ring& key_ring() const { return key_ring_; }
   void read_batch();
   void drain();
+  void read_key_texts();
 
   // Has the answers that the kernel could not work out.
-  [[nodiscard]] Evaluator& evaluator() { return evaluator_; }
-  KeyTexts take_key_texts(std::uint32_t generation);
+  [[nodiscard]] Host& host() { return host_; }
+  KeyTexts take_key_texts(QuestionId question, std::uint64_t generation);
 
  private:
-  // What records of one spec hold.
-  struct Shape {
-    std::vector<std::uint8_t> arguments;
-    bool needs_evaluator = false;
-    bool is_known = false;
-  };
-  struct Decoded {
-    Event event;
-    std::vector<Value> args;
-    bool needs_evaluator = false;
-  };
-
   void handle(Bytes message);
-  void decode(const bpf::record& record, Decoded& into);
-  const Stack& unwind(const bpf::record& record);
 
-  EngineSetup setup_;
-  Unwinder& unwinder_;
+  EventSink& sink_;
   Ring ring_;
-  Evaluator evaluator_;
-  std::vector<Shape> shapes_;
-  Decoded hit_;
-  Decoded start_;
-  std::array<KeyTexts, 2> key_texts_;
+  Ring key_ring_;
+  Host host_;
+  std::uint32_t gaps_ = 0;
+  std::map<std::uint32_t, KeyTexts> key_texts_;  // by their records' subject
 };
 
 }  // namespace sdt::kernel

@@ -47,15 +47,16 @@ Error missing_privilege() {
                 .remedy = "run as root, or use --engine inprocess with a command"});
 }
 
-// A program of the kind that we load, which only calls `helper`, if one is given.
+// A program of the kind that we load, which only reads a word by `helper`, if one is given.
 UniqueFd load_trial_program(bpf_func_id helper = BPF_FUNC_unspec) {
   constexpr std::uint8_t kSet = BPF_ALU64 | BPF_MOV | BPF_K;
   std::vector<bpf_insn> code;
   if (helper != BPF_FUNC_unspec) {
-    for (const std::uint8_t argument : {BPF_REG_1, BPF_REG_2, BPF_REG_3}) {
-      code.emplace_back(bpf_insn{.code = kSet}).dst_reg = argument;
-    }
-    code.push_back({.code = BPF_JMP | BPF_CALL, .imm = helper});
+    code = {{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+            {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
+            {.code = kSet, .dst_reg = BPF_REG_2, .imm = 8},
+            {.code = kSet, .dst_reg = BPF_REG_3},
+            {.code = BPF_JMP | BPF_CALL, .imm = helper}};
   }
   code.insert(code.end(), {{.code = kSet}, {.code = BPF_JMP | BPF_EXIT}});
   bpf_attr request{};

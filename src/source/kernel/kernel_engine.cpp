@@ -88,10 +88,11 @@ std::future<bpf::kernel_offsets> read_offsets_meanwhile() {
 
 // All that exists from the loading of the BPF program on.
 struct Session {
-  Session(const Layout& layout, const Features& features, const EngineSetup& setup)
-      : program(layout, features),
+  Session(const Layout& layout, const Features& features, const SourceSetup& setup,
+          std::future<bpf::kernel_offsets>& offsets)
+      : program(layout, features, setup.planner.tests(), offsets),
         events(program, setup, unwinder),
-        totals(program, events),
+        totals(program, setup.planner, events),
         notices(program.map("notices"), kNoticeRingSize, sizeof(bpf::trap)),
         tracker(program, setup, unwinder) {}
 
@@ -103,23 +104,26 @@ struct Session {
   ProcessTracker tracker;
 };
 
-class KernelEngine final : public Engine {
+class KernelEngine final : public Source {
  public:
-  explicit KernelEngine(const EngineSetup& setup) : setup_(setup) {}
+  explicit KernelEngine(const SourceSetup& setup) : setup_(setup) {}
   ~KernelEngine() override { switch_off(); }
 
   void start() override {
     offsets_ = read_offsets_meanwhile();
-    std::visit([this](const auto& target) { start_on(target); }, setup_.target);
+    if (const auto* file = std::get_if<FileTarget>(&setup_.target)) start_on(*file);
+    if (const auto* process = std::get_if<ProcessTarget>(&setup_.target)) start_on(*process);
+    if (const auto* command = std::get_if<CommandTarget>(&setup_.target)) start_on(*command);
     session_->tracker.begin_run();
   }
-  bool poll(milliseconds timeout) override;
+  bool poll(std::chrono::nanoseconds longest) override;
   void finish() override;
 
-  std::vector<Row> take_totals() override {
-    return session_->totals.take(setup_.planner.site_count());
+  std::vector<Row> take_totals(QuestionId question) override {
+    if (sink_has_room()) session_->events.drain();
+    return session_->totals.take(question);
   }
-  Losses losses() override { return session_->totals.losses(is_finished_); }
+  Losses losses(QuestionId question) override { return session_->totals.losses(question); }
   Command* command() override { return command_ ? &*command_ : nullptr; }
 
  private:
@@ -135,7 +139,7 @@ class KernelEngine final : public Engine {
   void require_probes() const;
   void watch(int fd, std::uint32_t flags) const;
 
-  [[nodiscard]] bool sink_has_room() const;
+  [[nodiscard]] bool sink_has_room() const { return setup_.sink.has_room(); }
   void serve_supervisor();
   void read_notices();
   void act_on(const bpf::notice& notice);
@@ -144,7 +148,7 @@ class KernelEngine final : public Engine {
   void switch_off();
   void report_gaps() const;
 
-  EngineSetup setup_;
+  SourceSetup setup_;
   std::future<bpf::kernel_offsets> offsets_;
   std::optional<Command> command_;
   UniqueFd process_end_;
@@ -227,7 +231,7 @@ void KernelEngine::get_ready_for(const CommandTarget& target, const CommandModul
 
 // With no description, only the markers of executables are selected.
 bool KernelEngine::libraries_matter() const {
-  return !setup_.planner.selection().probes.empty() || setup_.question.stack;
+  return setup_.planner.has_descriptions() || setup_.planner.any(&Question::stack);
 }
 
 void KernelEngine::plan_all(const std::vector<Module>& modules) {
@@ -237,7 +241,7 @@ void KernelEngine::plan_all(const std::vector<Module>& modules) {
 void KernelEngine::plan_target(const std::vector<Module>& modules, const std::string& name) {
   plan_all(modules);
   const auto translator = translator_among(modules);
-  if (!translator || setup_.planner.site_count() > 0 || setup_.planner.selection().wait) return;
+  if (!translator || setup_.planner.sites().size() > 0 || setup_.planner.options().wait) return;
   throw Error({.subject = name,
                .cause = fmt::format("what runs under {} would die of a breakpoint", *translator),
                .remedy = "run the program natively to trace it"});
@@ -245,21 +249,21 @@ void KernelEngine::plan_target(const std::vector<Module>& modules, const std::st
 
 void KernelEngine::load(const Features& features) {
   allow_all_descriptors();
-  Layout layout = make_layout(setup_.question, setup_.planner, ::get_nprocs_conf());
+  Layout layout = make_layout(setup_.planner, ::get_nprocs_conf());
   bpf::config& config = layout.config;
   ::getentropy(&config.hash_seed, sizeof config.hash_seed);
   config.hold_limit = (command_ ? kHoldOfOurOwn : kHoldOfOthers).count();
   config.pid_namespace = own_pid_namespace();
-  config.offsets = offsets_.get();
   config.tracer_pid = ::getpid();
   config.follows_members = !std::holds_alternative<FileTarget>(setup_.target);
   config.is_supervised = supervisor_ != nullptr;
   layout.has_gates = !supervisor_ || libraries_matter();
-  session_ = std::make_unique<Session>(layout, features, setup_);
+  session_ = std::make_unique<Session>(layout, features, setup_, offsets_);
 
   epoll_ = UniqueFd(::epoll_create1(EPOLL_CLOEXEC));
   // Edge-triggered, or one waiting event would wake us, and we would never gather a batch.
   watch(session_->events.ring().fd(), EPOLLET);
+  watch(session_->events.key_ring().fd(), EPOLLET);
   watch(session_->notices.fd(), 0);
   watch(session_->tracker.breakpoints().fd(), 0);
   if (end_fd_ >= 0) watch(end_fd_, 0);
@@ -270,7 +274,7 @@ void KernelEngine::load(const Features& features) {
 }
 
 void KernelEngine::require_probes() const {
-  if (session_->tracker.has_probes() || setup_.planner.selection().wait) return;
+  if (session_->tracker.has_probes() || setup_.planner.options().wait) return;
   throw Error({.cause = "the kernel accepted none of the selected sites"});
 }
 
@@ -281,15 +285,16 @@ void KernelEngine::watch(int fd, std::uint32_t flags) const {
   }
 }
 
-bool KernelEngine::poll(milliseconds timeout) {
+bool KernelEngine::poll(std::chrono::nanoseconds longest) {
   const Layout& layout = session_->program.layout();
   ProcessTracker& tracker = session_->tracker;
   const bool is_behind =
       session_->events.ring().waiting_bytes() >= layout.config.wake_level / 4 && sink_has_room();
   const milliseconds look = layout.streams ? kStreamingLook : kIdleLook;
-  timeout = std::min(timeout, tracker.safeguards().time_to_next_look());
+  const milliseconds timeout =
+      std::min(std::chrono::ceil<milliseconds>(longest), tracker.safeguards().time_to_next_look());
   const auto wait = is_behind ? 0 : std::clamp(timeout, milliseconds(0), look).count();
-  epoll_event ready[5];
+  epoll_event ready[6];
   const int count = ::epoll_wait(epoll_.get(), ready, std::size(ready), static_cast<int>(wait));
   const auto is_ready = [&](int fd) {
     return std::any_of(ready, ready + std::max(count, 0),
@@ -300,17 +305,14 @@ bool KernelEngine::poll(milliseconds timeout) {
   read_notices();
   if (supervisor_ && is_ready(supervisor_->fd())) serve_supervisor();
   tracker.safeguards().look();
+  session_->events.read_key_texts();
   if (sink_has_room()) session_->events.read_batch();
   if (is_ready(end_fd_)) {
     warn_of_survivors(tracker.live_members(), false);
     return false;
   }
   // A command would be ended with the run, so it goes on untraced instead.
-  return command_ || setup_.planner.selection().wait || !tracker.is_exhausted();
-}
-
-bool KernelEngine::sink_has_room() const {
-  return setup_.question.answer != Question::Answer::events || setup_.sink.has_room();
+  return command_ || setup_.planner.options().wait || !tracker.is_exhausted();
 }
 
 void KernelEngine::serve_supervisor() {
@@ -337,7 +339,7 @@ void KernelEngine::read_notices() {
 
 // They belong to the mappings that a process had, so they come before news of it.
 void KernelEngine::unwind_pending_stacks() {
-  if (setup_.question.stack) session_->events.drain();
+  if (setup_.planner.any(&Question::stack)) session_->events.drain();
 }
 
 void KernelEngine::act_on(const bpf::notice& notice) {
@@ -405,22 +407,17 @@ void KernelEngine::finish() {
     session_->program.wait_for_running_hits();
     session_->tracker.detach();
     session_->events.drain();
+    session_->totals.abandon_starts();
     report_gaps();
   }
   is_finished_ = true;
 }
 
 void KernelEngine::report_gaps() const {
-  const bpf::losses& losses = session_->program.state().losses;
+  const bpf::troubles& losses = session_->program.state().troubles;
   if (losses.members != 0) {
     warn(fmt::format("the kernel's table of processes was full: {} not traced",
                      losses.members == 1 ? "1 was" : fmt::format("{} were", losses.members)));
-  }
-  if (losses.crowded != 0) {
-    warn(
-        fmt::format("in {}, strings may have been cut short of --string-size: a file that came "
-                    "later has more at one site than there was room for; raise --string-size",
-                    counted(losses.crowded, "hit")));
   }
   if (losses.holds != 0) {
     warn(
@@ -435,7 +432,7 @@ void KernelEngine::report_gaps() const {
 
 bool may_use_kernel_engine() { return kernel::may_load_programs(); }
 
-std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& setup) {
+std::unique_ptr<Source> make_kernel_engine(const SourceSetup& setup) {
   return std::make_unique<kernel::KernelEngine>(setup);
 }
 

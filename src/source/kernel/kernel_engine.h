@@ -18,6 +18,6 @@ class KernelEngineFailure : public Error {
 // Whether this process has the privileges for it, on a processor that it supports.
 bool may_use_kernel_engine();
 
-std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& setup);
+std::unique_ptr<Source> make_kernel_engine(const SourceSetup& setup);
 
 }  // namespace sdt

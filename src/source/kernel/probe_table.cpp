@@ -1,14 +1,10 @@
 #include "source/kernel/probe_table.h"
 
-#include <bpf/bpf.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
+#include <utility>
 
 #include "catalog/kernel_hazards.h"
-#include "source/kernel/specs.h"
 
 namespace sdt::kernel {
 namespace {
@@ -18,25 +14,25 @@ constexpr std::uint64_t kRefusedCookie = ~std::uint64_t{0};
 constexpr std::size_t kMaxProbesInLink = 1 << 20;
 
 std::uint64_t condition_bits(Condition condition) {
-  return static_cast<std::uint64_t>(condition) << bpf::STEP_CONDITION_SHIFT;
+  return static_cast<std::uint64_t>(condition) << bpf::STOP_CONDITION_SHIFT;
 }
 
 std::uint64_t frame_bits(std::int32_t frame_offset) {
-  static_assert(Waypoint::kLargestFrameOffset / 8 == ~std::uint64_t{0} >> bpf::STEP_FRAME_SHIFT);
-  return static_cast<std::uint64_t>(frame_offset / 8) << bpf::STEP_FRAME_SHIFT;
+  static_assert(Waypoint::kLargestFrameOffset / 8 == ~std::uint64_t{0} >> bpf::STOP_FRAME_SHIFT);
+  return static_cast<std::uint64_t>(frame_offset / 8) << bpf::STOP_FRAME_SHIFT;
 }
 
 std::uint64_t heeding_bits(const InFunction& function) {
-  if (!function.joins.empty()) return STEP_HEEDS_JOINS | frame_bits(function.frame_offset);
-  return function.loop_backs.empty() ? 0 : STEP_HEEDS_LOOPS;
+  if (!function.joins.empty()) return STOP_HEEDS_JOINS | frame_bits(function.frame_offset);
+  return function.loop_backs.empty() ? 0 : STOP_HEEDS_LOOPS;
 }
 
 // An instruction has one condition and one frame, whichever ways it is on.
-std::map<FileOffset, std::uint64_t> waypoint_steps(const ModulePlan& module) {
-  std::map<FileOffset, std::uint64_t> steps;
+std::map<FileOffset, std::uint64_t> waypoint_stops(const ModulePlan& module) {
+  std::map<FileOffset, std::uint64_t> stops;
   const auto add = [&](const Waypoint& point, bpf::waypoint way) {
-    steps[point.offset] |=
-        STEP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
+    stops[point.offset] |=
+        STOP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
   };
   for (const SitePlan& plan : module.sites) {
     const InFunction& function = plan.site.in_function;
@@ -44,7 +40,7 @@ std::map<FileOffset, std::uint64_t> waypoint_steps(const ModulePlan& module) {
     for (const Waypoint& jump : function.joins) add(jump, bpf::WAY_JOINS);
     if (function.fresh_call) add(*function.fresh_call, bpf::WAY_FRESH_CALL);
   }
-  return steps;
+  return stops;
 }
 
 bool is_fault_of_a_probe(int code) {
@@ -67,97 +63,79 @@ void take_semaphore(const Semaphore& semaphore, Probe& probe, ModuleProbes& modu
 
 }  // namespace
 
-ProbeTable::ProbeTable(const Program& program, const Question& question, Planner& planner)
+ProbeTable::ProbeTable(const Program& program, Planner& planner)
     : program_(program),
-      question_(question),
       planner_(planner),
-      next_steps_(program.map("next_steps"),
+      steps_(program.map("steps"), std::max(program.layout().step_capacity, 1U) * sizeof(hit_step)),
+      next_stops_(program.map("next_stops"),
                   program.layout().config.site_capacity * sizeof(std::uint64_t)) {}
 
-std::optional<std::uint32_t> ProbeTable::share_spec(const SitePlan& plan, std::uint8_t word_size) {
-  if (question_.only_counts_sites()) return 0;
-  if (!loaded_bindings_.contains(plan.binding_index)) {
-    for (std::uint32_t i = 0; i < plan.binding->tests.size(); ++i) {
-      const std::uint32_t key = plan.binding_index * bpf::MAX_TESTS + i;
-      const bpf::test test = make_test(plan, i);
-      if (bpf_map_update_elem(program_.map("tests"), &key, &test, BPF_ANY) != 0) return {};
-    }
-    loaded_bindings_.insert(plan.binding_index);
-  }
-  const bpf::spec spec = make_spec(plan, question_, word_size);
-  if (spec.operand_count > bpf::MAX_OPERANDS) return {};
-  std::string bytes(reinterpret_cast<const char*>(&spec),
-                    offsetof(bpf::spec, operands) + spec.operand_count * sizeof(bpf::operand));
-  if (const auto known = spec_indexes_.find(bytes); known != spec_indexes_.end()) {
-    return known->second;
-  }
-  const std::uint32_t index = spec_indexes_.size();
-  if (bpf_map_update_elem(program_.map("specs"), &index, &spec, BPF_NOEXIST) != 0) return {};
-  spec_indexes_.emplace(std::move(bytes), index);
-  return index;
+std::optional<std::uint32_t> ProbeTable::load_program(const HitProgram& program) {
+  if (program_.layout().work == Layout::Work::counts) return 0;
+  if (const auto known = loaded_.find(&program); known != loaded_.end()) return known->second;
+  if (steps_used_ + program.steps.size() > program_.layout().step_capacity) return {};
+  std::copy(program.steps.begin(), program.steps.end(), steps_.get() + steps_used_);
+  return loaded_[&program] = std::exchange(steps_used_, steps_used_ + program.steps.size());
 }
 
-std::optional<std::uint64_t> ProbeTable::make_step(const SitePlan& plan, std::uint8_t word_size) {
+std::optional<std::uint64_t> ProbeTable::make_stop(const SitePlan& plan) {
   const bool has_room = raw(plan.id) < program_.layout().config.site_capacity;
-  const auto spec = has_room ? share_spec(plan, word_size) : std::nullopt;
-  if (!spec) {
-    planner_.skip(plan, read_arguments(plan).size() > bpf::MAX_OPERANDS
-                            ? fmt::format("it has more than {} arguments", +bpf::MAX_OPERANDS)
-                            : "the kernel's table of sites is full");
+  const auto program = has_room ? load_program(*plan.program) : std::nullopt;
+  if (!program) {
+    planner_.skip(plan, "the kernel's table of sites is full; raise --max-probes");
     return {};
   }
   const InFunction& function = plan.site.in_function;
-  return raw(plan.id) | std::uint64_t{*spec} << bpf::STEP_SPEC_SHIFT |
+  return raw(plan.id) | std::uint64_t{*program} << bpf::STOP_PROGRAM_SHIFT |
          condition_bits(function.condition) | heeding_bits(function);
 }
 
-void ProbeTable::append_step(Probe& probe, std::uint64_t step) {
+void ProbeTable::append_stop(Probe& probe, std::uint64_t stop) {
   std::uint64_t* last = &probe.cookie;
-  while ((*last & STEP_HAS_NEXT) != 0) last = &next_steps_.get()[*last & bpf::STEP_FIELD_MASK];
-  *last |= STEP_HAS_NEXT;
-  next_steps_.get()[*last & bpf::STEP_FIELD_MASK] = step;
+  while ((*last & STOP_HAS_NEXT) != 0) last = &next_stops_.get()[*last & bpf::STOP_FIELD_MASK];
+  *last |= STOP_HAS_NEXT;
+  next_stops_.get()[*last & bpf::STOP_FIELD_MASK] = stop;
 }
 
 std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
   std::vector<const SitePlan*> sites;
-  for (std::uint64_t step = probe.cookie; (step & STEP_IS_WAYPOINT) == 0;) {
-    const auto site = static_cast<std::uint32_t>(step & bpf::STEP_FIELD_MASK);
-    sites.push_back(&planner_.site(SiteId{site}));
-    if ((step & STEP_HAS_NEXT) == 0) break;
-    step = next_steps_.get()[site];
+  for (std::uint64_t stop = probe.cookie; (stop & STOP_IS_WAYPOINT) == 0;) {
+    const auto site = static_cast<std::uint32_t>(stop & bpf::STOP_FIELD_MASK);
+    sites.push_back(&planner_.sites()[SiteId{site}]);
+    if ((stop & STOP_HAS_NEXT) == 0) break;
+    stop = next_stops_.get()[site];
   }
   return sites;
 }
 
-// A waypoint has no site of its own to hang a next step on, so it comes last in its chain.
+// A waypoint has no site of its own to hang a next stop on, so it comes last in its chain.
 void ProbeTable::add_waypoints(ModuleProbes& module) {
-  auto steps = waypoint_steps(*module.plan);
-  if (steps.empty() || module.probes.empty()) return;
+  auto stops = waypoint_stops(*module.plan);
+  if (stops.empty() || module.probes.empty()) return;
   for (Probe& probe : module.probes) {
-    if (const auto step = steps.extract(probe.offset)) append_step(probe, step.mapped());
+    if (const auto stop = stops.extract(probe.offset)) append_stop(probe, stop.mapped());
   }
-  for (const auto& [offset, step] : steps)
-    module.probes.push_back({.offset = offset, .cookie = step});
+  for (const auto& [offset, stop] : stops)
+    module.probes.push_back({.offset = offset, .cookie = stop});
 }
 
 ModuleProbes& ProbeTable::probes_of(const ModulePlan& plan) {
   const auto [entry, is_new] = modules_.try_emplace(&plan, ModuleProbes{.plan = &plan});
   ModuleProbes& module = entry->second;
   if (!is_new) return module;
-  const std::uint8_t word_size = plan.module.file->machine().word_size;
   const KernelHazards hazards(plan.module);
   for (const SitePlan& site : plan.sites) {
     if (const auto problem = hazards.problem(site.site)) {
       planner_.skip(site, *problem);
       continue;
     }
-    const auto step = make_step(site, word_size);
-    if (!step) continue;
+    const auto stop = make_stop(site);
+    if (!stop) continue;
     const FileOffset offset = site.site.offset.value_or(FileOffset{});
     if (!module.probes.empty() && module.probes.back().offset == offset) {
-      append_step(module.probes.back(), *step);
+      append_stop(module.probes.back(), *stop);
     } else {
-      module.probes.push_back({.offset = offset, .cookie = *step});
+      module.probes.push_back({.offset = offset, .cookie = *stop});
     }
     if (site.site.semaphore) take_semaphore(*site.site.semaphore, module.probes.back(), module);
   }
@@ -175,7 +153,7 @@ std::size_t ProbeTable::probe_count() const {
 int ProbeTable::try_attach(const ModuleProbes& module, std::span<const Probe> probes, pid_t pid,
                            Links& links) const {
   std::vector<Probe> scoped(probes.begin(), probes.end());
-  for (Probe& probe : scoped) probe.cookie |= pid != 0 ? STEP_IS_NARROW : 0;
+  for (Probe& probe : scoped) probe.cookie |= pid != 0 ? STOP_IS_NARROW : 0;
   const Features& features = program_.features();
   const int on_hit = program_.hit_entry_point();
   const std::string path = fd_path(module.plan->module.file->fd());

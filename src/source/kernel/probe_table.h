@@ -22,7 +22,7 @@ struct ModuleProbes {
 
 class ProbeTable {
  public:
-  ProbeTable(const Program& program, const Question& question, Planner& planner);
+  ProbeTable(const Program& program, Planner& planner);
 
   // Fills the kernel's tables the first time that it sees the plan.
   ModuleProbes& probes_of(const ModulePlan& plan);
@@ -34,10 +34,10 @@ class ProbeTable {
   [[nodiscard]] std::size_t probe_count() const;
 
  private:
-  std::optional<std::uint32_t> share_spec(const SitePlan& plan, std::uint8_t word_size);
-  std::optional<std::uint64_t> make_step(const SitePlan& plan, std::uint8_t word_size);
+  std::optional<std::uint32_t> load_program(const HitProgram& program);
+  std::optional<std::uint64_t> make_stop(const SitePlan& plan);
   void add_waypoints(ModuleProbes& module);
-  void append_step(Probe& probe, std::uint64_t step);
+  void append_stop(Probe& probe, std::uint64_t stop);
   [[nodiscard]] std::vector<const SitePlan*> sites_at(const Probe& probe) const;
 
   int try_attach(const ModuleProbes& module, std::span<const Probe> probes, pid_t pid,
@@ -47,12 +47,12 @@ class ProbeTable {
                                   Links& links);
 
   const Program& program_;
-  const Question& question_;
   Planner& planner_;
-  SharedMemory<std::uint64_t> next_steps_;
+  SharedMemory<hit_step> steps_;
+  SharedMemory<std::uint64_t> next_stops_;
   std::map<const ModulePlan*, ModuleProbes> modules_;
-  std::unordered_map<std::string, std::uint32_t> spec_indexes_;  // by the bytes of the spec
-  std::set<std::uint32_t> loaded_bindings_;
+  std::unordered_map<const HitProgram*, std::uint32_t> loaded_;  // where each lies in `steps_`
+  std::uint32_t steps_used_ = 0;
 };
 
 }  // namespace sdt::kernel

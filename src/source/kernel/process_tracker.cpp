@@ -46,11 +46,11 @@ std::string obstacle_to_narrow(Pid pid, const std::vector<Module>& modules) {
 
 }  // namespace
 
-ProcessTracker::ProcessTracker(const Program& program, const EngineSetup& setup, Unwinder& unwinder)
+ProcessTracker::ProcessTracker(const Program& program, const SourceSetup& setup, Unwinder& unwinder)
     : program_(program),
       setup_(setup),
       unwinder_(unwinder),
-      table_(program, setup.question, setup.planner),
+      table_(program, setup.planner),
       members_(program),
       breakpoints_(program, table_),
       safeguards_(program, breakpoints_),
@@ -76,11 +76,11 @@ void ProcessTracker::cover_process(Pid pid, const std::vector<Module>& modules) 
   members_.set(pid, bpf::MEMBER_WIDE);
   const std::vector<Pid> descendants = descendants_of(pid);
   for (const Pid other : descendants) heed_translator(other, translator_running(other));
-  if (are_too_many(descendants.size(), setup_.planner.site_count(), program_.features()) &&
+  if (are_too_many(descendants.size(), setup_.planner.sites().size(), program_.features()) &&
       !wide_.is_suspended()) {
     wide_.turn_on(fmt::format("it is too much to give each of {} processes {} of its own",
                               descendants.size() + 1,
-                              counted(setup_.planner.site_count(), "probe")));
+                              counted(setup_.planner.sites().size(), "probe")));
   }
   enrol(pid, modules);
   if (!descendants.empty()) adopt_descendants(pid);
@@ -104,8 +104,7 @@ void ProcessTracker::enrol(Pid pid, const std::vector<Module>& modules) {
     }
   }
   add_process(pid, !wide_.is_on());
-  processes_[pid].watches_loader =
-      !wide_.is_on() || pid == root_ || setup_.planner.selection().wait;
+  processes_[pid].watches_loader = !wide_.is_on() || pid == root_ || setup_.planner.options().wait;
   cover_modules(pid, modules);
 }
 
@@ -175,7 +174,7 @@ void ProcessTracker::on_running_child(Pid pid) {
                       raw(pid)));
     }
   }
-  if (setup_.planner.selection().wait) add_process(pid, false);
+  if (setup_.planner.options().wait) add_process(pid, false);
   if (processes_.contains(pid) || raises_by_hand()) look_late_at(pid);
 }
 
@@ -193,7 +192,7 @@ void ProcessTracker::on_running_exec(Pid pid) {
   safeguards_.on_exec(pid);
   const auto process = processes_.find(pid);
   if (process != processes_.end()) process->second.code_mappings.clear();
-  if (process != processes_.end() || !setup_.planner.selection().probes.empty()) look_late_at(pid);
+  if (process != processes_.end() || setup_.planner.has_descriptions()) look_late_at(pid);
 }
 
 // This process waits, but another that ran the same program a moment ago may not have.
@@ -281,7 +280,7 @@ std::vector<Module> ProcessTracker::look_at(Pid pid) {
     }
     ProcessModules loaded = read_modules(pid);
     if (!has_file_target()) heed_translator(pid, translator_among(loaded.modules));
-    if (setup_.question.stack) unwinder_.learn(pid, loaded.modules);
+    if (setup_.planner.any(&Question::stack)) unwinder_.learn(pid, loaded.modules);
     cover_modules(pid, loaded.modules);
     for (const Error& error : loaded.unreadable) {
       if (!is_gone(pid)) warn_once_(error.what());

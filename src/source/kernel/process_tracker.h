@@ -23,7 +23,7 @@ namespace sdt::kernel {
 
 class ProcessTracker {
  public:
-  ProcessTracker(const Program& program, const EngineSetup& setup, Unwinder& unwinder);
+  ProcessTracker(const Program& program, const SourceSetup& setup, Unwinder& unwinder);
   ProcessTracker(const ProcessTracker&) = delete;
   ProcessTracker& operator=(const ProcessTracker&) = delete;
   ~ProcessTracker() { detach(); }
@@ -83,7 +83,7 @@ class ProcessTracker {
   [[nodiscard]] bool raises_by_hand() const;
 
   const Program& program_;
-  EngineSetup setup_;
+  SourceSetup setup_;
   Unwinder& unwinder_;
   ProbeTable table_;
   std::vector<ModuleProbes*> modules_;

@@ -16,18 +16,15 @@ namespace {
 
 constexpr std::uint32_t kMaxMembers = 65536;
 constexpr std::uint32_t kMaxThreadsAtOnce = 4096;  // between two steps of one hit
-constexpr std::uint32_t kMaxBindings = 1024;
 constexpr auto kLongestPreemption = std::chrono::seconds(2);
 
 int print_if_debugging(libbpf_print_level /*level*/, const char* format, va_list arguments) {
   return std::getenv("SDT_BPF_DEBUG") != nullptr ? std::vfprintf(stderr, format, arguments) : 0;
 }
 
-const char* hit_entry_name(const bpf::config& config) {
-  if (config.counts_only != 0) return "on_counted_hit";
-  const bool only_sends = config.answer == bpf::ANSWER_EVENTS && config.test_count == 0 &&
-                          config.pairs == 0 && config.stack_size == 0;
-  return only_sends ? "on_sent_hit" : "on_hit";
+const char* hit_entry_name(const Layout& layout) {
+  constexpr const char* kNames[] = {"on_counted_hit", "on_sent_hit", "on_hit"};
+  return kNames[static_cast<int>(layout.work)];
 }
 
 }  // namespace
@@ -36,17 +33,19 @@ void quieten_libbpf() { libbpf_set_print(print_if_debugging); }
 
 void Program::ObjectCloser::operator()(bpf_object* object) const { bpf_object__close(object); }
 
-Program::Program(const Layout& layout, const Features& features)
+Program::Program(const Layout& layout, const Features& features, std::span<const hit_test> tests,
+                 std::future<bpf::kernel_offsets>& offsets)
     : layout_(layout), features_(features) {
   bpf_object_open_opts options{};
   options.sz = sizeof options;
   options.object_name = "sdt";
-  options.kernel_log_level = std::getenv("SDT_BPF_DEBUG") != nullptr ? 4 : 0;  // statistics
+  // The way to a failure, and statistics.
+  options.kernel_log_level = std::getenv("SDT_BPF_DEBUG") != nullptr ? 1 | 4 : 0;
   object_.reset(
       bpf_object__open_mem(sdt_bpf_object, sdt_bpf_object_end - sdt_bpf_object, &options));
   if (!object_) throw explain_failed_load(errno);
 
-  size_maps();
+  size_maps(tests.size());
   choose_entry_points();
   int result =
       bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata.config"),
@@ -54,37 +53,47 @@ Program::Program(const Layout& layout, const Features& features)
   if (result == 0) result = bpf_object__load(object_.get());
   if (result != 0) throw explain_failed_load(-result);
   state_ = SharedMemory<bpf::state>(map(".bss"), sizeof(bpf::state));
+  state().offsets = offsets.get();
+  for (std::uint32_t i = 0; i < tests.size(); ++i) {
+    result = bpf_map_update_elem(map("tests"), &i, &tests[i], BPF_ANY);
+    if (result != 0) throw system_error("", "fill a BPF map", -result);
+  }
 }
 
-void Program::size_maps() {
+void Program::size_maps(std::uint32_t test_count) {
   const bpf::config& config = layout_.config;
   const auto named = [&](const char* name) {
     return bpf_object__find_map_by_name(object_.get(), name);
   };
   const std::pair<const char*, std::uint32_t> capacities[] = {
-      {"specs", config.counts_only != 0 ? 0 : std::min(config.site_capacity, 1U << 18)},
-      {"tests", config.test_count * kMaxBindings},
-      {"next_steps", config.site_capacity},
+      {"steps", layout_.step_capacity},
+      {"tests", test_count},
+      {"next_stops", config.site_capacity},
       {"site_counts", config.site_capacity * config.count_stripes},
       {"workspaces", config.slot_count},
       {"loop_marks", kMaxThreadsAtOnce},
       {"events", layout_.event_ring_size},
-      {"even_rows", layout_.row_capacity},
-      {"odd_rows", layout_.row_capacity},
-      {"threads", config.pairs != 0 ? kMaxOpenStarts : 0},
+      {"key_texts", layout_.key_ring_size},
+      {"even_cells", layout_.cell_capacity},
+      {"odd_cells", layout_.cell_capacity},
+      {"threads", layout_.start_capacity != 0 || config.tells_of_threads != 0 ? kMaxMembers : 0},
       {"starts", layout_.start_capacity},
       {"notices", kNoticeRingSize},
       {"members", config.follows_members != 0 ? kMaxMembers : 0},
       {"signalled", config.is_supervised != 0 ? kMaxThreadsAtOnce : 0},
-      {"introduced", config.stack_size != 0 ? kMaxMembers : 0},
+      {"introduced", config.limits.stack_size != 0 ? kMaxMembers : 0},
   };
   for (const auto& [name, capacity] : capacities) {
     bpf_map__set_max_entries(named(name), std::max(capacity, 1U));
   }
   bpf_map__set_value_size(named("workspaces"), layout_.workspace_size);
-  if (config.pairs != 0) bpf_map__set_value_size(named("starts"), config.record_capacity);
-  for (const char* name : {"even_rows", "odd_rows"}) {
-    bpf_map__set_key_size(named(name), offsetof(bpf::row_key, values) + 8 * config.key_count);
+  bpf_map__set_value_size(named("threads"),
+                          offsetof(bpf::thread, nests) + config.scope_limit * sizeof(hit_nest));
+  if (config.limits.start_size != 0) {
+    bpf_map__set_value_size(named("starts"), config.limits.start_size);
+  }
+  for (const char* name : {"even_cells", "odd_cells"}) {
+    bpf_map__set_key_size(named(name), layout_.key_size());
   }
 }
 
@@ -96,10 +105,10 @@ void Program::choose_entry_points() {
   bpf_program__set_autoload(named("on_gate"), layout_.has_gates);
   bpf_program__set_autoload(named("on_fork"), config.follows_members != 0);
   for (const char* name : {"on_counted_hit", "on_sent_hit", "on_hit"}) {
-    bpf_program__set_autoload(named(name), std::string_view(name) == hit_entry_name(config));
+    bpf_program__set_autoload(named(name), std::string_view(name) == hit_entry_name(layout_));
   }
   if (!features_.uses_multi) return;
-  for (const char* name : {hit_entry_name(config), "on_gate"}) {
+  for (const char* name : {hit_entry_name(layout_), "on_gate"}) {
     bpf_program__set_expected_attach_type(named(name),
                                           static_cast<bpf_attach_type>(kUprobeMultiAttachType));
   }
@@ -113,7 +122,7 @@ int Program::entry_point(const char* name) const {
   return bpf_program__fd(bpf_object__find_program_by_name(object_.get(), name));
 }
 
-int Program::hit_entry_point() const { return entry_point(hit_entry_name(layout_.config)); }
+int Program::hit_entry_point() const { return entry_point(hit_entry_name(layout_)); }
 
 Links Program::attach_tracepoints() const {
   const std::pair<const char*, const char*> hooks[] = {{"on_exit", "sched_process_exit"},

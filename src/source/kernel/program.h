@@ -1,7 +1,8 @@
-// The BPF program, loaded for one question, and its maps.
+// The BPF program, loaded for one run, and its maps.
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <span>
 
@@ -22,7 +23,8 @@ void quieten_libbpf();
 
 class Program {
  public:
-  Program(const Layout& layout, const Features& features);
+  Program(const Layout& layout, const Features& features, std::span<const hit_test> tests,
+          std::future<bpf::kernel_offsets>& offsets);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Features& features() const { return features_; }
@@ -42,7 +44,7 @@ class Program {
     void operator()(bpf_object* object) const;
   };
 
-  void size_maps();
+  void size_maps(std::uint32_t test_count);
   void choose_entry_points();
 
   Layout layout_;

@@ -7,62 +7,35 @@
 #include <cstring>
 #include <functional>
 
-#include "query/aggregator.h"
-
 namespace sdt::kernel {
 namespace {
 
-static_assert(bpf::MAX_KEY_BYTES == kMaxKeyBytes);
+using Words = std::span<std::uint64_t>;
 
-// Visits the entries of a hash map, a few thousand for each system call, and removes them if asked.
-template <typename Entry>
-void visit_map(int map, std::size_t key_size, bool remove,
-               const std::function<void(const void* key, const Entry& value)>& visit) {
-  constexpr std::uint32_t kBatch = 2048;
-  std::vector<char> keys(kBatch * key_size);
-  std::vector<Entry> values(kBatch);
-  const auto lookup = remove ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch;
+// Visits the entries of a hash map, many for each system call. Sizes are whole words.
+void visit_map(int map, std::size_t key_size, std::size_t value_size,
+               const std::function<void(Words key, Words value)>& visit) {
+  constexpr std::size_t kBatchBytes = 128 << 10;
+  const std::uint32_t batch = std::max<std::size_t>(kBatchBytes / value_size, 32);
+  std::vector<std::uint64_t> keys(batch * key_size / 8);
+  std::vector<std::uint64_t> values(batch * value_size / 8);
   std::uint32_t cursor = 0;
   for (int result = 0; result != -ENOENT;) {
-    std::uint32_t count = kBatch;
-    result = lookup(map, &cursor, &cursor, keys.data(), values.data(), &count, nullptr);
+    std::uint32_t count = batch;
+    result =
+        bpf_map_lookup_batch(map, &cursor, &cursor, keys.data(), values.data(), &count, nullptr);
     if (result != 0 && result != -ENOENT) throw system_error("", "read a BPF map", -result);
-    for (std::uint32_t i = 0; i < count; ++i) visit(&keys[i * key_size], values[i]);
-  }
-}
-
-std::vector<KeyValue> key_values(const bpf::row_key& key, std::size_t count, KeyTexts& texts) {
-  std::vector<KeyValue> values(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::uint32_t flags = key.states >> 4 * i;
-    values[i].state = static_cast<Value::State>(flags & bpf::KEY_STATE_MASK);
-    if ((flags & bpf::KEY_IS_TEXT) != 0) {
-      values[i].text = texts[key.values[i]];
-    } else {
-      values[i].bits = key.values[i];
+    for (std::uint32_t i = 0; i < count; ++i) {
+      visit(Words(keys).subspan(i * key_size / 8, key_size / 8),
+            Words(values).subspan(i * value_size / 8, value_size / 8));
     }
   }
-  return values;
-}
-
-void add_bucket(const bpf::row_key& key, const bpf::row& totals, Histogram& histogram) {
-  const std::uint64_t flip = std::uint64_t{totals.is_signed} << 63;
-  // The kernel's sum may have wrapped, but its excess over the least value is small.
-  const std::uint64_t excess = totals.sum - totals.count * (totals.min ^ flip);
-  const __uint128_t sum = __uint128_t{totals.min} * totals.count + excess;
-  histogram.add(IntegerBucket{.index = key.bucket,
-                              .count = totals.count,
-                              .sum = static_cast<std::uint64_t>(sum),
-                              .sum_high = static_cast<std::uint64_t>(sum >> 64),
-                              .min = totals.min ^ flip,
-                              .max = totals.max ^ flip},
-                totals.is_signed != 0);
 }
 
 }  // namespace
 
-TotalsReader::TotalsReader(const Program& program, EventReader& events)
-    : program_(program), events_(events) {
+TotalsReader::TotalsReader(const Program& program, const Planner& planner, EventReader& events)
+    : program_(program), planner_(planner), events_(events) {
   const bpf::config& config = program.layout().config;
   if (config.count_stripes == 0) return;
   site_counts_ = SharedMemory<std::uint64_t>(
@@ -70,19 +43,22 @@ TotalsReader::TotalsReader(const Program& program, EventReader& events)
       sizeof(std::uint64_t) * config.count_stripes * config.site_capacity);
 }
 
-std::vector<Row> TotalsReader::take(std::size_t site_count) {
-  if (program_.layout().config.answer == bpf::ANSWER_EVENTS) return {};
-  events_.drain();
-  std::vector<Row> rows = events_.evaluator().take_totals();
-  if (site_counts_.get() != nullptr) take_site_counts(site_count, rows);
-  if (program_.layout().row_capacity != 0) take_rows(rows);
+std::vector<Row> TotalsReader::take(QuestionId question) {
+  const Question& asked = planner_.question(question);
+  std::vector<Row> rows = events_.host().take_totals(question);
+  if (asked.counts_by_site()) {
+    take_site_counts(question, rows);
+  } else if (asked.answer == Question::Answer::totals && !asked.stack) {
+    take_cells(question, rows);
+  }
   return rows;
 }
 
-void TotalsReader::take_site_counts(std::size_t site_count, std::vector<Row>& rows) {
+void TotalsReader::take_site_counts(QuestionId question, std::vector<Row>& rows) {
   const bpf::config& config = program_.layout().config;
-  counts_taken_.resize(std::min<std::size_t>(site_count, config.site_capacity));
+  counts_taken_.resize(std::min<std::size_t>(planner_.sites().size(), config.site_capacity));
   for (std::uint32_t site = 0; site < counts_taken_.size(); ++site) {
+    if (planner_.sites()[SiteId{site}].question != question) continue;
     std::uint64_t total = 0;
     for (std::size_t stripe = 0; stripe < config.count_stripes; ++stripe) {
       total += load_shared(site_counts_.get()[stripe * config.site_capacity + site]);
@@ -92,53 +68,56 @@ void TotalsReader::take_site_counts(std::size_t site_count, std::vector<Row>& ro
   }
 }
 
-void TotalsReader::take_rows(std::vector<Row>& rows) {
-  const bpf::config& config = program_.layout().config;
-  const std::uint32_t generation = program_.state().generation;
-  store_shared(program_.state().generation, generation + 1);
+void TotalsReader::take_cells(QuestionId question, std::vector<Row>& rows) {
+  hit_question_state& state = program_.state().questions[raw(question)];
+  const std::uint64_t generation = __atomic_fetch_add(&state.generation, 1, __ATOMIC_SEQ_CST);
   program_.wait_for_running_hits();
-  KeyTexts texts = events_.take_key_texts(generation);
-  store_shared(program_.state().key_bytes[generation % 2], 0);
+  const KeyTexts texts = events_.take_key_texts(question, generation);
+  state.tables[generation % 2] = {};
 
-  // The buckets of one histogram are entries of their own, which meet again here.
-  std::unordered_map<std::string, std::size_t> row_of;
-  const std::size_t key_size = offsetof(bpf::row_key, values) + 8 * config.key_count;
-  const auto add_entry = [&](const void* key_bytes, const bpf::row& totals) {
-    if (totals.count == 0) return;
-    bpf::row_key key{};
-    std::memcpy(&key, key_bytes, key_size);
-    bpf::row_key row_key = key;
-    row_key.bucket = 0;
-    const auto [place, is_new] = row_of.try_emplace(
-        std::string(reinterpret_cast<const char*>(&row_key), key_size), rows.size());
-    if (is_new) {
-      rows.push_back({.site = SiteId{key.site}, .keys = key_values(key, config.key_count, texts)});
-      if (config.pairs != 0) rows.back().end_site = SiteId{key.end_site};
-    }
-    Row& row = rows[place->second];
-    row.count += totals.count;
-    if (config.answer == bpf::ANSWER_HISTOGRAM) add_bucket(key, totals, row.histogram);
-  };
-  visit_map<bpf::row>(program_.map(generation % 2 == 0 ? "even_rows" : "odd_rows"), key_size, true,
-                      add_entry);
+  // Questions share the two maps.
+  const int map = program_.map(generation % 2 == 0 ? "even_cells" : "odd_cells");
+  const std::uint32_t key_size = program_.layout().key_size();
+  RowBuilder builder(planner_, question);
+  std::vector<std::uint64_t> taken;
+  visit_map(map, key_size, sizeof(hit_cell), [&](Words key_words, Words value) {
+    hit_cell_key key{};
+    hit_cell cell{};
+    std::memcpy(&key, key_words.data(), key_size);
+    std::memcpy(&cell, value.data(), sizeof cell);
+    if (planner_.sites()[SiteId{hit_low(key.sites)}].question != question) return;
+    builder.add(key, cell, texts);
+    taken.insert(taken.end(), key_words.begin(), key_words.end());
+  });
+  if (std::uint32_t count = 8 * taken.size() / key_size; count > 0) {
+    const int result = bpf_map_delete_batch(map, taken.data(), &count, nullptr);
+    if (result != 0) throw system_error("", "empty a BPF map", -result);
+  }
+  for (Row& row : builder.take()) rows.push_back(std::move(row));
 }
 
-Losses TotalsReader::losses(bool is_final) const {
-  const bpf::losses& counted = program_.state().losses;
-  Losses losses{.events = load_shared(counted.events),
-                .table_full = load_shared(counted.table_full),
-                .starts_full = load_shared(counted.starts_full),
-                .unreadable = load_shared(counted.unreadable),
-                .unended = load_shared(counted.unended),
-                .unstarted = load_shared(counted.unstarted),
-                .cut_strings = load_shared(counted.cut_strings)};
-  losses += events_.evaluator().losses();
-  if (is_final && program_.layout().config.pairs != 0) {
-    visit_map<bpf::open_starts>(program_.map("threads"), sizeof(std::uint32_t), false,
-                                [&](const void* /*thread*/, const bpf::open_starts& open) {
-                                  losses.unended += open.stored;
-                                });
+void TotalsReader::abandon_starts() {
+  has_abandoned_starts_ = true;
+  if (!planner_.any(&Question::pairs_by_name)) return;
+  visit_map(program_.map("starts"), sizeof(hit_place), program_.layout().config.limits.start_size,
+            [this](Words /*place*/, Words value) {
+              const Words record = value.first(hit_low(value[0] >> 32) / 8);
+              if (record.empty()) return;
+              const SitePlan& plan = planner_.sites()[SiteId{hit_low(record[0])}];
+              // The others are counted as they come and go.
+              if (planner_.question(plan.question).pairs_by_name()) {
+                events_.host().abandon(record, record[1]);
+              }
+            });
+}
+
+Losses TotalsReader::losses(QuestionId question) const {
+  const bpf::state& state = program_.state();
+  Losses losses = events_.host().losses(question);
+  for (std::size_t kind = 0; kind < std::size(kLossCounts); ++kind) {
+    losses.*kLossCounts[kind] += load_shared(state.losses[raw(question)][kind]);
   }
+  if (has_abandoned_starts_) losses.unended += load_shared(state.open_starts[raw(question)]);
   return losses;
 }
 

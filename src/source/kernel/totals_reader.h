@@ -12,21 +12,24 @@ namespace sdt::kernel {
 
 class TotalsReader {
  public:
-  TotalsReader(const Program& program, EventReader& events);
+  TotalsReader(const Program& program, const Planner& planner, EventReader& events);
 
   // All that was counted since the last call, while the program goes on counting.
-  std::vector<Row> take(std::size_t site_count);
-  // `is_final`: the starts that are open now will never end.
-  [[nodiscard]] Losses losses(bool is_final) const;
+  std::vector<Row> take(QuestionId question);
+  // The starts that are open now will never end.
+  void abandon_starts();
+  [[nodiscard]] Losses losses(QuestionId question) const;
 
  private:
-  void take_site_counts(std::size_t site_count, std::vector<Row>& rows);
-  void take_rows(std::vector<Row>& rows);
+  void take_site_counts(QuestionId question, std::vector<Row>& rows);
+  void take_cells(QuestionId question, std::vector<Row>& rows);
 
   const Program& program_;
+  const Planner& planner_;
   EventReader& events_;
   SharedMemory<std::uint64_t> site_counts_;
   std::vector<std::uint64_t> counts_taken_;
+  bool has_abandoned_starts_ = false;
 };
 
 }  // namespace sdt::kernel

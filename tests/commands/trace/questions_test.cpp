@@ -226,6 +226,7 @@ TEST_P(Questions, EveryKindOfLineFitsTheSchema) {
       {{"--by", "path", "--stack", "--interval", "60"}, "strings"},
       {kJobLatency + Command{"--events", "--timeline", scratch_ / "timeline"}, "jobs"},
       {kJobLatency + Command{"--by", "name"}, "jobs"},
+      {kJobLatency + Command{"--show", "status", "--json", "--and", "--sum", "status"}, "jobs"},
   };
   Command check = {"/usr/bin/python3", "-m", "jsonschema"};
   Command check_lines = check;

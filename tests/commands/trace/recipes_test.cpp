@@ -64,6 +64,11 @@ class Postgres {
 
   [[nodiscard]] std::string pid() const { return server_ ? server_->pid_text() : ""; }
 
+  void run_pgbench(const Command& flags) const {
+    output_of(Command{kPostgresHome + "/bin/pgbench", "-h", scratch_.path(), "-U", "test"} + flags +
+              Command{"postgres"});
+  }
+
   void execute(const std::string& query) const {
     output_of({kPostgresHome + "/bin/psql", "-X", "-h", scratch_.path(), "-U", "test", "postgres",
                "-c", query});
@@ -100,6 +105,44 @@ TEST(Recipes, SlowPostgresQueriesAndCheckpoints) {
   EXPECT_EQ(found[0]["args"]["query"], slow);
   for (const Json& query : found) EXPECT_GT(query["duration"], 10'000'000);
   EXPECT_EQ(column(records(checkpoints.finish(), "event"), "/args/buffers"), "[2048]");
+}
+
+TEST(Recipes, ARecordingOfPostgresAnswersAfterItsBinariesAreGone) {
+  REQUIRE_ROOT();
+  REQUIRE_FILE(kPostgresHome + "/bin/pgbench");
+  const Scratch elsewhere;
+  const std::string recording = elsewhere / "queries.sdt";
+  const std::string slow = "select pg_sleep(0.5)";
+  {
+    const Scratch scratch;
+    const Postgres server(scratch);
+    server.run_pgbench({"--initialize"});
+    Child recorder({tool("sdt-trace"), "-e", "postgresql:query__start", "-e",
+                    "postgresql:query__done", "--stack", "--record", recording, "-p",
+                    server.pid()});
+    recorder.await_err("tracing");
+    server.run_pgbench({"--no-vacuum", "--client=2", "--transactions=100"});
+    server.execute(slow);
+    recorder.signal(SIGINT);
+    ASSERT_EQ(recorder.finish().status, 0);
+  }
+  const Command queries = {tool("sdt-trace"),         "--from",    recording,    "--json", "-e",
+                           "postgresql:query__start", "--latency", "query__done"};
+  const auto found =
+      records(run(queries + Command{"--where", "duration > 500ms", "--stack"}), "event");
+  ASSERT_FALSE(found.empty());
+  EXPECT_EQ(found.back()["args"]["query"], slow);
+  EXPECT_THAT(column(found.back()["stack"], "/function"),
+              testing::ContainsRegex("PostgresMain.*PostmasterMain"));
+
+  const auto top =
+      records(run(queries + Command{"--by", "query", "--sort", "sum", "--top", "10"}), "hist");
+  ASSERT_EQ(top.size(), 10U);
+  for (std::size_t i = 1; i < top.size(); ++i) EXPECT_GE(top[i - 1]["sum"], top[i]["sum"]);
+  EXPECT_THAT(column(top, "/by/query"), testing::HasSubstr(slow));
+  const auto commits =
+      records(run(queries + Command{"--count", "--where", "query == 'END;'"}), "count");
+  EXPECT_EQ(column(commits, "/count"), "[200]");
 }
 
 }  // namespace

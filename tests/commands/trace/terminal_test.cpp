@@ -1,35 +1,17 @@
 // What becomes of a command at Ctrl-C, at Ctrl-Z, and when the run ends before it does.
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "base/files.h"
 #include "commands/trace/traced_shop.h"
+#include "support/terminal.h"
 
 namespace sdt::test {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-class Terminal {
- public:
-  Terminal() {
-    if (!keyboard_ || ::unlockpt(keyboard_.get()) != 0) throw std::runtime_error("no terminal");
-  }
-
-  // Makes this the command's controlling terminal. Its standard streams stay as they are.
-  [[nodiscard]] Command controlling(const Command& command) const {
-    const std::string script = R"(exec 3<>"$0"; exec "$@")";
-    return Command{"setsid", "sh", "-c", script, ::ptsname(keyboard_.get())} + command;
-  }
-  void type_ctrl_c() const { ASSERT_TRUE(write_all(keyboard_.get(), "\x03")); }
-
- private:
-  UniqueFd keyboard_{::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)};
-};
 
 std::string copy_tenant(const Scratch& scratch) {
   return scratch.copy(fixture("questions/tenant"));

@@ -199,9 +199,7 @@ TEST_F(Guest, ShowsBadStringsAsUnavailable) {
 }
 
 TEST_F(Guest, DropsAndCountsWhenTheBuffersAreFull) {
-  Child tracer(
-      tracing({"--count", "--where", "text ~ \"x*\"", "-e", "guest:say"}, {guest_, "flood"}),
-      kAsNobody);
+  Child tracer(tracing({"--count", "--stack", "-e", "guest:say"}, {guest_, "flood"}), kAsNobody);
   tracer.await_out("ready");
   tracer.signal(SIGSTOP);
   tracer.send("\n");
@@ -215,7 +213,9 @@ TEST_F(Guest, DropsAndCountsWhenTheBuffersAreFull) {
 }
 
 TEST_F(Guest, BothSidesSurviveAProgramThatOverwritesTheBuffers) {
-  const Result result = trace(count_ticks_by_value_, {guest_, "scribble"});
+  const Result result = trace(
+      count_ticks_by_value_ + Command{"--and", "-e", "guest:tick", "--record", scratch_ / "r"},
+      {guest_, "scribble"});
   EXPECT_EQ(result.out, "survived\n");
   EXPECT_THAT(result.err, HasSubstr("the command overwrote its trace buffers"));
 }

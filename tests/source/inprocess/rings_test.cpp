@@ -13,6 +13,7 @@ namespace {
 using testing::ElementsAre;
 
 constexpr sdt_geometry kSmall{.slot_count = 4, .pool_count = 64, .chunk_size = 512};
+constexpr std::uint32_t kLink = HIT_RECORD_LINK << HIT_FIELD_BITS;
 
 class Rings : public testing::Test, public RingSink {
  protected:
@@ -25,19 +26,19 @@ class Rings : public testing::Test, public RingSink {
 
   sdt_slot& slot(std::uint32_t index) { return memory_.shared().slots[index]; }
 
-  void put(std::uint32_t index, const sdt_record& record, std::uint64_t advance) {
+  void put(std::uint32_t index, const hit_record& record, std::uint64_t advance) {
     std::memcpy(memory_.chunks() + slot(index).head, &record, sizeof record);
     slot(index).head += advance;
   }
   void hit(std::uint32_t index, std::uint64_t time) { put(index, {7, 16, time}, 16); }
-  void link(std::uint32_t index, std::uint64_t chunk, std::uint32_t tag = SDT_TAG_LINK) {
+  void link(std::uint32_t index, std::uint64_t chunk, std::uint32_t tag = kLink) {
     put(index, {tag, 16, chunk}, 0);
     slot(index).head = chunk * kSmall.chunk_size;
   }
   std::uint32_t add_thread() {
     const std::uint32_t index = memory_.shared().slots_used++;
     slot(index).head = (kSmall.pool_count + index) * kSmall.chunk_size;
-    put(index, {SDT_TAG_OWNER, 40, 1}, 40);
+    put(index, {HIT_RECORD_OWNER << HIT_FIELD_BITS, 40, 1}, 40);
     return index;
   }
 
@@ -55,33 +56,31 @@ TEST_F(Rings, MergesThreadsByTimeAndKeepsToItsBudget) {
   EXPECT_THAT(seen_, ElementsAre("0@10", "0@11"));
   reader_.read(SIZE_MAX);
   EXPECT_THAT(seen_, ElementsAre("0@10", "0@11", "1@20", "0@40", "1@50"));
-  EXPECT_EQ(reader_.lost(), 0);
+  EXPECT_EQ(reader_.damaged(), 0);
 }
 
 TEST_F(Rings, FollowsLinksAndFreesTheChunkBehind) {
   const auto thread = add_thread();
   hit(thread, 10);
-  link(thread, 5, SDT_TAG_LINK_AFTER_GAP);
+  link(thread, 5, HIT_RECORD_LINK_AFTER_GAP << HIT_FIELD_BITS);
   hit(thread, 20);
-  slot(thread).dropped = 3;
   EXPECT_EQ(memory_.shared().free_chunks[1], 0);
   reader_.read(SIZE_MAX);
   EXPECT_THAT(seen_, ElementsAre("0@10", "gap", "0@20"));
   EXPECT_EQ(memory_.shared().free_chunks[1], 1);
-  EXPECT_EQ(reader_.lost(), 3);
 }
 
 TEST_F(Rings, CountsDamageAndGoesOnAfterIt) {
   const struct {
     const char* why;
-    sdt_record record;
+    hit_record record;
   } cases[] = {{"no size", {7, 0, 1}},
                {"an odd size", {7, 17, 1}},
                {"longer than a chunk", {7, 512, 1}},
                {"from the far future", {7, 16, UINT64_MAX}},
                {"from the far future, in ticks", {7, 16, INT64_MAX}},
-               {"a link past the end", {SDT_TAG_LINK, 16, 1000}},
-               {"a link to another thread's chunk", {SDT_TAG_LINK, 16, 65}}};
+               {"a link past the end", {kLink, 16, 1000}},
+               {"a link to another thread's chunk", {kLink, 16, 65}}};
   const auto thread = add_thread();
   for (const auto& c : cases) {
     const std::uint64_t before = reader_.damaged();

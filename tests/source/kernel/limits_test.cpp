@@ -49,11 +49,18 @@ TEST_F(KernelLimits, NestingTooDeepIsStartsFull) {
   EXPECT_EQ(lost("unended"), 0U);
 }
 
-TEST_F(KernelLimits, ASiteWithTooManyArgumentsIsSkippedAndNamed) {
-  const Result result = trace({"-e", "bulk:most", "-e", "bulk:too_many", "--", bulk_, "many", "0"});
-  EXPECT_EQ(events(), Texts{"bulk:most 1 2 3 4 5 6 1 2 3 4 5 6 1 2 3 4 5 6 1 2 3 4 5 6"});
+TEST_F(KernelLimits, OfTooManyArgumentsTheFirstAreReadWithAWarning) {
+  const Result result = trace({"-e", "bulk:too_many", "--", bulk_, "many", "0"});
+  std::string first = "bulk:too_many";
+  for (int i = 0; i < 64; ++i) first += " " + std::to_string(i % 8 + 1);
+  EXPECT_EQ(events(), Texts{first});
+  EXPECT_TRUE(contains(result.err, "only the first 64 arguments")) << result;
+}
+
+TEST_F(KernelLimits, ASiteThatNeedsTooManyValuesIsSkippedAndNamed) {
+  const Result result = trace({"--stack", "--", bulk_, "many", "0"});
   EXPECT_EQ(member(records("skipped").at(0), "probe"), "bulk:too_many");
-  EXPECT_TRUE(contains(result.err, "more than 24 arguments")) << result;
+  EXPECT_TRUE(contains(result.err, "more than 64 values")) << result;
 }
 
 TEST_F(KernelLimits, StringsThatALaterFileHasNoRoomForAreWarnedOf) {

@@ -4,14 +4,15 @@ foreach(flags C_FLAGS ASM_FLAGS MODULE_LINKER_FLAGS)
   set(CMAKE_${flags} "")
 endforeach()
 
-add_library(sdt_agent MODULE conversation.c entry.S execs.c fetch.c filter.c gate.c hit.c
-  libc_calls.S modules.c orders.c rings.c sandbox.c slots.c start.c windows.c)
+add_library(sdt_agent MODULE conversation.c entry.S execs.c filter.c gate.c hit.c libc_calls.S
+  memory.c modules.c orders.c rings.c sandbox.c slots.c start.c windows.c)
 set_target_properties(sdt_agent PROPERTIES
   OUTPUT_NAME sdt-agent C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
+target_include_directories(sdt_agent PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(sdt_agent PRIVATE _GNU_SOURCE)
 target_compile_options(sdt_agent PRIVATE ${SDT_WARNINGS} -O2 -ffreestanding -mgeneral-regs-only
   -fno-stack-protector -fno-sanitize=all -fno-strict-aliasing -fno-asynchronous-unwind-tables
-  $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=unrolled_loop>)
+  $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=unrolled_loop -fno-tree-loop-distribute-patterns>)
 target_link_options(sdt_agent PRIVATE -nostdlib -fno-sanitize=all
   LINKER:-z,initfirst LINKER:-z,now LINKER:-z,defs)
 install(TARGETS sdt_agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/sdt)

@@ -63,16 +63,18 @@ static bool call_tracer(int link) {
 }
 
 // Returns 0 or a negative errno.
-static long open_session(const struct sdt_geometry* geometry, int shared_fd, int lease_fd) {
-  if (shared_fd < 0 || lease_fd < 0) return -EMFILE;
-  const uint32_t* lease = map_memory(0, PAGE_BYTES, PROT_READ, MAP_SHARED, lease_fd);
+static long open_session(const struct sdt_geometry* geometry, int shared_fd, int bulletin_fd) {
+  if (shared_fd < 0 || bulletin_fd < 0) return -EMFILE;
+  const struct sdt_bulletin* bulletin =
+      map_memory(0, sdt_bulletin_size(geometry), PROT_READ, MAP_SHARED, bulletin_fd);
   struct process* process = map_scratch(PAGE_BYTES);
-  if (!lease || !process) return -ENOMEM;
+  if (!bulletin || !process) return -ENOMEM;
   long error = SYSTEM_CALL(SYS_madvise, process, PAGE_BYTES, MADV_WIPEONFORK);
   if (error != 0) return error;
-  session.lease = lease;
+  session.bulletin = bulletin;
   session.process = process;
-  session.geometry = *geometry;
+  copy_bytes(&session.geometry, geometry, sizeof *geometry);
+  session.store_at = sdt_counter_bytes(geometry);
   choose_clock();
   error = map_shared_memory(shared_fd);
   struct identity identity;
@@ -110,7 +112,7 @@ static bool send_report(int link, size_t count, uint64_t unhooked_loader_event, 
   const struct sdt_report report = {
       .agent = {.on_hit = (uintptr_t)on_hit,
                 .on_loader_event = (uintptr_t)on_loader_event,
-                .lease = (uintptr_t)session.lease,
+                .lease = (uintptr_t)session.bulletin,
                 .generation = (uintptr_t)&session.process->generation,
                 .thread = (int64_t)((uintptr_t)writers - (uintptr_t)__builtin_thread_pointer())},
       .on_system_call = (uintptr_t)on_system_call,

@@ -1,6 +1,8 @@
-// Called by a stub, with the site's recipe in %rax. Above the return address the stub has put a
+// Called by a stub, with its sdt_site in %rax. Above the return address the stub has put a
 // word for the flags and the program's %rax, and above those lies the program's red zone.
-// Lays the registers out by DWARF number for handle_hit, and keeps all but %rax and the flags.
+// Lays the registers out as hit programs number them, and keeps all but %rax and the flags.
+
+#define SITE_ADDRESS 40
 
         .text
         .globl  on_hit
@@ -9,6 +11,8 @@
         .balign 64
 on_hit:
         endbr64
+        push    $0
+        push    SITE_ADDRESS(%rax)
         push    %r15
         push    %r14
         push    %r13
@@ -17,7 +21,7 @@ on_hit:
         push    %r10
         push    %r9
         push    %r8
-        lea     8*8 + 3*8 + 128(%rsp), %r8
+        lea     10*8 + 3*8 + 128(%rsp), %r8
         push    %r8
         push    %rbp
         push    %rdi
@@ -25,7 +29,7 @@ on_hit:
         push    %rbx
         push    %rcx
         push    %rdx
-        mov     15*8 + 2*8(%rsp), %rdx
+        mov     17*8 + 2*8(%rsp), %rdx
         push    %rdx
         mov     %rax, %rdi
         mov     %rsp, %rsi
@@ -38,7 +42,7 @@ on_hit:
         mov     9*8(%rsp), %r9
         mov     10*8(%rsp), %r10
         mov     11*8(%rsp), %r11
-        add     $16*8, %rsp
+        add     $18*8, %rsp
         ret
         .size   on_hit, . - on_hit
 

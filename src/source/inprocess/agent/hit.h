@@ -15,6 +15,6 @@ extern THREAD_LOCAL struct writer writers[LEVELS];
 // any, the first writer has no generation.
 extern THREAD_LOCAL uint32_t sharers;
 
-void handle_hit(const struct sdt_recipe* recipe, const uint64_t* registers);
+void handle_hit(const struct sdt_site* site, const uint64_t* registers);
 
 #pragma GCC visibility pop

@@ -70,16 +70,16 @@ size_t obey_orders(uint8_t* orders, size_t size) {
   return count;
 }
 
-void undo_patch(const struct sdt_recipe* recipe) {
+void undo_patch(const struct sdt_site* site) {
   static bool cannot_write;
-  if (recipe->semaphore != 0 && (*high_byte(recipe->semaphore) & SDT_AGENT_SEMAPHORE_BIT >> 8)) {
-    __atomic_fetch_and(high_byte(recipe->semaphore), ~(SDT_AGENT_SEMAPHORE_BIT >> 8),
+  if (site->semaphore != 0 && (*high_byte(site->semaphore) & SDT_AGENT_SEMAPHORE_BIT >> 8)) {
+    __atomic_fetch_and(high_byte(site->semaphore), ~(SDT_AGENT_SEMAPHORE_BIT >> 8),
                        __ATOMIC_RELAXED);
   }
-  const uint8_t* code = (const uint8_t*)recipe->patched_byte;
-  if (!code || *code != recipe->byte_when_on || cannot_write) return;
+  const uint8_t* code = (const uint8_t*)site->patched_byte;
+  if (!code || *code != site->byte_when_on || cannot_write) return;
   // No mprotect here: another thread could take the permission away between it and the store.
   const int memory = open_memory();
-  cannot_write = SYSTEM_CALL(SYS_pwrite64, memory, &recipe->byte_when_off, 1, code) != 1;
+  cannot_write = SYSTEM_CALL(SYS_pwrite64, memory, &site->byte_when_off, 1, code) != 1;
   if (memory >= 0) SYSTEM_CALL(SYS_close, memory);
 }

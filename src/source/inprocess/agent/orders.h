@@ -12,6 +12,6 @@
 size_t obey_orders(uint8_t* orders, size_t size);
 
 // Runs at a hit, and only on the site that was hit, since no other is sure to be still mapped.
-void undo_patch(const struct sdt_recipe* recipe);
+void undo_patch(const struct sdt_site* site);
 
 #pragma GCC visibility pop

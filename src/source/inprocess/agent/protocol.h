@@ -1,7 +1,7 @@
 // What an agent and the tracer say to each other when a program starts or opens a library. The
 // agent connects anew each time, so the program is left with no descriptor of ours.
 //
-//   agent: hello                    tracer: welcome, with the shared memory and the lease
+//   agent: hello                    tracer: welcome, with the shared memory and the bulletin
 //   agent: report, and its modules  tracer: a batch of orders
 //   agent: a result for each order  tracer: another batch, ... and at last an empty one
 #pragma once
@@ -13,7 +13,7 @@
 // Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
 // anyone can see and reach, and a password for each side. The sdt_verdict of calls.h follows.
 #define SDT_AGENT_VARIABLE "SDT_AGENT"
-enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 2, SDT_MAX_NEW_MODULES = 65536 };
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 3, SDT_MAX_NEW_MODULES = 65536 };
 
 struct sdt_hello {
   char password[SDT_WORD_SIZE];
@@ -27,7 +27,7 @@ struct sdt_welcome {
 
 // Where stubs find the agent in one process.
 struct sdt_agent_addresses {
-  uint64_t on_hit;           // takes a recipe in %rax; keeps all but %rax and the flags
+  uint64_t on_hit;           // takes an sdt_site in %rax; keeps all but %rax and the flags
   uint64_t on_loader_event;  // an ordinary function
   uint64_t lease;
   uint64_t generation;  // equal to the thread's own while the thread's slot is its own

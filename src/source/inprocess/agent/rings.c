@@ -4,7 +4,7 @@
 
 enum {
   FAULT_AROUND_BYTES = 65536,
-  OWNER_RECORD_SIZE = sizeof(struct sdt_record) + 3 * sizeof(uint64_t),
+  OWNER_RECORD_SIZE = sizeof(struct hit_record) + 3 * sizeof(uint64_t),
 };
 
 static uint64_t slot_index(const struct writer* writer) {
@@ -16,7 +16,7 @@ static uint64_t home_chunk(const struct writer* writer) {
 }
 
 static uint8_t* chunk_byte(uint64_t position) {
-  return shared_byte(sdt_counter_bytes(&session.geometry) + position);
+  return shared_byte(sdt_chunks_at(&session.geometry) + position);
 }
 
 bool attach_writer(struct writer* writer, struct sdt_slot* slot) {
@@ -33,7 +33,7 @@ static bool point_at(struct writer* writer, uint64_t position) {
   const uint32_t size = session.geometry.chunk_size;
   writer->origin = (uintptr_t)place - position;
   writer->cursor = place;
-  writer->limit = place - position % size + size - sizeof(struct sdt_record);
+  writer->limit = place - position % size + size - sizeof(struct hit_record);
   return true;
 }
 
@@ -42,7 +42,7 @@ static bool resume_queue(struct writer* writer) {
   const uint64_t head = __atomic_load_n(&writer->slot->head, __ATOMIC_ACQUIRE);
   const uint32_t chunk_size = session.geometry.chunk_size;
   const bool is_sound = head != 0 && head % 8 == 0 && head < sdt_chunk_bytes(&session.geometry) &&
-                        head % chunk_size <= chunk_size - sizeof(struct sdt_record);
+                        head % chunk_size <= chunk_size - sizeof(struct hit_record);
   if (!point_at(writer, is_sound ? head : home_chunk(writer) * chunk_size)) return false;
   if (LOAD(writer->slot->has_gap)) writer->limit = writer->cursor;
   return true;
@@ -86,8 +86,9 @@ static bool take_chunk(struct writer* writer) {
     found = claim_chunk_in(word, UINT64_MAX, &chunk);
   }
   if (!found) return false;
-  const uint32_t tag = LOAD(writer->slot->has_gap) ? SDT_TAG_LINK_AFTER_GAP : SDT_TAG_LINK;
-  *(struct sdt_record*)writer->cursor = (struct sdt_record){tag, sizeof(struct sdt_record), chunk};
+  const uint32_t tag =
+      hit_pack(LOAD(writer->slot->has_gap) ? HIT_RECORD_LINK_AFTER_GAP : HIT_RECORD_LINK, 0);
+  *(struct hit_record*)writer->cursor = (struct hit_record){tag, sizeof(struct hit_record), chunk};
   STORE(writer->slot->has_gap, false);
   point_at(writer, chunk * session.geometry.chunk_size);
   publish(writer, writer->cursor);
@@ -95,13 +96,12 @@ static bool take_chunk(struct writer* writer) {
   return true;
 }
 
-static bool announce_owner(struct writer* writer, bool with_time) {
+static bool announce_owner(struct writer* writer, uint64_t time) {
   struct sdt_slot* slot = writer->slot;
   if (!has_room(writer, OWNER_RECORD_SIZE) && !take_chunk(writer)) return false;
-  struct sdt_record* record = (struct sdt_record*)writer->cursor;
+  struct hit_record* record = (struct hit_record*)writer->cursor;
   uint64_t* words = (uint64_t*)(record + 1);
-  const uint64_t time = with_time ? read_clock_with_care() : 0;
-  *record = (struct sdt_record){SDT_TAG_OWNER, OWNER_RECORD_SIZE, time};
+  *record = (struct hit_record){hit_pack(HIT_RECORD_OWNER, 0), OWNER_RECORD_SIZE, time};
   words[0] = LOAD(slot->owner);
   words[1] = LOAD(slot->pid_namespace);
   words[2] = LOAD(slot->level);
@@ -110,14 +110,13 @@ static bool announce_owner(struct writer* writer, bool with_time) {
   return true;
 }
 
-bool make_room(struct writer* writer, const struct sdt_recipe* recipe) {
-  if ((writer->cursor || resume_queue(writer)) &&
-      (LOAD(writer->slot->is_announced) ||
-       announce_owner(writer, (recipe->flags & SDT_RECIPE_TIME) != 0)) &&
-      (has_room(writer, recipe->max_size) || take_chunk(writer))) {
+bool make_room(struct writer* writer, uint32_t size, uint64_t time) {
+  if (size + sizeof(struct hit_record) <= session.geometry.chunk_size &&
+      (writer->cursor || resume_queue(writer)) &&
+      (LOAD(writer->slot->is_announced) || announce_owner(writer, time)) &&
+      (has_room(writer, size) || take_chunk(writer))) {
     return true;
   }
-  count_own(&writer->slot->dropped);
   STORE(writer->slot->has_gap, true);
   writer->limit = writer->cursor;  // so that no smaller record slips in before the link
   return false;

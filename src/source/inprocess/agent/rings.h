@@ -15,9 +15,12 @@ struct writer {
   uint8_t* limit;    // leaves room for a link
   uintptr_t origin;  // the cursor's address less its position among the chunks
   struct sdt_slot* slot;
-  uintptr_t busy_at;    // the stack pointer of the hit in progress, or 0
-  uint64_t claimed_in;  // the generation in which it took the slot
-  uint32_t tid;
+  struct cached_cell* cell_cache;  // may be null
+  uintptr_t busy_at;               // the stack pointer of the hit in progress, or 0
+  uint64_t claimed_in;             // the generation in which it took the slot
+  uint64_t thread;                 // pid << 32 | tid
+  uint64_t time;                   // of the latest hit that needed one
+  bool is_in_other_namespace;
   uint16_t hits_until_retry;  // after a search for a slot has failed
   uint8_t trouble;            // why it failed
 };
@@ -27,8 +30,8 @@ struct writer {
 // False if the slot's counters cannot be mapped.
 bool attach_writer(struct writer* writer, struct sdt_slot* slot);
 
-// Finds room for a record of the recipe; if there is none, counts the hit as dropped.
-bool make_room(struct writer* writer, const struct sdt_recipe* recipe);
+// Finds room for a record with that time. If there is none, the queue has a gap.
+bool make_room(struct writer* writer, uint32_t size, uint64_t time);
 
 #pragma GCC visibility pop
 

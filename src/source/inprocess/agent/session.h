@@ -7,6 +7,8 @@
 #include "shared.h"
 #include "system.h"
 
+enum { CELL_CACHES = 16 };
+
 // On a page that the kernel wipes in a child, which thereby knows that its parent's slots are not
 // its own. That also holds after a fork that runs no pthread_atfork handlers.
 struct process {
@@ -14,22 +16,26 @@ struct process {
   uint64_t pid;
   uint64_t pid_namespace;
   uint64_t tried_calls;
+  uint32_t cell_cache_owners[CELL_CACHES];
   // Apart from what every hit reads.
   __attribute__((aligned(128))) int64_t calls_under_way;
 };
 
 struct session {
   struct sdt_shared* shared;  // null until the tracer has answered
-  const uint32_t* lease;
+  const struct sdt_bulletin* bulletin;
   struct process* process;
   struct sdt_geometry geometry;
+  uint64_t store_at;  // from the end of the header
   bool reads_tsc;
   uint64_t image;
 };
 
 __attribute__((visibility("hidden"))) extern struct session session;
 
-static inline bool tracer_is_alive(void) { return (LOAD(*session.lease) & SDT_LEASE_HOLDER) != 0; }
+static inline bool tracer_is_alive(void) {
+  return (LOAD(session.bulletin->lease) & SDT_LEASE_HOLDER) != 0;
+}
 
 static inline void count_trouble(enum sdt_trouble trouble) {
   if (session.shared) __atomic_fetch_add(&session.shared->troubles[trouble], 1, __ATOMIC_RELAXED);

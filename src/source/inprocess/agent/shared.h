@@ -7,15 +7,16 @@
 
 #include <stdint.h>
 
+#include "hit/native/store.h"
+
 enum {
   SDT_MAX_SLOTS = 4096,
   SDT_MAX_POOL = 2048,
-  SDT_WINDOW_SIZE = 1 << 20,  // what an agent maps at a time; no chunk is larger
-  SDT_MAX_WINDOWS = 2048,
+  SDT_WINDOW_SIZE = HIT_WINDOW,  // what an agent maps at a time; no chunk is larger
+  SDT_MAX_WINDOWS = 4096,
   SDT_EXECS = 256,
   SDT_TRAILS = 128,
   SDT_COUNTERS = 2048,  // in each slot, for the sites with the lowest ids
-  SDT_REGISTERS = 16,   // by DWARF number: ax dx cx bx si di bp sp r8 ... r15
   SDT_STACK_POINTER = 7,
 };
 
@@ -25,16 +26,28 @@ struct sdt_geometry {
   uint32_t pool_count;  // a multiple of 64. The pool's chunks come first, then those of the slots.
   uint32_t chunk_size;  // a power of two
   uint32_t use_tsc;     // times are ticks of the time-stamp counter, not CLOCK_MONOTONIC
-  uint32_t counter_count;  // in each slot: SDT_COUNTERS, or 0 where no recipe counts
+  uint32_t counter_count;  // in each slot: SDT_COUNTERS, or 0 where no question counts sites
+  uint32_t test_count;     // in the bulletin
+  // What the questions will surely use, and so is mapped before a sandbox can prevent that.
+  uint8_t uses_queues;
+  uint8_t uses_heap;
+  uint8_t uses_clock;
+  uint64_t used_tables;  // a bit for each question
+  uint64_t hash_seed;
+  uint64_t pid_namespace;  // the tracer's; 0 if it is not known
+  struct hit_limits limits;
+  struct hit_store_shape store;
 };
 
 // A slot's head is 0 until its first record. No queue ever gets there: chunk 0 is never free.
 // Two cache lines, since processors fetch them in pairs.
 struct __attribute__((aligned(128))) sdt_slot {
-  uint64_t head;     // past the last whole record, counted from the first chunk
-  uint64_t dropped;  // hits that found no room
-  uint64_t owner;    // pid << 32 | tid
+  uint64_t head;   // past the last whole record, counted from the first chunk
+  uint64_t turn;   // odd while a hit is at a table. It only grows, so the tracer can wait out one.
+  uint64_t owner;  // pid << 32 | tid
   uint64_t pid_namespace;
+  hit_ref thread;        // its open starts
+  hit_ref area;          // for the texts of the hit in hand
   uint32_t level;        // 0, or how many interrupted hits lie below the owner's
   uint8_t is_announced;  // the queue has the owner's record
   uint8_t has_gap;       // hits have been dropped since the last record
@@ -43,10 +56,10 @@ struct __attribute__((aligned(128))) sdt_slot {
 
 // What went wrong in any of the agents.
 enum sdt_trouble {
-  // Each of these four counts lost hits.
   SDT_TROUBLE_NO_SLOT,
   SDT_TROUBLE_NO_IDENTITY,
   SDT_TROUBLE_NO_COUNTERS,
+  SDT_TROUBLE_NO_CLOCK,
   SDT_TROUBLE_TOO_NESTED,
   SDT_TROUBLE_NO_ADDRESS_SPACE,
   SDT_TROUBLE_MISSED_LOADS,
@@ -86,7 +99,8 @@ struct sdt_exec {
 // A ticket is 0 for a free note, this for one that is being written, and else never used again.
 #define SDT_TICKET_CLAIMED UINT64_C(1)
 
-// The header. The slots' counters follow it, and then the chunks.
+// The header. The slots' counters follow it, then what the store's offsets refer to, and then the
+// chunks.
 struct __attribute__((aligned(4096))) sdt_shared {
   uint32_t slots_used;    // may run past the number of slots
   uint32_t next_suspect;  // where the search for a dead thread's slot goes on
@@ -94,6 +108,7 @@ struct __attribute__((aligned(4096))) sdt_shared {
   uint64_t fatal_calls;  // those of calls.h that have killed a process
   uint64_t troubles[SDT_TROUBLE_COUNT];
   uint64_t free_chunks[(SDT_MAX_POOL + SDT_MAX_SLOTS) / 64];  // a bit for each
+  struct hit_store store;
   struct sdt_slot slots[SDT_MAX_SLOTS];
   struct sdt_trail trails[SDT_TRAILS];
   uint64_t exec_tickets[SDT_EXECS];
@@ -105,71 +120,41 @@ static inline uint64_t sdt_counter_bytes(const struct sdt_geometry* geometry) {
   return (uint64_t)geometry->slot_count * geometry->counter_count * sizeof(uint64_t);
 }
 
+static inline uint64_t sdt_chunks_at(const struct sdt_geometry* geometry) {
+  return sdt_counter_bytes(geometry) + geometry->store.heap_end;
+}
+
 static inline uint64_t sdt_chunk_bytes(const struct sdt_geometry* geometry) {
   return ((uint64_t)geometry->pool_count + geometry->slot_count) * geometry->chunk_size;
 }
 
 static inline uint64_t sdt_window_count(const struct sdt_geometry* geometry) {
-  return (sdt_counter_bytes(geometry) + sdt_chunk_bytes(geometry) + SDT_WINDOW_SIZE - 1) /
+  return (sdt_chunks_at(geometry) + sdt_chunk_bytes(geometry) + SDT_WINDOW_SIZE - 1) /
          SDT_WINDOW_SIZE;
 }
 
-// A record is a whole number of 64-bit words. The first is this; the second is a time or, in a
-// link, the number of the next chunk. What follows depends on the tag:
-//   a site's id   a word for each step of its recipe; unless the recipe is plain, a word with a
-//                 bit for each step that could not be read, and for each string its length and
-//                 bytes; with a stack, the image, the registers, the address, and a length and
-//                 bytes
-//   owner         the new `owner`, `pid_namespace` and `level`
-struct sdt_record {
-  uint32_t tag;
-  uint32_t size;  // in bytes, with this header
-  uint64_t time;
-};
+// A queue holds records of these kinds, beside those of hits:
+//   HIT_RECORD_OWNER           goes on with the slot's new `owner`, `pid_namespace` and `level`
+//   HIT_RECORD_LINK            has the number of the next chunk in place of a time
+//   HIT_RECORD_LINK_AFTER_GAP  the same, where hits were dropped
+
 // With this bit a time is of CLOCK_MONOTONIC, whatever the geometry says. The bit alone means that
 // the thread could read no clock.
 #define SDT_IN_NANOSECONDS (UINT64_C(1) << 63)
-// In the word of steps that could not be read: a seccomp filter is why.
-#define SDT_READS_FORBIDDEN (UINT64_C(1) << 63)
-#define SDT_TAG_OWNER 0xffffff00U
-#define SDT_TAG_LINK 0xffffff01U
-#define SDT_TAG_LINK_AFTER_GAP 0xffffff02U  // hits were dropped here
 
-// How to get one value: displacement + base + index * scale, then perhaps a load, of which
-// `size` bytes from bit `shift` on count; then perhaps the string that it points at.
-enum { SDT_NONE = 0xff };
-enum {
-  SDT_STEP_THREAD = 1,     // add the thread pointer
-  SDT_STEP_NARROW = 2,     // the address has 32 bits
-  SDT_STEP_MAPPED = 4,     // the load cannot fault
-  SDT_STEP_TYPE_INFO = 8,  // the string's address is the second word at the value
-  SDT_STEP_SIGNED = 16,    // extend it by its sign; a negative length is no length
-};
-struct sdt_step {
-  uint64_t displacement;
-  uint32_t string_limit;  // the most bytes to copy; 0 if it is no string
-  uint8_t base;
-  uint8_t index;
-  uint8_t scale;
-  uint8_t load_size;    // 0 for no load
-  uint8_t length_step;  // SDT_NONE for a string that ends with a NUL
-  uint8_t size;
-  uint8_t shift;
-  uint8_t flags;
+// The commonest programs do not go through the general machine.
+enum sdt_shortcut {
+  SDT_NO_SHORTCUT,
+  SDT_ONLY_COUNTS,      // and the site has a counter
+  SDT_EMITS_REGISTERS,  // at most eight, in the order of their slots
+  SDT_ADDS_REGISTERS,   // the same for at most one key, and a measure that is an integer
 };
 
-// What to do at a hit of one site. It lies beside the site's stub, and its steps follow it.
-enum {
-  SDT_RECIPE_COUNT = 1,  // raise the site's counter, and write no record
-  SDT_RECIPE_TIME = 2,
-  SDT_RECIPE_PLAIN = 4,  // every step is just a register, and there is no stack
-};
-struct sdt_recipe {
-  uint32_t site;
-  uint32_t max_size;    // of its record
-  uint32_t stack_size;  // the most bytes of the stack to copy
-  uint8_t step_count;
-  uint8_t flags;
+// A site of one question. It lies beside its stub, and the steps of its program follow it.
+struct sdt_site {
+  uint32_t id;
+  uint8_t shortcut;
+  uint8_t shares_time;  // an earlier site of this hit has read the clock
   // For undoing the patch once the tracer has gone. An address is 0 where there is nothing to do.
   uint8_t byte_when_off;
   uint8_t byte_when_on;
@@ -179,7 +164,22 @@ struct sdt_recipe {
   uint64_t constants_start;
   uint64_t constants_end;
   uint64_t address;  // of the marker
+  uint64_t tags;     // of its record, for SDT_EMITS_REGISTERS
 };
+
+// What agents can only read. The tests of all filters follow it.
+struct sdt_bulletin {
+  uint32_t lease;
+  uint32_t rest_of_lease[31];
+  uint64_t tick_length;  // in nanoseconds, with 32 bits of fraction
+  // One moment by both clocks.
+  uint64_t ticks;
+  uint64_t nanoseconds;
+};
+
+static inline uint64_t sdt_bulletin_size(const struct sdt_geometry* geometry) {
+  return sizeof(struct sdt_bulletin) + geometry->test_count * sizeof(struct hit_test);
+}
 
 // The agent's bit in a semaphore; the kernel counts in the low ones.
 #define SDT_AGENT_SEMAPHORE_BIT 0x1000

@@ -6,14 +6,15 @@
 enum {
   // Under a limit on address space, the windows take at most this part of it.
   SHARE_OF_LIMIT = 16,
-  FEWEST_WINDOWS = 4,
+  FEWEST_WINDOWS = 6,
   // How many more threads a process is readied for, if it can map nothing later.
   SLOTS_AHEAD = 1024,
+  HEAP_WINDOWS_AHEAD = 128,
   // A process at its limit looks only now and then whether that has changed.
   REFUSALS_BETWEEN_TRIES = 4096,
 };
 
-static uint8_t* windows[SDT_MAX_WINDOWS];
+uint8_t* windows[SDT_MAX_WINDOWS];
 static uint64_t windows_mapped;
 static uint64_t address_space_limit = RLIM_INFINITY;
 static int32_t refusals_left;
@@ -78,7 +79,7 @@ static uint8_t* map_window(uint64_t index, int fd) {
   return window;
 }
 
-uint8_t* shared_byte(uint64_t offset) {
+uint8_t* map_shared_byte(uint64_t offset) {
   const uint64_t index = offset / SDT_WINDOW_SIZE;
   uint8_t* window = __atomic_load_n(&windows[index], __ATOMIC_ACQUIRE);
   if (!window && __atomic_sub_fetch(&refusals_left, 1, __ATOMIC_RELAXED) < 0) {
@@ -99,12 +100,28 @@ static void map_first_windows(uint64_t count, int fd) {
   const struct sdt_geometry* geometry = &session.geometry;
   const uint64_t slots =
       smaller((uint64_t)LOAD(session.shared->slots_used) + SLOTS_AHEAD, geometry->slot_count);
-  const uint64_t counters = windows_for(slots * geometry->counter_count * sizeof(uint64_t));
+  const uint64_t store = sdt_counter_bytes(geometry) / SDT_WINDOW_SIZE;
+  const uint64_t chunks = sdt_chunks_at(geometry) / SDT_WINDOW_SIZE;
   const uint64_t pool = windows_for((uint64_t)geometry->pool_count * geometry->chunk_size);
-  const uint64_t homes = counters > 0 ? 0 : windows_for(slots * geometry->chunk_size);
+  const uint64_t heap = store + geometry->store.heap_start / SDT_WINDOW_SIZE;
+  const uint64_t heap_used = smaller(LOAD(session.shared->store.heap_used), UINT32_MAX);
+  const struct {
+    uint64_t first, count;
+  } parts[] = {
+      {0, windows_for(slots * geometry->counter_count * sizeof(uint64_t))},
+      {chunks + pool, geometry->uses_queues ? windows_for(slots * geometry->chunk_size) : 0},
+      {chunks, geometry->uses_queues ? pool : 0},
+      {heap, geometry->uses_heap
+                 ? smaller(windows_for(heap_used) + HEAP_WINDOWS_AHEAD, chunks - heap)
+                 : 0},
+  };
+  for (uint64_t question = 0; question < HIT_MAX_QUESTIONS; ++question) {
+    if ((geometry->used_tables >> question & 1) && !map_window(store + question, fd)) return;
+  }
   for (uint64_t i = 0; i < count; ++i) {
-    if (i < homes && !map_window(pool + i, fd)) return;
-    if (i < (counters > 0 ? counters : pool) && !map_window(i, fd)) return;
+    for (size_t part = 0; part < sizeof parts / sizeof *parts; ++part) {
+      if (i < parts[part].count && !map_window(parts[part].first + i, fd)) return;
+    }
   }
 }
 

@@ -1,7 +1,7 @@
-// The kernel half of sdt-trace. One program serves every question: `config` says what is asked,
-// and each probe's cookie leads to a table of its operands.
+// The kernel half of sdt-trace. One program serves every run: `config` says what the run needs, and
+// each probe's cookie leads to the hit programs of its sites.
 //
-//   on_hit:  target? -> read operands -> pair with a start -> filter -> count, or send
+//   on_hit:  target? -> run each site's hit program
 //   on_gate: holds a thread that has loaded a file, or is about to fork, while the tracer attaches
 //   on_fork, on_exec, on_exit: keep track of the target's processes and threads
 //   on_signal: tells of a process that a breakpoint may have killed
@@ -12,13 +12,13 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 SEC("uprobe.s")
-int on_counted_hit(struct pt_regs* regs) { return handle_hit(ONLY_COUNT, count_step, regs); }
+int on_counted_hit(struct pt_regs* regs) { return handle_hit(ONLY_COUNT, count_stop, regs); }
 
 SEC("uprobe.s")
-int on_sent_hit(struct pt_regs* regs) { return handle_hit(ONLY_SEND, send_step, regs); }
+int on_sent_hit(struct pt_regs* regs) { return handle_hit(ONLY_SEND, send_stop, regs); }
 
 SEC("uprobe.s")
-int on_hit(struct pt_regs* regs) { return handle_hit(ANY_WORK, any_step, regs); }
+int on_hit(struct pt_regs* regs) { return handle_hit(ANY_WORK, any_stop, regs); }
 
 static __always_inline int is_semaphore_up(__u64 address) {
   __u16 count = 0;
@@ -29,14 +29,14 @@ static __always_inline int is_semaphore_up(__u64 address) {
 SEC("uprobe.s")
 int on_gate(struct pt_regs* regs) {
   const __u64 cookie = bpf_get_attach_cookie(regs);
-  const __u32 kind = cookie & STEP_FIELD_MASK;
+  const __u32 kind = cookie & STOP_FIELD_MASK;
   const __s64 to_semaphore = (__s64)cookie >> GATE_SEMAPHORE_SHIFT;
   const __u32 pid = current_pid();
   if (state.is_off || pid == 0 || pid == config.tracer_pid) return 0;
   if (config.follows_members && (!is_member(pid) || is_launcher(pid))) return 0;
-  if (to_semaphore != 0 && is_semaphore_up(regs->all[REG_IP] + to_semaphore)) return 0;
+  if (to_semaphore != 0 && is_semaphore_up(regs->ip + to_semaphore)) return 0;
   if (kind == NOTICE_FORKING && *(volatile __u32*)&state.is_wide) return 0;
-  if (!config.is_supervised || !hold_by_signal()) hold(kind, pid, regs->all[REG_IP]);
+  if (!config.is_supervised || !hold_by_signal()) hold(kind, pid, regs->ip);
   return 0;
 }
 
@@ -53,7 +53,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
   }
   const __u32 membership = MEMBER_WIDE;
   if (bpf_map_update_elem(&members, &pid, &membership, BPF_ANY) != 0) {
-    COUNT_LOSS(members);
+    COUNT_TROUBLE(members);
   } else if (!config.is_supervised) {
     notify_or_count(NOTICE_FORKED, pid);
   }
@@ -62,7 +62,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
 
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args* context) {
-  forget_starts(context->args[1]);  // the id that the thread had: it now has the leader's
+  forget_thread(context->args[1]);  // the id that the thread had: it now has the leader's
   const __u32 pid = current_pid();
   __u32* membership = config.follows_members ? bpf_map_lookup_elem(&members, &pid) : NULL;
   if (!membership) {
@@ -86,7 +86,7 @@ int on_signal(struct bpf_raw_tracepoint_args* context) {
   if (!trap.is_member && !hears_strangers()) return 0;
   if (origin == FROM_KERNEL) {
     const struct pt_regs* regs = (void*)bpf_task_pt_regs(bpf_get_current_task_btf());
-    trap.address = word_at((kernel_pointer)&regs->all[REG_IP]) - 1;
+    trap.address = word_at((kernel_pointer)&regs->ip) - 1;
     bpf_probe_read_user(trap.code, sizeof trap.code, (const void*)sample_start(trap.address));
   } else {
     const int is_fatal = word_at(context->args[2]) == 0;  // its handler is SIG_DFL
@@ -100,14 +100,14 @@ int on_signal(struct bpf_raw_tracepoint_args* context) {
 
 SEC("raw_tp/sched_process_exit")
 int on_exit(struct bpf_raw_tracepoint_args* context) {
-  forget_starts(current_thread());
+  forget_thread(current_thread());
   const __u32 pid = current_pid();
   const kernel_pointer shared = word_at(CURRENT(task_signal));
   if (int_at(MEMBER(shared, signal_live)) == 0) {
     if (pid == config.tracer_pid) state.is_off = 1;
     if (pid == state.narrow_root) state.narrow_root = 0;
     const int was_member = config.follows_members && bpf_map_delete_elem(&members, &pid) == 0;
-    const int was_known = config.stack_size && bpf_map_delete_elem(&introduced, &pid) == 0;
+    const int was_known = config.limits.stack_size && bpf_map_delete_elem(&introduced, &pid) == 0;
     if (was_member || was_known) notify(NOTICE_EXITED, pid, 0);
   } else if (is_member(pid) && current_tid() == pid &&
              !(int_at(MEMBER(shared, signal_flags)) & SIGNAL_GROUP_EXIT)) {

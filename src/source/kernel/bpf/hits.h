@@ -1,64 +1,47 @@
 // From a probe's cookie to the answer: each site at the address, in order.
 #pragma once
 
-#include "operands.h"
-#include "pairs.h"
+#include "cells.h"
 #include "processes.h"
-#include "totals.h"
-
-struct pt_regs {
-  __u64 all[REG_COUNT];
-};
-
-// The hit's record, and its start's if it has one, are in the workspace.
-__noinline int judge(__u32 slot, __u32 spec_index) {
-  struct workspace* work = workspace_at(slot);
-  const struct spec* spec = spec_at(spec_index);
-  if (!work || !spec) return 0;
-  const __u32 start_spec_index = config.pairs ? start_record(work)->spec : spec_index;
-  const struct spec* start_spec = config.pairs ? spec_at(start_spec_index) : spec;
-  if (!start_spec) return 0;
-
-  work->met_unreadable = work->met_cut_string = 0;
-  if (!config.test_count || (spec->is_unfiltered | start_spec->is_unfiltered) ||
-      passes_filter(work, slot, spec->binding, start_spec->binding)) {
-    const int is_forwarded = spec->is_forwarded | start_spec->is_forwarded;
-    if (config.answer == ANSWER_EVENTS || is_forwarded) {
-      const __u64 size = work->size + (config.pairs ? start_record(work)->size : 0);
-      if (send(hit_record(work), at_most(size, config.area_limit)) != 0) COUNT_LOSS(events);
-      if (is_forwarded) return 0;
-    } else {
-      add_to_totals(slot, spec_index, start_spec_index);
-    }
-  }
-  if (work->met_unreadable) COUNT_LOSS(unreadable);
-  if (config.has_text_tests && work->met_cut_string) COUNT_LOSS(cut_strings);
-  return 0;
-}
+#include "starts.h"
+#include "target.h"
 
 // The verifier goes over all the code that a program could call before it drops any, so the two
-// most common questions have entry points of their own, which call little.
+// most common runs have entry points of their own, which call little.
 enum work_kind { ONLY_COUNT, ONLY_SEND, ANY_WORK };
 
-static __always_inline void fire(enum work_kind kind, __u32 slot, __u64 step) {
-  const __u32 site = step & STEP_FIELD_MASK;
-  const __u32 spec_index = step >> STEP_SPEC_SHIFT & STEP_FIELD_MASK;
-  if (kind == ONLY_COUNT) return count_site(site);
-  fill_record(slot, site, spec_index);
-  struct workspace* work = workspace_at(slot);
-  if (!work) return;
-  if (work->size >= config.text_limit) COUNT_LOSS(crowded);
-  if (kind == ONLY_SEND) {
-    if (send(hit_record(work), at_most(work->size, config.area_limit))) COUNT_LOSS(events);
+static __always_inline long perform_next(struct hit* hit, __u32 features) {
+  const __u32 index = hit->on.next_step;
+  const struct hit_step* step = bpf_map_lookup_elem(&steps, &index);
+  const int distance = step ? hit_perform(hit, step, features) : 0;
+  hit->on.next_step += distance;
+  return distance == 0 ? LOOP_DONE : LOOP_ON;
+}
+
+static long perform_sending(__u32 turn, struct hit** hit) { return perform_next(*hit, 0); }
+static long perform_any(__u32 turn, struct hit** hit) { return perform_next(*hit, HIT_EVERYTHING); }
+
+static __always_inline void fire(enum work_kind kind, __u32 slot, __u64 stop) {
+  const __u32 site = stop & STOP_FIELD_MASK;
+  if (kind == ONLY_COUNT) {
+    count_site(site);
     return;
   }
-  const struct spec* spec = config.pairs || config.stack_size ? spec_at(spec_index) : NULL;
-  if (spec && config.stack_size && !spec->is_end) capture_stack(slot, spec->word_size);
-  if (config.pairs && spec && !spec->is_end) {
-    open_start(slot, spec_index);
-  } else if (!config.pairs || close_start(slot, spec_index)) {
-    judge(slot, spec_index);
+  const __u32 program = stop >> STOP_PROGRAM_SHIFT & STOP_FIELD_MASK;
+  const struct hit_step* first = bpf_map_lookup_elem(&steps, &program);
+  struct workspace* work = workspace_at(slot);
+  if (!first) return;
+  if (!work) {
+    lose(first->detail, HIT_LOST_EVENTS);
+    return;
   }
+  struct hit* hit = &work->hit;
+  hit_begin(hit, first, site);
+  hit->on.next_step = program + 1;
+  // The tables' keys are as long as the longest question's.
+  if (kind == ANY_WORK && hit_uses(HIT_KEYS)) __builtin_memset(&hit->key, 0, sizeof hit->key);
+  bpf_loop(HIT_MAX_STEPS, kind == ONLY_SEND ? perform_sending : perform_any, &hit, 0);
+  hit_finish(hit);
 }
 
 // `code` is one of x86's condition codes: the odd ones negate the even ones.
@@ -72,14 +55,14 @@ static __always_inline int meets_condition(__u64 flags, __u64 code) {
 
 // A waypoint leaves a mark on its frame, which the site that it leads to takes in place of firing.
 __noinline int set_mark(__u64 frame, __u32 way, __u32 is_set) {
-  const struct place place = {.thread = current_thread(), .group = way, .position = frame};
+  const struct hit_place place = {current_thread(), way, frame};
   const __u8 mark = 1;
   if (is_set) return bpf_map_update_elem(&loop_marks, &place, &mark, BPF_ANY) == 0;
   return bpf_map_delete_elem(&loop_marks, &place) == 0;
 }
 
 struct chain {
-  __u64 step, flags, stack_pointer;
+  __u64 stop, flags, stack_pointer;
   __u32 slot;
   __u32 taken;  // the marks that this hit took: a function has a site for each of its names
 };
@@ -90,61 +73,59 @@ static __always_inline int takes_mark(struct chain* chain, __u64 frame, __u32 wa
   return chain->taken & way;
 }
 
-static __always_inline long take_step(enum work_kind kind, struct chain* chain) {
-  const __u64 step = chain->step;
-  const __u64 condition = step >> STEP_CONDITION_SHIFT & 31;
-  const __u64 frame = chain->stack_pointer + (step >> STEP_FRAME_SHIFT) * 8;
+static __always_inline long take_stop(enum work_kind kind, struct chain* chain) {
+  const __u64 stop = chain->stop;
+  const __u64 condition = stop >> STOP_CONDITION_SHIFT & 31;
+  const __u64 frame = chain->stack_pointer + (stop >> STOP_FRAME_SHIFT) * 8;
   const int is_met = condition == CONDITION_ALWAYS || meets_condition(chain->flags, condition);
-  if (step & STEP_IS_WAYPOINT) {
-    if (step & WAY_FRESH_CALL) set_mark(frame, WAY_JOINS, 0);
-    if (is_met && (step & WAY_JOINS)) set_mark(frame, WAY_JOINS, 1);
-    if (is_met && (step & WAY_LOOPS)) set_mark(chain->stack_pointer, WAY_LOOPS, 1);
+  if (stop & STOP_IS_WAYPOINT) {
+    if (stop & WAY_FRESH_CALL) set_mark(frame, WAY_JOINS, 0);
+    if (is_met && (stop & WAY_JOINS)) set_mark(frame, WAY_JOINS, 1);
+    if (is_met && (stop & WAY_LOOPS)) set_mark(chain->stack_pointer, WAY_LOOPS, 1);
     return LOOP_DONE;
   }
-  const __u32 way = step & STEP_HEEDS_LOOPS ? WAY_LOOPS : WAY_JOINS;
-  const __u64 heeds = step & (STEP_HEEDS_LOOPS | STEP_HEEDS_JOINS);
-  if (is_met && !(heeds && takes_mark(chain, frame, way))) fire(kind, chain->slot, step);
-  if (!(step & STEP_HAS_NEXT)) return LOOP_DONE;
-  const __u32 site = step & STEP_FIELD_MASK;
-  const __u64* next = bpf_map_lookup_elem(&next_steps, &site);
+  const __u32 way = stop & STOP_HEEDS_LOOPS ? WAY_LOOPS : WAY_JOINS;
+  const __u64 heeds = stop & (STOP_HEEDS_LOOPS | STOP_HEEDS_JOINS);
+  if (is_met && !(heeds && takes_mark(chain, frame, way))) fire(kind, chain->slot, stop);
+  if (!(stop & STOP_HAS_NEXT)) return LOOP_DONE;
+  const __u32 site = stop & STOP_FIELD_MASK;
+  const __u64* next = bpf_map_lookup_elem(&next_stops, &site);
   if (!next) return LOOP_DONE;
-  chain->step = *next;
+  chain->stop = *next;
   return LOOP_ON;
 }
 
-static long count_step(__u32 turn, struct chain* chain) { return take_step(ONLY_COUNT, chain); }
-static long send_step(__u32 turn, struct chain* chain) { return take_step(ONLY_SEND, chain); }
-static long any_step(__u32 turn, struct chain* chain) { return take_step(ANY_WORK, chain); }
+static long count_stop(__u32 turn, struct chain* chain) { return take_stop(ONLY_COUNT, chain); }
+static long send_stop(__u32 turn, struct chain* chain) { return take_stop(ONLY_SEND, chain); }
+static long any_stop(__u32 turn, struct chain* chain) { return take_stop(ANY_WORK, chain); }
 
 // Gives NO_SLOT if all are in use.
-static __always_inline __u32 prepare_workspace(struct pt_regs* regs, __u32 pid) {
+static __always_inline __u32 prepare_workspace(const volatile struct pt_regs* regs, __u32 pid) {
   const __u32 slot = take_slot();
   struct workspace* work = workspace_at(slot);
   if (!work) return NO_SLOT;
-#pragma unroll
-  for (int i = 0; i < REG_COUNT; ++i) work->registers[i] = ((volatile __u64*)regs->all)[i];
-  work->pid = pid;
-  work->tid = current_tid();
-  if (config.answer == ANSWER_EVENTS || config.pairs) work->time = bpf_ktime_get_ns();
+  __u64* out = work->hit.on.registers;
+  *out++ = regs->ax, *out++ = regs->dx, *out++ = regs->cx, *out++ = regs->bx;
+  *out++ = regs->si, *out++ = regs->di, *out++ = regs->bp, *out++ = regs->sp;
+  *out++ = regs->r8, *out++ = regs->r9, *out++ = regs->r10, *out++ = regs->r11;
+  *out++ = regs->r12, *out++ = regs->r13, *out++ = regs->r14, *out++ = regs->r15;
+  *out = regs->ip;
+  work->hit.on.slot = slot;
+  work->hit.on.thread = (__u64)pid << 32 | current_tid();
+  if (config.is_timed) work->hit.time = bpf_ktime_get_ns();
+  if (config.tells_of_threads && !find_thread()) add_thread(work->hit.on.thread);
   return slot;
 }
 
-// The verifier allows calls 8 deep, callbacks included, and the longest way from here is 7.
-static __always_inline int handle_hit(enum work_kind kind, void* step_callback,
-                                      struct pt_regs* regs) {
-  struct chain chain = {bpf_get_attach_cookie(regs), regs->all[REG_FLAGS], regs->all[REG_SP]};
+static __always_inline int handle_hit(enum work_kind kind, void* callback, struct pt_regs* regs) {
+  struct chain chain = {bpf_get_attach_cookie(regs), regs->flags, regs->sp};
   const __u32 pid = current_pid();
-  if (!listens_to(pid, chain.step)) return 0;
-  if (kind == ANY_WORK && config.stack_size) introduce_mappings(pid, regs->all[REG_IP]);
-  if (kind != ONLY_COUNT) {
-    chain.slot = prepare_workspace(regs, pid);
-    if (chain.slot == NO_SLOT) {
-      COUNT_LOSS(events);
-      if (kind == ANY_WORK) forget_starts(current_thread());  // or they might meet the wrong ends
-      return 0;
-    }
-  }
-  bpf_loop(MAX_LOOP_TURNS, step_callback, &chain, 0);
-  if (kind != ONLY_COUNT) release_slot(chain.slot);
+  if (!listens_to(pid, chain.stop)) return 0;
+  if (kind == ANY_WORK && hit_uses(HIT_STACKS)) introduce_mappings(pid, regs->ip);
+  if (kind != ONLY_COUNT) chain.slot = prepare_workspace(regs, pid);
+  // Its open starts might else meet the wrong ends.
+  if (kind == ANY_WORK && chain.slot == NO_SLOT) forget_thread(current_thread());
+  bpf_loop(MAX_LOOP_TURNS, callback, &chain, 0);
+  if (kind != ONLY_COUNT && chain.slot != NO_SLOT) release_slot(chain.slot);
   return 0;
 }

@@ -28,36 +28,31 @@ struct state state;
     __uint(max_entries, PAGE_BYTES);    \
   } name SEC(".maps")
 
-// Threads go by the kernel's own ids here, which no pid namespace changes.
-struct place {
-  __u32 thread;
-  __u32 group;
-  __u64 position;  // a stack pointer, or a depth of nesting
-};
-
 struct known_mappings {
   __u64 exec_id, code_pages, holds;
 };
 
-HASH(specs, __u32, struct spec);
-HASH(tests, __u32, struct test);
-ARRAY(next_steps, BPF_F_MMAPABLE, __u64);
+ARRAY(steps, BPF_F_MMAPABLE, struct hit_step);
+ARRAY(tests, 0, struct hit_test);
+ARRAY(next_stops, BPF_F_MMAPABLE, __u64);
 ARRAY(site_counts, BPF_F_MMAPABLE, __u64);
-ARRAY(workspaces, 0, struct workspace);
-HASH(loop_marks, struct place, __u8);
+ARRAY(workspaces, 0, __u64);
+// Here and in `starts`, threads go by the kernel's own ids, which no pid namespace changes.
+HASH(loop_marks, struct hit_place, __u8);
 
 RING(events);
-HASH(even_rows, struct row_key, struct row);
-HASH(odd_rows, struct row_key, struct row);
-HASH(threads, __u32, struct open_starts);
-HASH(starts, struct place, struct record);
+RING(key_texts);
+HASH(even_cells, struct hit_cell_key, struct hit_cell);
+HASH(odd_cells, struct hit_cell_key, struct hit_cell);
+HASH(threads, __u32, struct thread);
+HASH(starts, struct hit_place, struct hit_record);
 
 RING(notices);
 HASH(members, __u32, __u32);   // pid -> membership
 HASH(signalled, __u32, __u8);  // threads whose next HOLD_SIGNAL is ours
 HASH(introduced, __u32, struct known_mappings);
 
-#define COUNT_LOSS(kind) __sync_fetch_and_add(&state.losses.kind, 1)
+#define COUNT_TROUBLE(kind) __sync_fetch_and_add(&state.troubles.kind, 1)
 
 // What bpf_loop() wants from its callback.
 enum { LOOP_ON, LOOP_DONE };

@@ -10,7 +10,7 @@ struct numbering {
 
 static long try_namespace(__u32 level, struct numbering* numbering) {
   const kernel_pointer entry =
-      MEMBER(numbering->pid, pid_numbers) + level * config.offsets.upid_size;
+      MEMBER(numbering->pid, pid_numbers) + level * state.offsets.upid_size;
   const kernel_pointer space = word_at(MEMBER(entry, upid_ns));
   if (int_at(MEMBER(space, namespace_inum)) != config.pid_namespace) return LOOP_ON;
   numbering->number = int_at(MEMBER(entry, upid_nr));
@@ -52,9 +52,9 @@ static __always_inline int is_launcher(__u32 pid) {
 static __always_inline int listens_to(__u32 pid, __u64 cookie) {
   if (state.is_off) return 0;
   if (!config.follows_members) return pid != config.tracer_pid;
-  if (pid == state.narrow_root && pid != 0) return (cookie & STEP_IS_NARROW) != 0;
+  if (pid == state.narrow_root && pid != 0) return (cookie & STOP_IS_NARROW) != 0;
   const __u32* membership = bpf_map_lookup_elem(&members, &pid);
-  return membership && *membership == (cookie & STEP_IS_NARROW ? MEMBER_NARROW : MEMBER_WIDE);
+  return membership && *membership == (cookie & STOP_IS_NARROW ? MEMBER_NARROW : MEMBER_WIDE);
 }
 
 static __always_inline long notify(__u32 kind, __u32 pid, __u32 ticket) {
@@ -64,7 +64,7 @@ static __always_inline long notify(__u32 kind, __u32 pid, __u32 ticket) {
 
 // For news that does not hold the thread, but that the tracer needs to probe it.
 static __always_inline void notify_or_count(__u32 kind, __u32 pid) {
-  if (notify(kind, pid, 0) != 0) COUNT_LOSS(holds);
+  if (notify(kind, pid, 0) != 0) COUNT_TROUBLE(holds);
 }
 
 // Strangers may take only half of the ring.
@@ -121,7 +121,7 @@ __noinline int hold(__u32 kind, __u32 pid, __u64 readable_address) {
     if (may_go_on(&wait)) return 0;
     state.is_stalled = 1;
   }
-  COUNT_LOSS(holds);
+  COUNT_TROUBLE(holds);
   return 0;
 }
 
@@ -130,7 +130,7 @@ __noinline int hold(__u32 kind, __u32 pid, __u64 readable_address) {
 enum { MAX_HOLDS_FOR_MAPPINGS = 256 };
 
 __noinline int introduce_mappings(__u32 pid, __u64 readable_address) {
-  if (!config.stack_size || config.is_supervised || pid == 0) return 0;
+  if (!config.limits.stack_size || config.is_supervised || pid == 0) return 0;
   struct known_mappings now = {
       .exec_id = word_at(CURRENT(task_self_exec_id)),
       .code_pages = word_at(MEMBER(word_at(CURRENT(task_mm)), mm_exec_vm)),

@@ -10,6 +10,13 @@ enum { SIGNAL_GROUP_EXIT = 4, SIGNAL_TRAP = 5, MM_HAS_UPROBES = 1 << 19 };
 // In a siginfo_t, and the values of its si_code.
 enum { INFO_CODE_AT = 8, INFO_SENDER_AT = 16, FROM_KILL = 0, FROM_KERNEL = 0x80 };
 
+struct pt_regs {
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+  __u64 ip, cs, flags, sp, ss;
+};
+
+static __always_inline __u32 current_thread(void) { return bpf_get_current_pid_tgid(); }
+
 // Both give 0 on failure.
 static __always_inline __u64 word_at(kernel_pointer address) {
   __u64 word;
@@ -24,7 +31,7 @@ static __always_inline __u32 int_at(kernel_pointer address) {
 }
 
 // MEMBER(task, task_mm) is the address of task->mm.
-#define MEMBER(object, name) ((object) + config.offsets.name)
+#define MEMBER(object, name) ((object) + state.offsets.name)
 #define CURRENT(name) MEMBER(bpf_get_current_task(), name)
 
 // Whether the kernel has put breakpoints into the current process, for any tracer.
@@ -36,6 +43,6 @@ static __always_inline int has_uprobes(void) {
 static __always_inline int is_own_signal(kernel_pointer info) {
   const kernel_pointer pid = word_at(MEMBER(word_at(CURRENT(task_group_leader)), task_thread_pid));
   const kernel_pointer innermost =
-      MEMBER(pid, pid_numbers) + int_at(MEMBER(pid, pid_level)) * config.offsets.upid_size;
+      MEMBER(pid, pid_numbers) + int_at(MEMBER(pid, pid_level)) * state.offsets.upid_size;
   return int_at(info + INFO_SENDER_AT) == int_at(MEMBER(innermost, upid_nr));
 }

@@ -6,7 +6,7 @@ namespace sdt {
 
 bool may_use_kernel_engine() { return false; }
 
-std::unique_ptr<Engine> make_kernel_engine(const EngineSetup& /*setup*/) {
+std::unique_ptr<Source> make_kernel_engine(const SourceSetup& /*setup*/) {
   throw Error({.cause = "the kernel engine runs only on x86-64",
                .remedy = "use sdt-attach with perf or tracefs"});
 }

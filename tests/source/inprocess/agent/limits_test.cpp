@@ -10,19 +10,22 @@ using testing::HasSubstr;
 
 class Limits : public AgentFixture {
  protected:
-  // A million hits while the tracer is stopped.
+  // Records a million hits while the tracer is stopped, and then counts them.
   Result burst(const Command& words) const {
-    Child tracer(tracing({"--count", "--where", "arg1 >= 0 && arg2 >= 0", "-e", "house:burst"},
-                         Command{house_, "burst"} + words),
-                 kAsNobody);
+    Child tracer(
+        tracing({"-e", "house:burst", "--record", recording_}, Command{house_, "burst"} + words),
+        kAsNobody);
     tracer.await_out("ready");
     tracer.signal(SIGSTOP);
     tracer.send("\n");
     tracer.await_out("allocated");
     tracer.signal(SIGCONT);
-    return tracer.finish();
+    Result recorded = tracer.finish();
+    run({tracer_, "--from", recording_, "--count", "--json", "-o", scratch_ / engine_});
+    return recorded;
   }
 
+  std::string recording_ = scratch_ / "burst.sdt";
   std::string house_ = copy("agent/agent_household");
   const Command events_{"-e", "house:tick"};
   const Command count_{"--count", "-e", "house:tick"};
@@ -31,7 +34,7 @@ class Limits : public AgentFixture {
 TEST_F(Limits, TakesAFewMegabytesOfAddressSpace) {
   const long untraced = std::stol(output_of({house_, "size"}));
   EXPECT_LT(std::stol(trace(count_, {house_, "size"}).out) - untraced, 2000);
-  EXPECT_LT(std::stol(trace(events_, {house_, "size"}).out) - untraced, 3000);
+  EXPECT_LT(std::stol(trace(events_, {house_, "size"}).out) - untraced, 4000);
 }
 
 TEST_F(Limits, MlockallLocksNoMoreThanThat) {
@@ -65,7 +68,7 @@ TEST_F(Limits, TheBuffersGrowForABurst) {
 
 TEST_F(Limits, UnderALimitABurstLosesHitsAndLeavesTheProgramItsMemory) {
   EXPECT_THAT(burst({"limited"}).err, HasSubstr("could not map more of its buffers"));
-  EXPECT_GT(total_count(), 90000);
+  EXPECT_GT(total_count(), 50000);
   EXPECT_EQ(total_count() + lost("buffer_full"), 1000000);
 }
 

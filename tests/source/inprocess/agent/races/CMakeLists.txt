@@ -22,9 +22,10 @@ add_custom_target(rings_races)
 # With WEAKENED, the writer has no ordering of that kind, and the sanitizer must find the race.
 function(add_race_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "WEAKENED" "")
-  add_library(${name}_writer OBJECT ${engine}/agent/fetch.c ${engine}/agent/gate.c
+  add_library(${name}_writer OBJECT ${engine}/agent/memory.c ${engine}/agent/gate.c
               ${engine}/agent/hit.c ${engine}/agent/rings.c ${engine}/agent/slots.c)
   target_compile_definitions(${name}_writer PRIVATE _GNU_SOURCE)
+  target_include_directories(${name}_writer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE ${name}_writer rings_race_driver rings_race_reader)
   add_dependencies(rings_races ${name})

@@ -24,10 +24,11 @@ struct Checker : RingSink {
   void on_owner(std::uint32_t, const RingOwner&) override {}
   void on_gap(std::uint32_t) override {}
   bool on_hit(const RawHit& hit) override {
-    if (hit.body.size() != 2 || hit.body[1] != ~hit.body[0]) return false;
-    std::uint64_t& next = next_of_thread.at(hit.body[0] / kHitsOfThread);
-    if (hit.body[0] < next) return false;
-    next = hit.body[0] + 1;
+    const auto values = hit.record.subspan(hit_words_at(2) / 8);
+    if (values.size() != 2 || values[1] != ~values[0]) return false;
+    std::uint64_t& next = next_of_thread.at(values[0] / kHitsOfThread);
+    if (values[0] < next) return false;
+    next = values[0] + 1;
     ++delivered;
     return true;
   }
@@ -71,8 +72,11 @@ int main() {
   }
   waves.join();
   reader.read(SIZE_MAX);
-  std::printf("%lu delivered, %lu lost, %lu damaged\n", checker.delivered, reader.lost(),
-              reader.damaged());
-  const bool adds_up = checker.delivered + reader.lost() == kWaves * kThreadsInWave * kHitsOfThread;
+  std::uint64_t lost = 0;
+  for (const auto& stripe : memory.shared().store.losses[0]) {
+    lost += stripe[HIT_LOST_EVENTS] + stripe[HIT_LOST_THREADS_FULL];
+  }
+  std::printf("%lu delivered, %lu lost, %lu damaged\n", checker.delivered, lost, reader.damaged());
+  const bool adds_up = checker.delivered + lost == kWaves * kThreadsInWave * kHitsOfThread;
   return adds_up && reader.damaged() == 0 ? 0 : 1;
 }

@@ -1,0 +1,223 @@
+#include "commands/trace/inquiry.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "catalog/selector.h"
+#include "commands/trace/flag_values.h"
+
+namespace sdt {
+namespace {
+
+constexpr std::chrono::seconds kDefaultMetricsInterval{15};
+constexpr std::chrono::seconds kDefaultLiveInterval{1};
+
+// A bare name is another probe of the same provider or function.
+std::vector<Description> parse_ends(const QuestionFlags& flags,
+                                    const std::vector<Description>& starts) {
+  std::vector<Description> ends;
+  for (const std::string& text : flags.latency) {
+    if (starts.empty()) {
+      throw wrong_flag("--latency", "there is no probe to start from", "select one with -e");
+    }
+    if (text.substr(0, text.find('(')).find(':') != std::string::npos || trim(text).empty()) {
+      ends.push_back(parse_description(text));
+      continue;
+    }
+    for (const Description& start : starts) {
+      Description end = parse_description(
+          start.is_marker ? fmt::format("{}:{}", start.provider, text)
+                          : fmt::format("{}:{}:{}", start.module, start.function, text));
+      end.module = start.module;
+      ends.push_back(std::move(end));
+    }
+  }
+  return ends;
+}
+
+std::vector<Column> parse_keys(const std::vector<std::string>& lists) {
+  std::vector<Column> keys = parse_columns("--by", lists);
+  // Totals are always by probe.
+  std::erase_if(keys, [](const Column& key) { return key.name == "probe"; });
+  if (keys.size() > kMaxKeys) {
+    throw wrong_flag("--by", fmt::format("more than {} keys", kMaxKeys), "leave some out");
+  }
+  return keys;
+}
+
+// An empty list asks for no values.
+std::vector<Column> parse_shown(std::vector<std::string> lists) {
+  std::erase_if(lists, [](const std::string& list) { return trim(list).empty(); });
+  std::vector<Column> shown = parse_columns("--show", lists);
+  if (shown.size() > kMaxShown) {
+    throw wrong_flag("--show", fmt::format("more than {} values", kMaxShown), "leave some out");
+  }
+  return shown;
+}
+
+// Of each match, with its keys for a timeline to name it by.
+Question question_for_events(const QuestionFlags& flags) {
+  Question question{.probes = parse_descriptions(flags.probes),
+                    .keys = parse_keys(flags.by),
+                    .pairs = !flags.latency.empty(),
+                    .stack = flags.stack};
+  question.ends = parse_ends(flags, question.probes);
+  if (flags.where) question.filter = parse_filter(*flags.where);
+  if (!flags.show.empty()) question.shown = parse_shown(flags.show);
+  return question;
+}
+
+bool tests_duration(const Filter& filter) {
+  return std::any_of(filter.comparisons.begin(), filter.comparisons.end(),
+                     [](const Comparison& each) { return each.name == "duration"; });
+}
+
+// A latency is a histogram unless its filter or --show looks for single pairs.
+bool asks_for_totals(const QuestionFlags& flags, const Question& question) {
+  const bool is_explicit = flags.count || flags.hist || flags.sum || !flags.by.empty() ||
+                           flags.prometheus || flags.interval || flags.sort || flags.top ||
+                           flags.live;
+  if (is_explicit && flags.events) {
+    throw wrong_flag("--events", "the other flags ask for totals",
+                     "drop --count, --by, --hist, --sum, --sort, --top, --live, --interval and "
+                     "--prometheus");
+  }
+  if (is_explicit && question.shown && !flags.timeline && !flags.record) {
+    throw wrong_flag("--show",
+                     "it chooses the values of events, and the other flags ask for totals",
+                     "split totals by a value with --by");
+  }
+  const bool shows_pairs = flags.events || tests_duration(question.filter) ||
+                           (question.shown && !flags.timeline && !flags.record);
+  return is_explicit || (question.pairs && !shows_pairs);
+}
+
+Question for_totals(Question question, const QuestionFlags& flags) {
+  if (flags.hist && flags.sum) {
+    throw wrong_flag("--sum", "it does not go with --hist",
+                     "drop it, since a histogram has its own sum, or ask for it after --and");
+  }
+  question.answer = Question::Answer::totals;
+  question.shown.reset();
+  question.sums = flags.sum.has_value();
+  if (const auto& measure = flags.sum ? flags.sum : flags.hist) {
+    question.measure = trim(*measure);
+    if (question.measure->empty()) {
+      throw wrong_flag(flags.sum ? "--sum" : "--hist", "a name is missing", "name an argument");
+    }
+  } else if (question.pairs && !flags.count) {
+    question.measure = "duration";
+  }
+  return question;
+}
+
+// Without a filter to choose among them, pairs are left for the reader to make.
+Question for_recording(Question question) {
+  question.purpose = Question::Purpose::recording;
+  question.keys.clear();
+  if (!question.filter.branches.empty()) return question;
+  question.pairs = false;
+  std::move(question.ends.begin(), question.ends.end(), std::back_inserter(question.probes));
+  question.ends.clear();
+  if (!question.shown) return question;
+  std::erase_if(*question.shown, [](const Column& each) { return each.name == "duration"; });
+  return question;
+}
+
+Statistic parse_statistic(const QuestionFlags& flags, const Question& question) {
+  const std::string name = flags.sort == "p99.9" ? "p999" : flags.sort.value_or("count");
+  const auto* found = std::find(std::begin(kStatisticNames), std::end(kStatisticNames), name);
+  if (found == std::end(kStatisticNames)) {
+    throw wrong_flag(
+        "--sort", fmt::format("'{}' is not a column", name),
+        "use count, sum, mean, min, max, p50, p90, p99 or p999; with --live, also rate");
+  }
+  const auto statistic = static_cast<Statistic>(found - std::begin(kStatisticNames));
+  const auto lacking = [&name](const char* remedy) {
+    return wrong_flag("--sort", fmt::format("these rows have no {}", name), remedy);
+  };
+  if (statistic == Statistic::rate && !flags.live) throw lacking("add --live");
+  if (statistic >= Statistic::p50 && !question.has_histograms()) {
+    throw lacking(question.pairs ? "drop --count and --sum" : "use --hist VALUE or --latency END");
+  }
+  if (statistic >= Statistic::sum && !question.measure) {
+    throw lacking(question.pairs ? "drop --count, or add --sum duration"
+                                 : "add --sum VALUE, --hist VALUE or --latency END");
+  }
+  return statistic;
+}
+
+TotalsOptions totals_options(const QuestionFlags& flags, const Question& question) {
+  if (flags.top == 0U) throw wrong_flag("--top", "0 leaves no row", "give 1 or more");
+  TotalsOptions options{.ranking = {parse_statistic(flags, question), flags.top.value_or(SIZE_MAX)},
+                        .is_live = flags.live,
+                        .annotates = flags.annotate,
+                        .metrics_path = flags.prometheus,
+                        .max_series = flags.max_series.value_or(kDefaultMaxSeries)};
+  if (flags.prometheus) options.interval = kDefaultMetricsInterval;
+  if (flags.live) options.interval = kDefaultLiveInterval;
+  if (flags.interval) options.interval = parse_seconds("--interval", *flags.interval);
+  return options;
+}
+
+void check_output_flags(const QuestionFlags& flags) {
+  for (const auto& [flag, path] : {std::pair("--timeline", &flags.timeline),
+                                   {"--prometheus", &flags.prometheus},
+                                   {"--record", &flags.record}}) {
+    if (*path == "-") throw wrong_flag(flag, "it does not write to standard output", "name a file");
+  }
+  if (flags.prometheus && flags.stack) {
+    throw wrong_flag("--prometheus", "stacks make too many labels", "drop --stack");
+  }
+  if (flags.max_series && !flags.prometheus) {
+    throw wrong_flag("--max-series", "it bounds only metrics", "add --prometheus FILE");
+  }
+  if (flags.live && flags.json) {
+    throw wrong_flag("--live", "it draws tables, not JSON", "use --interval 1 with --json");
+  }
+}
+
+void check_annotate_flags(const QuestionFlags& flags, const Question& question) {
+  if (!flags.annotate) return;
+  if (!flags.count) throw wrong_flag("--annotate", "it shows counts", "add --count");
+  if (flags.hist || flags.sum || flags.stack || !flags.by.empty() || !flags.latency.empty() ||
+      flags.prometheus || flags.live || flags.sort || flags.top) {
+    throw wrong_flag("--annotate", "it shows one count for each instruction",
+                     "drop --by, --hist, --sum, --latency, --stack, --sort, --top, --live and "
+                     "--prometheus");
+  }
+  if (std::none_of(question.probes.begin(), question.probes.end(),
+                   [](const Description& each) { return each.all_instructions || each.offset; })) {
+    throw wrong_flag("--annotate", "no instructions are selected",
+                     "select all of a function's with a blank last field, as in -e libc:malloc:");
+  }
+}
+
+}  // namespace
+
+Inquiry make_inquiry(const QuestionFlags& flags) {
+  check_output_flags(flags);
+  const Question events = question_for_events(flags);
+  check_annotate_flags(flags, events);
+  const bool wants_totals = asks_for_totals(flags, events);
+  Inquiry inquiry{.timeline_path = flags.timeline.value_or(""),
+                  .recording_path = flags.record.value_or("")};
+  const bool has_other_output =
+      flags.prometheus || ((flags.timeline || flags.record) && !wants_totals);
+  if (flags.json || flags.output || flags.events || flags.live || !has_other_output) {
+    inquiry.printing = {flags.output != "-" ? flags.output : std::nullopt, flags.json};
+  }
+  if (wants_totals) {
+    inquiry.totals = totals_options(flags, inquiry.report.emplace(for_totals(events, flags)));
+  } else if (inquiry.printing) {
+    inquiry.report = events;
+  }
+  if (flags.timeline) inquiry.timeline.emplace(events).purpose = Question::Purpose::timeline;
+  if (flags.record) inquiry.recording = for_recording(events);
+  return inquiry;
+}
+
+}  // namespace sdt

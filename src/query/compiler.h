@@ -1,0 +1,37 @@
+// A question and a site -> the site's hit program.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "query/binder.h"
+#include "query/hit_program.h"
+
+namespace sdt {
+
+class Compiler {
+ public:
+  // Appends the question's tests to those of the run.
+  Compiler(const Question& question, QuestionId id, const Terms& terms,
+           std::vector<hit_test>& tests);
+
+  // None for a site with more values than a hit can hold. Starts come before their ends.
+  std::optional<HitProgram> compile(const SiteValues& values, const BoundSite& bound, Role role,
+                                    const Pairing& pairing);
+
+  // What the host does with a record that is unjudged. Its inputs are the terms. It emits a record
+  // for an event that passes.
+  [[nodiscard]] HitProgram judge() const;
+
+ private:
+  class Writer;
+
+  const Question& question_;
+  QuestionId id_;
+  const Terms& terms_;
+  std::size_t first_test_;
+  std::vector<bool> starts_have_text_;  // by term
+};
+
+}  // namespace sdt

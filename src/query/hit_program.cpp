@@ -1,0 +1,46 @@
+#include "query/hit_program.h"
+
+namespace sdt {
+namespace {
+
+void append_slot(std::optional<std::uint8_t> slot, std::string& out) {
+  out += static_cast<char>(slot.value_or(HIT_NO_VALUE));
+}
+
+void append_info(const ValueInfo& info, std::string& out) {
+  out.append(info.name).append(1, '\0').append(info.why_unreadable).append(1, '\0');
+  append_slot(info.argument, out);
+  for (const int part :
+       {int(info.type.kind), int(info.type.size), int(info.type.is_signed), int(info.slot),
+        int(info.reading), int(info.is_length), int(info.zero_is_null)}) {
+    out += static_cast<char>(part);
+  }
+}
+
+}  // namespace
+
+std::string HitProgram::identity() const {
+  std::string out = {static_cast<char>(steps.size()), static_cast<char>(arguments.size())};
+  out.append(reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(hit_step));
+  for (const auto slot : {stack, frame, thread, start, duration}) append_slot(slot, out);
+  for (const ValueInfo& info : arguments) append_info(info, out);
+  for (const auto& info : terms) {
+    if (info) append_info(*info, out);
+  }
+  return out;
+}
+
+hit_kind kind_of(Type type) {
+  switch (type.kind) {
+    case Kind::boolean:
+      return HIT_BOOLEAN;
+    case Kind::floating:
+      return type.size == 4 ? HIT_FLOAT : HIT_DOUBLE;
+    case Kind::string:
+      return HIT_TEXT;
+    default:
+      return type.is_signed ? HIT_SIGNED : HIT_UNSIGNED;
+  }
+}
+
+}  // namespace sdt

@@ -1,0 +1,50 @@
+// The steps of a hit program while it is written, and the slots that they use.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "hit/program.h"
+
+namespace sdt {
+
+// With no operands.
+inline hit_step make_step(hit_op op, std::uint8_t into = 0) {
+  return {.op = static_cast<std::uint8_t>(op),
+          .into = into,
+          .size = 8,
+          .left = HIT_NO_VALUE,
+          .right = HIT_NO_VALUE,
+          .base = HIT_ZERO,
+          .index = HIT_ZERO,
+          .sum_size = 8};
+}
+
+// Slots that are recorded count up from 0, and those that are not count down from the last.
+class StepList {
+ public:
+  explicit StepList(std::size_t kept) : kept_(kept) {}
+
+  hit_step& add(const hit_step& step) { return steps.emplace_back(step); }
+  std::uint8_t keep() { return kept_++; }
+  std::uint8_t borrow() {
+    most_borrowed_ = std::max(most_borrowed_, ++borrowed_);
+    return HIT_MAX_VALUES - borrowed_;
+  }
+  void return_borrowed() { borrowed_ = 0; }
+
+  [[nodiscard]] std::size_t kept() const { return kept_; }
+  [[nodiscard]] bool fits() const {
+    return kept_ + most_borrowed_ <= HIT_MAX_VALUES && steps.size() <= HIT_MAX_STEPS;
+  }
+
+  std::vector<hit_step> steps;
+
+ private:
+  std::size_t kept_;
+  std::size_t borrowed_ = 0;
+  std::size_t most_borrowed_ = 0;
+};
+
+}  // namespace sdt

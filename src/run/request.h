@@ -1,0 +1,55 @@
+// What a run is to do: one target, and its questions.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/prometheus.h"
+#include "report/summary.h"
+#include "source/source.h"
+
+namespace sdt {
+
+enum class EngineChoice : std::uint8_t { automatic, kernel, inprocess };
+
+struct Printing {
+  std::optional<std::string> path;  // none for standard output
+  bool is_json = false;
+};
+
+// What is done with totals, beside printing them.
+struct TotalsOptions {
+  std::optional<std::chrono::nanoseconds> interval;
+  Ranking ranking;
+  bool is_live = false;
+  bool annotates = false;
+  std::optional<std::string> metrics_path;
+  std::uint64_t max_series = kDefaultMaxSeries;
+};
+
+// One question as the user put it. Each thing that is made of it has a Question of its own, so that
+// totals stay exact beside a timeline or a recording that loses events.
+struct Inquiry {
+  std::optional<Question> report;  // printed events, or totals
+  std::optional<Question> timeline;
+  std::optional<Question> recording;
+
+  std::optional<Printing> printing;
+  TotalsOptions totals;
+  std::string timeline_path;
+  std::string recording_path;
+};
+
+struct Request {
+  Target target;
+  EngineChoice engine = EngineChoice::automatic;
+  PlanOptions plan;
+  std::optional<std::chrono::nanoseconds> duration;
+  std::vector<Inquiry> inquiries;
+  std::vector<std::string> inputs;  // other files that it reads, and so must not overwrite
+};
+
+}  // namespace sdt

@@ -1,0 +1,77 @@
+// A short way from a hit to its cell, for totals of registers. A thread remembers where the general
+// machine has lately added its hits up.
+#pragma once
+
+#include "platform.h"
+
+enum { CELL_CACHE_BITS = 8 };
+
+struct cached_cell {
+  uint64_t key;
+  uint64_t name;  // of its site and bucket; 0 for none
+  uint64_t generation;
+  struct hit_cell* cell;
+};
+
+// They hold pointers, and so must not be in the shared memory. In thread-local storage they would
+// take from small stacks.
+static struct cached_cell cell_caches[CELL_CACHES][1 << CELL_CACHE_BITS];
+
+// A cache stays with the first slot that takes it. Null for the others.
+static inline struct cached_cell* claim_cell_cache(uint32_t owner) {
+  uint32_t* claim = &session.process->cell_cache_owners[owner % CELL_CACHES];
+  uint32_t former = 0;
+  if (!__atomic_compare_exchange_n(claim, &former, owner, false, __ATOMIC_RELAXED,
+                                   __ATOMIC_RELAXED)) {
+    return former == owner ? cell_caches[owner % CELL_CACHES] : NULL;
+  }
+  // A child of fork has its parent's.
+  struct cached_cell* cache = cell_caches[owner % CELL_CACHES];
+  for (uint32_t i = 0; i < 1 << CELL_CACHE_BITS; ++i) {
+    if (cache[i].name != 0) cache[i].name = 0;
+  }
+  return cache;
+}
+
+struct cell_search {
+  struct cached_cell* entry;
+  uint64_t key, name;
+};
+
+// For SDT_ADDS_REGISTERS. False if the cell is not in the cache.
+HIT_INLINE bool add_to_cached_cell(struct writer* writer, const struct sdt_site* site,
+                                   const struct hit_step* program, const uint64_t* registers,
+                                   struct cell_search* search) {
+  const struct hit_step* add = program + program->into + 1;
+  const bool has_measure = add->left != HIT_NO_VALUE;
+  uint64_t bits = 0;
+  uint64_t bucket = 0;
+  if (has_measure) {
+    const struct hit_step* measure = &program[1 + add->left];
+    const uint64_t is_signed = measure->kind == HIT_SIGNED;
+    bits = hit_extend(registers[measure->base], measure->size, measure->kind);
+    if (!(add->flags & HIT_ONLY_SUMS)) bucket = (uint16_t)hit_integer_bucket(bits, (int)is_signed);
+    bits ^= is_signed << 63;
+  }
+  search->key = add->size > 0 ? hit_extend(registers[program[1].base], program[1].size, 0) : 0;
+  search->name = (site->id + UINT64_C(1)) << 16 | bucket;
+  const uint64_t hash = search->key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CELL_CACHE_BITS);
+  struct cached_cell* entry = search->entry =
+      &writer->cell_cache[(hash + bucket + 67 * site->id) % (1 << CELL_CACHE_BITS)];
+  const uint32_t generation = enter_table(writer->slot, program->detail);
+  const bool is_known =
+      entry->name == search->name && entry->key == search->key && entry->generation == generation;
+  if (is_known) hit_add_to_cell(entry->cell, true, has_measure, bits);
+  leave_table(writer->slot);
+  return is_known;
+}
+
+// A signal handler may leave by longjmp at any point.
+HIT_INLINE void remember_cell(const struct cell_search* search, const struct hit* hit) {
+  volatile struct cached_cell* entry = search->entry;
+  entry->name = 0;
+  entry->key = search->key;
+  entry->generation = hit->on.generation;
+  entry->cell = hit->on.own_cell;
+  entry->name = search->name;
+}

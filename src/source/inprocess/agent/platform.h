@@ -1,0 +1,158 @@
+// What hit programs need of the agent.
+#pragma once
+
+#include "hit/native/context.h"
+#include "memory.h"
+#include "rings.h"
+#include "windows.h"
+
+struct hit_context {
+  struct hit_native native;
+  struct writer* writer;
+  const struct sdt_site* site;
+  const uint64_t* registers;
+  struct hit_cell* own_cell;
+  uint32_t generation;  // of that cell
+};
+
+#include "hit/native/machine.h"
+
+// Most of these need only the process's session.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+HIT_INLINE const volatile struct hit_limits* hit_limits(const struct hit* hit) {
+  return &session.geometry.limits;
+}
+
+HIT_INLINE const struct hit_test* hit_test_at(const struct hit* hit, uint32_t index) {
+  return (const struct hit_test*)(session.bulletin + 1) + index;
+}
+
+HIT_INLINE uint64_t hit_hash_seed(const struct hit* hit) { return session.geometry.hash_seed; }
+HIT_INLINE struct hit_store* hit_store(const struct hit* hit) { return &session.shared->store; }
+
+HIT_INLINE const struct hit_store_shape* hit_store_shape(const struct hit* hit) {
+  return &session.geometry.store;
+}
+
+HIT_INLINE void* hit_store_at(const struct hit* hit, uint64_t offset) {
+  return shared_byte(session.store_at + offset);
+}
+
+HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number) {
+  return hit->on.registers[number];
+}
+
+HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
+  return (uintptr_t)__builtin_thread_pointer();
+}
+
+HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.writer->thread; }
+
+HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) {
+  return hit->on.writer->is_in_other_namespace;
+}
+
+HIT_INLINE uint64_t nanoseconds_in(uint64_t ticks) {
+  return (uint64_t)((unsigned __int128)ticks * LOAD(session.bulletin->tick_length) >> 32);
+}
+
+// A sandbox may take the time-stamp counter away between a start and its end.
+RARE static uint64_t in_nanoseconds(uint64_t time) {
+  if (time >= SDT_IN_NANOSECONDS) return time - SDT_IN_NANOSECONDS;
+  return session.bulletin->nanoseconds + nanoseconds_in(time - session.bulletin->ticks);
+}
+
+HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) {
+  if (UNLIKELY((hit->time | time) >= SDT_IN_NANOSECONDS)) {
+    const int64_t elapsed = (int64_t)(in_nanoseconds(hit->time) - in_nanoseconds(time));
+    return elapsed > 0 ? elapsed : 0;
+  }
+  return hit->time > time ? nanoseconds_in(hit->time - time) : 0;
+}
+
+HIT_INLINE struct reader reader_of(const struct hit* hit) {
+  return (struct reader){hit->on.site, hit_register(hit, SDT_STACK_POINTER),
+                         (uint32_t)hit_thread(hit)};
+}
+
+HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,
+                             uint32_t flags) {
+  if (flags & HIT_SURELY_MAPPED) {
+    hit_copy(to, (const void*)address, size);
+    return HIT_READ;
+  }
+  const struct reader reader = reader_of(hit);
+  uint32_t state = HIT_UNREADABLE;
+  return read_memory(&reader, to, address, size, &state) == size ? HIT_READ : state;
+}
+
+HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room) {
+  const struct reader reader = reader_of(hit);
+  return read_until_nul(&reader, hit_area(hit, hit->area_used), address, room + 1);
+}
+
+HIT_INLINE void hit_take_snapshot(struct hit* hit) {
+  struct hit_snapshot* snapshot = (struct hit_snapshot*)hit_area(hit, hit->area_used);
+  hit_copy(snapshot->registers, hit->on.registers, sizeof snapshot->registers);
+  snapshot->image = session.image;
+  const struct reader reader = reader_of(hit);
+  uint32_t state = 0;
+  hit->area_used += sizeof *snapshot + read_memory(&reader, snapshot + 1, reader.stack_pointer,
+                                                   hit_limits(hit)->stack_size, &state);
+}
+
+HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
+
+// NOLINTEND(misc-unused-parameters)
+#pragma GCC diagnostic pop
+
+HIT_INLINE int hit_send(struct hit* hit, uint32_t kind) {
+  struct writer* writer = hit->on.writer;
+  const uint32_t size = hit_record_size(hit);
+  if (UNLIKELY(!has_room(writer, size)) && !make_room(writer, size, hit->time)) return 0;
+  hit_write_record(hit, kind, writer->cursor);
+  publish(writer, writer->cursor + size);
+  return 1;
+}
+
+HIT_INLINE int hit_send_found(struct hit* hit) {
+  struct writer* writer = hit->on.writer;
+  const uint32_t size = hit->found_size;
+  if (!has_room(writer, size) && !make_room(writer, size, 0)) return 0;
+  struct hit_record* record = (struct hit_record*)writer->cursor;
+  hit_copy(record, hit_found(hit, 0), size);
+  record->tag = hit_pack(HIT_RECORD_UNENDED, hit_low(record->tag));
+  publish(writer, writer->cursor + size);
+  return 1;
+}
+
+HIT_INLINE int hit_count_site(struct hit* hit) {
+  if (hit->site >= session.geometry.counter_count) return 0;
+  count_own(&hit->on.writer->counters[hit->site]);
+  return 1;
+}
+
+// No fence lies between this store and the load: the tracer waits until the store must have come.
+HIT_INLINE uint32_t enter_table(struct sdt_slot* slot, uint32_t question) {
+  STORE(slot->turn, LOAD(slot->turn) | 1);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  return __atomic_load_n(&session.shared->store.questions[question].generation, __ATOMIC_ACQUIRE);
+}
+
+HIT_INLINE void leave_table(struct sdt_slot* slot) {
+  __atomic_store_n(&slot->turn, LOAD(slot->turn) + 1, __ATOMIC_RELEASE);
+}
+
+HIT_INLINE uint32_t hit_enter_table(struct hit* hit) {
+  return enter_table(hit->on.writer->slot, hit->question);
+}
+
+HIT_INLINE void hit_leave_table(struct hit* hit) { leave_table(hit->on.writer->slot); }
+
+HIT_INLINE void hit_note_own_cell(struct hit* hit, struct hit_cell* cell, uint32_t generation) {
+  hit->on.own_cell = cell;
+  hit->on.generation = generation;
+}

@@ -1,0 +1,125 @@
+#include "source/inprocess/collector.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "source/inprocess/stray_finder.h"
+
+namespace sdt::inprocess {
+namespace {
+
+// A processor shows its stores to the others within microseconds, and before it runs another
+// thread.
+constexpr std::chrono::microseconds kLongestStoreDelay{500};
+constexpr std::chrono::seconds kLongestPreemption{2};
+
+}  // namespace
+
+Collector::Collector(const SourceSetup& setup, const RingMemory& memory)
+    : planner_(setup.planner),
+      sink_(setup.sink),
+      memory_(memory),
+      host_(planner_, sink_, helpers()),
+      reader_(memory, *this),
+      store_(memory.shared().store, memory.store(), memory.geometry().store),
+      owners_(SDT_MAX_SLOTS),
+      stuck_turns_(SDT_MAX_SLOTS) {}
+
+DecodingHelpers Collector::helpers() {
+  return {.unwind = [this](std::uint32_t /*pid*/, const hit_snapshot& snapshot,
+                           Bytes bytes) -> const Stack& { return images_.unwind(snapshot, bytes); },
+          .translate =
+              [this](std::uint64_t thread) {
+                const RingOwner ours =
+                    pids_.translate({static_cast<std::uint32_t>(thread >> 32),
+                                     static_cast<std::uint32_t>(thread), namespace_of_record_});
+                return Origin{.pid = ours.pid, .tid = ours.tid}.thread();
+              }};
+}
+
+void Collector::on_owner(std::uint32_t queue, const RingOwner& owner) {
+  const RingOwner former = std::exchange(owners_[queue], pids_.translate(owner));
+  if (former.tid != 0 && !former.is_nested) sink_.on_break(former.tid);
+}
+
+void Collector::on_gap(std::uint32_t queue) { sink_.on_break(owners_[queue].tid); }
+
+bool Collector::on_hit(const RawHit& hit) {
+  const RingOwner& owner = owners_[hit.queue];
+  namespace_of_record_ = owner.pid_namespace;
+  has_untimed_events_ |= !hit.has_exact_time;
+  return host_.receive(hit.record, {hit.time, owner.pid, owner.tid});
+}
+
+std::span<const PlainForm> Collector::plain_forms() {
+  if (planner_.any(&Question::is_recorded)) update_plain_forms(planner_, plain_forms_);
+  return plain_forms_;
+}
+
+void Collector::on_plain_hits(std::uint32_t queue, PlainHits hits) {
+  hits.thread = Origin{.pid = owners_[queue].pid, .tid = owners_[queue].tid}.thread();
+  sink_.on_plain_hits(hits);
+}
+
+void Collector::finish() {
+  // The round under way began before the end; one more has all the rest.
+  if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
+  reader_.read(SIZE_MAX);
+  for (const sdt_slot& slot : std::span(memory_.shared().slots, memory_.slots_in_use())) {
+    namespace_of_record_ = load_shared(slot.pid_namespace);
+    store_.for_each_start(load_shared(slot.thread), [this](std::span<std::uint64_t> record) {
+      host_.abandon(record, reader_.to_nanoseconds(record[1]));
+    });
+  }
+}
+
+void Collector::take_site_counts(QuestionId question, std::vector<Row>& rows) {
+  counted_.resize(std::min<std::size_t>(planner_.sites().size(), SDT_COUNTERS));
+  std::vector<std::uint64_t> sums(counted_.size());
+  for (std::uint32_t slot = 0, used = memory_.slots_in_use(); slot < used; ++slot) {
+    for (std::size_t id = 0; id < sums.size(); ++id) {
+      sums[id] += load_shared(memory_.counters(slot)[id]);
+    }
+  }
+  for (std::uint32_t id = 0; id < sums.size(); ++id) {
+    if (planner_.sites()[SiteId{id}].question != question || sums[id] <= counted_[id]) continue;
+    rows.push_back({.site = SiteId{id}, .count = sums[id] - std::exchange(counted_[id], sums[id])});
+  }
+}
+
+// A thread that was killed or stopped in the middle of a hit is waited for only once.
+void Collector::await_hits_at_tables() {
+  std::this_thread::sleep_for(kLongestStoreDelay);
+  const auto deadline = std::chrono::steady_clock::now() + kLongestPreemption;
+  for (std::uint32_t index = 0, used = memory_.slots_in_use(); index < used; ++index) {
+    const sdt_slot& slot = memory_.shared().slots[index];
+    const std::uint64_t turn = load_shared(slot.turn);
+    if (turn % 2 == 0 || std::exchange(stuck_turns_[index], turn) == turn) continue;
+    const bool is_ours = load_shared(slot.pid_namespace) == memory_.geometry().pid_namespace;
+    const Pid pid{static_cast<pid_t>(load_shared(slot.owner) >> 32)};
+    while (load_shared(slot.turn) == turn && !(is_ours && has_ended(pid)) &&
+           std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+std::vector<Row> Collector::take_totals(QuestionId question) {
+  const Question& asked = planner_.question(question);
+  std::vector<Row> rows = host_.take_totals(question);
+  if (asked.counts_by_site()) take_site_counts(question, rows);
+  if (asked.counts_by_site() && planner_.sites().size() <= SDT_COUNTERS) return rows;
+  for (Row& row : store_.take_totals(planner_, question, [this] { await_hits_at_tables(); })) {
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Losses Collector::losses(QuestionId question) const {
+  Losses losses = store_.losses(question);
+  const Question& asked = planner_.question(question);
+  if (asked.answer == Question::Answer::events || asked.stack) losses.events += reader_.damaged();
+  return losses += host_.losses(question);
+}
+
+}  // namespace sdt::inprocess

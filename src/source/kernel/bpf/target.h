@@ -1,0 +1,103 @@
+// The part of the platform that reads the target.
+#pragma once
+
+#include "tasks.h"
+#include "workspace.h"
+
+enum { STACK_POINTER = 7 };
+
+HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number) {
+  return hit->on.registers[hit_at_most(number, HIT_ZERO)];
+}
+
+// On i386, %gs selects the thread's first TLS descriptor, which holds its base in pieces.
+__noinline __u64 thread_pointer(__u32 word_size) {
+  if (word_size == 8) return word_at(CURRENT(task_fsbase));
+  const __u64 descriptor = word_at(CURRENT(task_tls_array));
+  return (descriptor >> 16 & 0xffffff) | (descriptor >> 56 << 24);
+}
+
+HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
+  return thread_pointer(hit->word_size);
+}
+
+HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.thread; }
+HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) { return 0; }
+HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
+
+HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) {
+  return hit->time - time;
+}
+
+HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,
+                             uint32_t flags) {
+  return bpf_copy_from_user(to, size, (const void*)address) == 0 ? HIT_READ : HIT_UNREADABLE;
+}
+
+struct string_copy {
+  void* into;
+  __u64 from;
+  __u64 room;
+  long result;
+};
+
+// bpf_probe_read_user_str() fails on a page that is not yet in memory. Touch the string's pages
+// one by one, and so none that lies past its end.
+static long copy_after_touching(__u32 page, struct string_copy* copy) {
+  char byte = 0;
+  const __u64 start = page == 0 ? copy->from : (copy->from & -PAGE_BYTES) + page * PAGE_BYTES;
+  if (bpf_copy_from_user(&byte, 1, (const void*)start) != 0) return LOOP_DONE;
+  copy->result = bpf_probe_read_user_str(copy->into, copy->room, (const void*)copy->from);
+  return copy->result > 0 ? LOOP_DONE : LOOP_ON;
+}
+
+__noinline int copy_until_nul(const struct hit* hit, __u64 address, __u32 room) {
+  if (!hit) return 0;
+  struct string_copy copy = {
+      .into = hit_area(hit, hit->area_used),
+      .from = address,
+      .room = hit_at_most(room, config.limits.string_size) + 2,
+  };
+  if (!copy.into) return 0;
+  copy.result = bpf_probe_read_user_str(copy.into, copy.room, (const void*)address);
+  if (copy.result < 0) bpf_loop(room / PAGE_BYTES + 3, copy_after_touching, &copy, 0);
+  return copy.result > 0 ? copy.result - 1 : -HIT_UNREADABLE;
+}
+
+HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room) {
+  return copy_until_nul(hit, address, room);
+}
+
+struct stack_copy {
+  struct hit* hit;
+  __u64 end;
+};
+
+static long copy_stack_page(__u32 page, const struct stack_copy* copy) {
+  struct hit* hit = copy->hit;
+  const __u64 top = hit->on.registers[STACK_POINTER];
+  const __u64 from = page == 0 ? top : (top & -PAGE_BYTES) + page * PAGE_BYTES;
+  __u8* to = hit_area(hit, hit->area_used);
+  if (!to || from >= copy->end) return LOOP_DONE;
+  const __u64 in_page = PAGE_BYTES - from % PAGE_BYTES;
+  const __u64 size =
+      hit_at_most(copy->end - from < in_page ? copy->end - from : in_page, PAGE_BYTES);
+  if (bpf_copy_from_user(to, size, (const void*)from) != 0) return LOOP_DONE;
+  hit->area_used += size;
+  return LOOP_ON;
+}
+
+// A stack ends below the program's arguments or, on another thread, below its thread pointer.
+HIT_INLINE void hit_take_snapshot(struct hit* hit) {
+  __u8* to = hit_area(hit, hit->area_used);
+  if (!to) return;
+  hit_copy(to, hit->on.registers, sizeof(struct hit_snapshot));
+  hit->area_used += sizeof(struct hit_snapshot);
+
+  const __u64 top = hit->on.registers[STACK_POINTER];
+  const __u64 to_arguments = word_at(MEMBER(word_at(CURRENT(task_mm)), mm_start_stack)) - top;
+  const __u64 to_thread = hit_thread_pointer(hit) - top;
+  const __u64 depth = to_arguments < to_thread ? to_arguments : to_thread;
+  const struct stack_copy copy = {hit, top + hit_at_most(depth, config.limits.stack_size)};
+  bpf_loop(config.limits.stack_size / PAGE_BYTES + 1, copy_stack_page, (void*)&copy, 0);
+}

@@ -1,0 +1,122 @@
+#include "source/store_reader.h"
+
+#include <cstring>
+
+namespace sdt {
+namespace {
+
+constexpr std::size_t kMostCells = 2 * std::size_t{HIT_MAX_CELLS};
+
+template <typename T>
+T load(const T& word) {
+  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+}
+
+}  // namespace
+
+hit_store_shape store_shape(std::size_t questions, std::uint64_t heap_bytes) {
+  const std::uint64_t start = hit_chains_at(questions, 0);
+  return {start, start + heap_bytes / HIT_WINDOW * HIT_WINDOW};
+}
+
+template <typename Node>
+Node* StoreReader::node_at(hit_ref ref, std::uint64_t size) const {
+  if (hit_is_node(&shape_, ref, size) == 0) return nullptr;
+  return reinterpret_cast<Node*>(memory_ + std::uint64_t{ref} * HIT_UNIT);
+}
+
+std::vector<hit_cell_node> StoreReader::take_cells(std::uint64_t chains_at, std::uint32_t keys) {
+  const std::uint32_t size = hit_cell_node_size(keys);
+  std::vector<hit_cell_node> cells;
+  for (hit_ref& chain :
+       std::span(reinterpret_cast<hit_ref*>(memory_ + chains_at), 1 << HIT_CELL_CHAIN_BITS)) {
+    if (load(chain) == 0) continue;
+    for (hit_ref ref = __atomic_exchange_n(&chain, 0, __ATOMIC_ACQUIRE); ref != 0;) {
+      auto* node = node_at<hit_node>(ref, size);
+      if (node == nullptr || cells.size() == kMostCells) {
+        ++damaged_;
+        break;
+      }
+      std::memcpy(&cells.emplace_back(), node, size);
+      hit_free_node(&store_, node, ref, hit_size_class(size));
+      ref = cells.back().node.next;
+    }
+  }
+  return cells;
+}
+
+std::uint64_t StoreReader::take_texts(const hit_cell_node& head, std::uint32_t keys,
+                                      KeyTexts& texts) {
+  const auto ref = static_cast<hit_ref>(head.texts);
+  std::uint64_t used = sizeof(hit_node);
+  for (std::uint32_t i = 0; i < keys; ++i) {
+    if ((hit_key_state(head.key.shape, i) & HIT_KEY_IS_TEXT) == 0) continue;
+    std::uint32_t size = 0;
+    const char* bytes = node_at<char>(ref, used + sizeof size);
+    if (bytes != nullptr) std::memcpy(&size, bytes + used, sizeof size);
+    used += sizeof size + size;
+    if (node_at<char>(ref, used) == nullptr) {
+      ++damaged_;
+      return 0;
+    }
+    texts.try_emplace(head.key.values[i], bytes + used - size, size);
+  }
+  if (auto* node = node_at<hit_node>(ref)) hit_free_node(&store_, node, ref, hit_size_class(used));
+  return used;
+}
+
+std::vector<Row> StoreReader::take_totals(const Planner& planner, QuestionId question,
+                                          const std::function<void()>& await_hits) {
+  hit_question_state& state = store_.questions[raw(question)];
+  const std::uint64_t generation = __atomic_fetch_add(&state.generation, 1, __ATOMIC_SEQ_CST);
+  await_hits();
+  RowBuilder rows(planner, question);
+  const auto cells = take_cells(hit_chains_at(raw(question), generation), rows.key_count());
+  KeyTexts texts;
+  std::uint64_t text_bytes = 0;
+  for (const hit_cell_node& cell : cells) {
+    if (cell.texts == 0 || text_bytes > 2 * std::uint64_t{HIT_MAX_KEY_BYTES}) continue;
+    text_bytes += take_texts(cell, rows.key_count(), texts);
+  }
+  for (const hit_cell_node& cell : cells) damaged_ += rows.add(cell.key, cell.cell, texts) ? 0 : 1;
+  hit_table_use& use = state.tables[generation % 2];
+  for (std::uint64_t* count : {&use.rows, &use.key_bytes, &use.cells}) {
+    __atomic_store_n(count, 0, __ATOMIC_RELEASE);
+  }
+  return rows.take();
+}
+
+Losses StoreReader::losses(QuestionId question) const {
+  Losses losses;
+  for (const auto& stripe : store_.losses[raw(question)]) {
+    for (std::size_t kind = 0; kind < std::size(kLossCounts); ++kind) {
+      losses.*kLossCounts[kind] += load(stripe[kind]);
+    }
+  }
+  return losses;
+}
+
+void StoreReader::for_each_start(hit_ref thread,
+                                 const std::function<void(std::span<std::uint64_t>)>& visit) const {
+  const auto* node = node_at<hit_thread_node>(thread);
+  if (node == nullptr) return;
+  std::vector<std::uint64_t> copy;
+  std::uint64_t bytes_left = shape_.heap_end - shape_.heap_start;
+  for (const hit_ref& chain : node->starts) {
+    for (hit_ref ref = load(chain); const auto* start = node_at<hit_start_node>(ref, HIT_UNIT);
+         ref = load(start->node.next)) {
+      const auto* record = reinterpret_cast<const hit_record*>(start + 1);
+      const std::uint32_t size = hit_low(load(record->shape));
+      if (size < sizeof *record || node_at<char>(ref, sizeof *start + size) == nullptr ||
+          size > bytes_left) {
+        break;
+      }
+      bytes_left -= size;
+      copy.resize(size / 8);
+      std::memcpy(copy.data(), record, 8 * copy.size());
+      visit(copy);
+    }
+  }
+}
+
+}  // namespace sdt

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from statistics import mean
 
-from harness import SOURCE, Ratio, best_of, output_of, require
+from harness import SOURCE, Ratio, best_of, output_of, require, seconds_of
 
 # Where a loop falls in the cache lines moves its time by more than a marker does.
 LAYOUTS = [f"-fpatchable-function-entry={shift},{shift}" for shift in (0, 16, 32, 48)]
@@ -38,4 +38,34 @@ def markers_off(scratch: Path) -> Iterator[Ratio]:
         yield Ratio(f"a request with two off / none ({compiler})", two, none, "ns", "<=", 1.04)
 
 
-BENCHMARKS = [markers_off]
+def compiling(scratch: Path) -> Iterator[Ratio]:
+    """A file of 500 markers with an integer and a string, five to a function, at -O2 and linked;
+    what it takes beyond the same file without markers, for each marker. Best of 3."""
+    count = 500
+    functions = "".join(
+        f"void f{first}(int count, const char* item) {{"
+        + "".join(f"FIRE(bench, m{n}, count, item); work();\n" for n in range(first, first + 5))
+        + "}\n"
+        for first in range(0, count, 5)
+    )
+    macros = {
+        "none": "#define FIRE(...)",
+        "ours": "#include <sdt/probe.h>\n#define FIRE SDT_PROBE",
+        "peer": "#include <sys/sdt.h>\n#define FIRE DTRACE_PROBE2",
+    }
+    for compiler, ending in ("gcc", "c"), ("g++", "cpp"), ("clang", "c"), ("clang++", "cpp"):
+        require(compiler)
+        trials = []
+        for name, macro in macros.items():
+            source = scratch / f"{name}.{ending}"
+            source.write_text(f"{macro}\nvoid work(void);\n{functions}")
+            flags = ["-O2", "-shared", "-fPIC", f"-I{SOURCE}/include"]
+            trials.append(partial(seconds_of, [compiler, *flags, source, "-o", scratch / name]))
+        none, ours, peer = (seconds * 1e3 / count for seconds in best_of(3, *trials))
+        what = f"compiling a marker / one of <sys/sdt.h> ({compiler})"
+        yield Ratio(what, ours - none, peer - none, "ms", "<=", 1)
+    none, ours, peer = ((scratch / name).stat().st_size / count for name in macros)
+    yield Ratio("a marker in the file / one of <sys/sdt.h>", ours - none, peer - none, "B", "<=", 1)
+
+
+BENCHMARKS = [markers_off, compiling]

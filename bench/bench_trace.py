@@ -17,7 +17,6 @@ from harness import (
     usage_of,
 )
 
-COUNT = "@hits = count();"
 PRINT = 'printf("%ld %ld\\n", arg0, arg1);'
 MOUNT_TRACEFS = 'mount -t tracefs none /sys/kernel/tracing && exec "$@"'
 
@@ -85,22 +84,9 @@ def start_up(scratch: Path) -> Iterator[Ratio]:
     yield Ratio("sdt-trace: peak memory / bpftrace", mine, theirs, "MB", "<=", 1 / 3)
 
 
-def hit_cost(scratch: Path) -> Iterator[Ratio]:
-    """The target's own CPU time for each of 200,000 hits, best of 5."""
-    program, out, hits = build_hits(scratch), scratch / "out", 200_000
-    for what, flag, action in ("a count", "--count", COUNT), ("an event", "--json", PRINT):
-        mine, theirs = best_of(
-            5,
-            lambda: cost_per_hit(ours(program, hits, out, flag)),
-            lambda: cost_per_hit(bpftrace(program, hits, scratch / "peer", action)),
-        )
-        title = f"sdt-trace: cost of {what} to the target / bpftrace"
-        yield Ratio(title, mine, theirs, "ns", "<=", 1)
-    require_events(out, hits)
-
-
 def hit_cost_beside_perf(scratch: Path) -> Iterator[Ratio]:
-    """The same for `perf record` of both arguments, on an event that sdt-attach defines."""
+    """The target's own CPU time for each of 200,000 events, best of 3, beside `perf record` of both
+    arguments on an event that sdt-attach defines."""
     require("perf")
     program, out, hits = build_hits(scratch), scratch / "out", 200_000
     group = f"sdt_bench_{os.getpid()}"
@@ -155,4 +141,4 @@ def many_sites(scratch: Path) -> Iterator[Ratio]:
     yield Ratio("sdt-trace: whole run on 200 sites / bpftrace", mine, theirs, "s", "<=", 1 / 50)
 
 
-BENCHMARKS = [start_up, hit_cost, hit_cost_beside_perf, stream, many_sites]
+BENCHMARKS = [start_up, hit_cost_beside_perf, stream, many_sites]

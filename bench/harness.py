@@ -30,6 +30,7 @@ class Ratio:
     unit: str
     bound: Literal["<=", ">="]
     target: float
+    note: str = ""
 
     @property
     def value(self) -> float:

@@ -16,6 +16,8 @@ def print_row(ratio: Ratio) -> None:
     target = f"{ratio.bound} {ratio.target:.3g}"
     verdict = "met" if ratio.is_met else "MISSED"
     print(f"{ratio.what:<68} {figures:<24} {ratio.value:<9.3g} {target:<10} {verdict}", flush=True)
+    if ratio.note:
+        print(f"    {ratio.note}", flush=True)
 
 
 def main(wanted: list[str]) -> int:

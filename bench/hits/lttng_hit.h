@@ -1,4 +1,4 @@
-/* The tracepoint of hits.c. LTTng includes this file several times. */
+/* The tracepoint of workload.c. LTTng includes this file several times. */
 #undef LTTNG_UST_TRACEPOINT_PROVIDER
 #define LTTNG_UST_TRACEPOINT_PROVIDER bench
 #undef LTTNG_UST_TRACEPOINT_INCLUDE

@@ -238,7 +238,7 @@ TEST_P(Questions, EveryKindOfLineFitsTheSchema) {
           check_lines + Command{"-i", scratch_.write(std::to_string(check_lines.size()), line)};
     }
   }
-  EXPECT_THAT(types, ElementsAre("count", "event", "header", "hist", "lost"));
+  EXPECT_THAT(types, ElementsAre("count", "event", "header", "hist", "lost", "warning"));
   for (const Command& command :
        {check_lines + Command{source_path("schemas/sdt-trace.schema.json")},
         check + Command{"-i", scratch_ / "timeline",

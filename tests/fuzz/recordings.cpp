@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -58,7 +59,7 @@ void replay(const Target& target, const Question& question) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   message_hooks().write = [](const std::string&) {};
   UniqueFd file(::memfd_create("recording", 0));
-  write_all(file.get(), as_recording(as_text({data, size})));
+  if (!write_all(file.get(), as_recording(as_text({data, size})))) std::abort();
   static const Question questions[] = {{.purpose = Question::Purpose::timeline},
                                        {.stack = true},
                                        {.probes = {parse_description("*:*(arg1:int32)")},

@@ -84,7 +84,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const RingMemory memory(kGeometry);
   fill(memory, as_text({data, size}));
   TextReader sink;
-  Collector collector({.planner = planner(), .sink = sink}, memory);
+  const Target target;
+  Collector collector({target, planner(), sink}, memory);
   const std::size_t most = (2 * kGeometry.pool_count) * kGeometry.chunk_size;
   if (collector.reader().read(SIZE_MAX) > most || !collector.reader().is_between_rounds()) {
     std::abort();

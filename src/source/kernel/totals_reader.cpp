@@ -15,8 +15,8 @@ using Words = std::span<std::uint64_t>;
 // Visits the entries of a hash map, many for each system call. Sizes are whole words.
 void visit_map(int map, std::size_t key_size, std::size_t value_size,
                const std::function<void(Words key, Words value)>& visit) {
-  constexpr std::size_t kBatchBytes = 128 << 10;
-  const std::uint32_t batch = std::max<std::size_t>(kBatchBytes / value_size, 32);
+  constexpr std::size_t kMapBatchBytes = 128 << 10;
+  const std::uint32_t batch = std::max<std::size_t>(kMapBatchBytes / value_size, 32);
   std::vector<std::uint64_t> keys(batch * key_size / 8);
   std::vector<std::uint64_t> values(batch * value_size / 8);
   std::uint32_t cursor = 0;

@@ -11,14 +11,14 @@ static bool lies_in(uint64_t address, size_t size, uint64_t start, uint64_t end)
   return address >= start && address <= end && size <= end - address;
 }
 
-static bool is_surely_mapped(const struct reader* reader, uint64_t address, size_t size) {
+static bool is_surely_mapped(const struct memory_reader* reader, uint64_t address, size_t size) {
   const uint64_t top = reader->stack_pointer;
   return lies_in(address, size, top - RED_ZONE, top - 1 + rest_of_page(top - 1)) ||
          lies_in(address, size, reader->site->constants_start, reader->site->constants_end);
 }
 
 // For sandboxes without process_vm_readv. It faults if another thread unmaps the page meanwhile.
-static size_t read_after_asking(const struct reader* reader, uint8_t* to, uint64_t address,
+static size_t read_after_asking(const struct memory_reader* reader, uint8_t* to, uint64_t address,
                                 size_t size, uint32_t* state) {
   size_t done = 0;
   while (done < size) {
@@ -36,7 +36,7 @@ static size_t read_after_asking(const struct reader* reader, uint8_t* to, uint64
   return done;
 }
 
-uint64_t read_memory(const struct reader* reader, void* to, uint64_t address, uint64_t size,
+uint64_t read_memory(const struct memory_reader* reader, void* to, uint64_t address, uint64_t size,
                      uint32_t* state) {
   if (is_surely_mapped(reader, address, size)) {
     copy_bytes(to, (const void*)address, size);
@@ -50,7 +50,8 @@ uint64_t read_memory(const struct reader* reader, void* to, uint64_t address, ui
   return result >= 0 ? (size_t)result : read_after_asking(reader, to, address, size, state);
 }
 
-int read_until_nul(const struct reader* reader, uint8_t* to, uint64_t address, uint32_t limit) {
+int read_until_nul(const struct memory_reader* reader, uint8_t* to, uint64_t address,
+                   uint32_t limit) {
   size_t length = 0;
   // Most strings are short, and the page after one may not be there.
   for (size_t wanted = FIRST_PIECE; length < limit; wanted = PAGE_BYTES) {

@@ -5,7 +5,7 @@
 
 #include "shared.h"
 
-struct reader {
+struct memory_reader {
   const struct sdt_site* site;
   uint64_t stack_pointer;
   uint32_t tid;
@@ -15,10 +15,11 @@ struct reader {
 
 // Returns how many bytes came before the first that cannot be read. If those are too few, sets
 // `state` to the reason.
-uint64_t read_memory(const struct reader* reader, void* to, uint64_t address, uint64_t size,
+uint64_t read_memory(const struct memory_reader* reader, void* to, uint64_t address, uint64_t size,
                      uint32_t* state);
 
 // Returns the string's length, `limit` for any that is longer, or a negated hit_state.
-int read_until_nul(const struct reader* reader, uint8_t* to, uint64_t address, uint32_t limit);
+int read_until_nul(const struct memory_reader* reader, uint8_t* to, uint64_t address,
+                   uint32_t limit);
 
 #pragma GCC visibility pop

@@ -73,9 +73,9 @@ HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) 
   return hit->time > time ? nanoseconds_in(hit->time - time) : 0;
 }
 
-HIT_INLINE struct reader reader_of(const struct hit* hit) {
-  return (struct reader){hit->on.site, hit_register(hit, SDT_STACK_POINTER),
-                         (uint32_t)hit_thread(hit)};
+HIT_INLINE struct memory_reader reader_of(const struct hit* hit) {
+  return (struct memory_reader){hit->on.site, hit_register(hit, SDT_STACK_POINTER),
+                                (uint32_t)hit_thread(hit)};
 }
 
 HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,
@@ -84,13 +84,13 @@ HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64
     hit_copy(to, (const void*)address, size);
     return HIT_READ;
   }
-  const struct reader reader = reader_of(hit);
+  const struct memory_reader reader = reader_of(hit);
   uint32_t state = HIT_UNREADABLE;
   return read_memory(&reader, to, address, size, &state) == size ? HIT_READ : state;
 }
 
 HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room) {
-  const struct reader reader = reader_of(hit);
+  const struct memory_reader reader = reader_of(hit);
   return read_until_nul(&reader, hit_area(hit, hit->area_used), address, room + 1);
 }
 
@@ -98,7 +98,7 @@ HIT_INLINE void hit_take_snapshot(struct hit* hit) {
   struct hit_snapshot* snapshot = (struct hit_snapshot*)hit_area(hit, hit->area_used);
   hit_copy(snapshot->registers, hit->on.registers, sizeof snapshot->registers);
   snapshot->image = session.image;
-  const struct reader reader = reader_of(hit);
+  const struct memory_reader reader = reader_of(hit);
   uint32_t state = 0;
   hit->area_used += sizeof *snapshot + read_memory(&reader, snapshot + 1, reader.stack_pointer,
                                                    hit_limits(hit)->stack_size, &state);

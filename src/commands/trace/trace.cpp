@@ -1,5 +1,6 @@
 #include "commands/trace/trace.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -29,6 +30,14 @@ void refuse_live_flags(const TraceFlags& flags) {
   }
 }
 
+FileTarget file_target(const std::string& path) {
+  const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (file && Recording::is_one(file.get())) {
+    throw wrong_flag(path, "it is a recording, not a program", "read it with --from");
+  }
+  return {path};
+}
+
 Target choose_target(const TraceFlags& flags) {
   const std::size_t count =
       flags.files.size() + (flags.pid ? 1 : 0) + (flags.command ? 1 : 0) + (flags.from ? 1 : 0);
@@ -44,7 +53,7 @@ Target choose_target(const TraceFlags& flags) {
     return RecordingTarget{std::make_shared<Recording>(*flags.from)};
   }
   if (flags.pid) return ProcessTarget{to_pid(*flags.pid)};
-  if (!flags.command) return FileTarget{flags.files.front()};
+  if (!flags.command) return file_target(flags.files.front());
   if (flags.command->empty()) throw wrong_flag("--", "no command follows", "name one to run");
   return CommandTarget{*flags.command,
                        flags.user ? std::optional(find_user(*flags.user)) : std::nullopt};

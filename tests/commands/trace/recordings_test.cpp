@@ -180,6 +180,10 @@ TEST(Recordings, OfAnotherKindAreRefused) {
   }
 }
 
+TEST(Recordings, AreNoFileToTrace) {
+  EXPECT_THAT(run({tool("sdt-trace"), kVersion1}).err, HasSubstr("read it with --from"));
+}
+
 TEST(Recordings, OfVersion1OpenWhole) {
   const Result result = replay(kVersion1, {"--stack", "--json"});
   EXPECT_EQ(records(result, "event"),

@@ -24,7 +24,7 @@ HITS = 1_000_000
 ROUNDS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Run:
     nanoseconds: float
     tracer_seconds: float
@@ -161,7 +161,7 @@ def untraced(program: Path, kind: str) -> Run:
 
 def typical(*trials: Callable[[], Run]) -> list[Run]:
     rounds = [[trial() for trial in trials] for _ in range(ROUNDS)]
-    return [sorted(runs, key=lambda run: run.nanoseconds)[ROUNDS // 2] for runs in zip(*rounds)]
+    return [sorted(runs)[ROUNDS // 2] for runs in zip(*rounds)]
 
 
 def compare(what: str, mine: Run, peer: Run, target: float) -> Ratio:

@@ -2,7 +2,7 @@
 
 namespace sdt {
 
-const HitProgram* SiteTable::share(HitProgram program) {
+const HitProgram* SiteTable::share(HitProgram&& program) {
   std::string identity = program.identity();
   return &programs_.try_emplace(std::move(identity), std::move(program)).first->second;
 }

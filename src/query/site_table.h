@@ -46,7 +46,7 @@ struct SitePlan {
 // What it holds stays where it is for as long as the table lives.
 class SiteTable {
  public:
-  const HitProgram* share(HitProgram program);
+  const HitProgram* share(HitProgram&& program);
   // Gives the sites consecutive ids, and their file.
   std::span<SitePlan> add(TracedFile file, std::vector<SitePlan> sites);
   // False if it was skipped already.

@@ -14,7 +14,7 @@ void pack_stack(const Stack& stack, std::string& out) {
   for (const StackFrame& frame : stack.frames) {
     const std::size_t before = out.size();
     for (const std::string* text : {&frame.function, &frame.module, &frame.source}) {
-      out.append(text->c_str()).push_back('\0');
+      out.append(*text, 0, text->find('\0')).push_back('\0');
     }
     std::array<char, 16> digits;
     out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), frame.offset, 16).ptr);

@@ -266,9 +266,8 @@ TEST_F(CpuTest, GoogleTestPassesInBothEditionsAndOnNehalem) {
 TEST_F(CpuTest, AnEditionForANewerVectorExtensionIsNotRunWithoutIt) {
   REQUIRE_PROGRAM("qemu-x86_64");
   const auto compiler_defining = [&](const std::string& macro) {
-    const std::string path =
-        scratch_.write("gcc", "#!/bin/sh\ncase \"$*\" in *x86-64-v3*) set -- -D" + macro +
-                                  " \"$@\";; esac\nexec gcc \"$@\"\n");
+    std::string path = scratch_.write("gcc", "#!/bin/sh\ncase \"$*\" in *x86-64-v3*) set -- -D" +
+                                                 macro + " \"$@\";; esac\nexec gcc \"$@\"\n");
     ::chmod(path.c_str(), 0755);
     return path;
   };

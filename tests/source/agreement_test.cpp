@@ -35,7 +35,7 @@ class Sources : public testing::TestWithParam<const char*> {
   }
 
   [[nodiscard]] std::string assemble(const std::string& assembly) const {
-    const std::string program = scratch_ / "program";
+    std::string program = scratch_ / "program";
     output_of({"gcc", "-no-pie", "-include", source_path("fixtures/inprocess/marker.inc"), "-o",
                program, scratch_.write("program.S", assembly)});
     return program;

@@ -135,7 +135,7 @@ Json next_text(const Marker& marker, Random& random, std::string& code, Json& ar
 
 Integer random_length(Random& random) {
   for (;;) {
-    const Integer length = random_integer(random, kOfLength);
+    Integer length = random_integer(random, kOfLength);
     std::string unused;
     const Json sample = length.next(random, unused);
     if (sample.is_number_unsigned() ? sample.get<std::uint64_t>() <= 9

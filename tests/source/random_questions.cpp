@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <regex>
@@ -81,7 +82,8 @@ std::vector<KnownHit> pairs_of(const std::vector<KnownHit>& hits) {
 // JSON writes 3.0 as 3.
 Json as_printed(Json value) {
   for (Json& each : value) {
-    if (each.is_number_float() && (each == 0 || each == 3)) each = each.get<int>();
+    if (each.is_number_float() && std::abs(each.get<double>()) < 10 && each == each.get<int>())
+      each = each.get<int>();
   }
   return value;
 }
@@ -92,7 +94,7 @@ Json pick(const Json& args, const std::vector<std::string>& names) {
   return as_printed(picked);
 }
 
-struct Total {
+struct Total {  // NOLINT(bugprone-exception-escape): as any Json
   std::uint64_t count = 0;
   __int128_t sum = 0;
   Json min;

@@ -50,10 +50,11 @@ Error missing_privilege() {
 // A program of the kind that we load, which only reads a word by `helper`, if one is given.
 UniqueFd load_trial_program(bpf_func_id helper = BPF_FUNC_unspec) {
   constexpr std::uint8_t kSet = BPF_ALU64 | BPF_MOV | BPF_K;
+  constexpr std::uint8_t kAdd = BPF_ALU64 | BPF_ADD;  // a constant
   std::vector<bpf_insn> code;
   if (helper != BPF_FUNC_unspec) {
     code = {{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
-            {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
+            {.code = kAdd, .dst_reg = BPF_REG_1, .imm = -8},
             {.code = kSet, .dst_reg = BPF_REG_2, .imm = 8},
             {.code = kSet, .dst_reg = BPF_REG_3},
             {.code = BPF_JMP | BPF_CALL, .imm = helper}};

@@ -83,6 +83,14 @@ QUESTIONS = [
         1 / 10,
         HITS // 2,
     ),
+    Question(
+        "a pair matched by an integer",
+        "pairs",
+        ["-e", "bench:start", "--latency", "done", "--match", "arg1"],
+        timing("usdt:PROGRAM:bench:start", "usdt:PROGRAM:bench:done").replace("tid", "arg0"),
+        1 / 15,
+        HITS // 2,
+    ),
 ]
 TIMED_CALL = Question(
     "a timed call",

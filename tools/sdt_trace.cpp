@@ -46,6 +46,8 @@ void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
   line.option("hist", "ARG", "a histogram of this argument, with percentiles", flags.hist);
   line.option("latency", "END", "time each probe until END fires on its thread; may repeat",
               flags.latency);
+  line.option("match", "A[=B]", "with --latency: pair by equal values, across threads",
+              flags.match);
   line.flag("events", "with --latency: show each pair instead of a histogram", flags.events);
   line.flag("stack", "add the call stack; with --count, print folded stacks", flags.stack);
   line.option("sort", "COLUMN", "order rows by count (default), sum, mean, max, p99, ...",

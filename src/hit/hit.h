@@ -38,6 +38,7 @@ enum hit_doubt {
   HIT_IS_CROWDED = 4,
   HIT_IS_UNJUDGED = 8,
   HIT_LOST_KEY_TEXTS = 16,  // they found no room on their way to the tracer
+  HIT_WAS_NESTED = 32,      // other starts were open beside the one that was found
 };
 
 struct hit {
@@ -115,6 +116,11 @@ HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
 // Sets found_size, and leaves the start's record for hit_found().
 HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place,
                               const struct hit_step* step);
+// The same two for starts that any thread of the process can take. They set the place's owner.
+HIT_INLINE int hit_store_matched(struct hit* hit, struct hit_place* place,
+                                 const struct hit_step* step);
+HIT_INLINE int hit_take_matched(struct hit* hit, struct hit_place* place,
+                                const struct hit_step* step);
 HIT_INLINE uint8_t* hit_found(const struct hit* hit, uint64_t offset);
 HIT_INLINE int hit_send_found(struct hit* hit);
 

@@ -33,6 +33,8 @@ HIT_INLINE void* hit_store_at(const struct hit* hit, uint64_t offset) {
 
 HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.given->thread; }
 
+HIT_INLINE uint32_t hit_process(const struct hit* hit) { return hit_thread(hit) >> 32; }
+
 HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) {
   return hit->time > time ? hit->time - time : 0;
 }

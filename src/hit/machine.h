@@ -58,6 +58,10 @@ HIT_INLINE int hit_perform(struct hit* hit, const struct hit_step* step, uint32_
       return 1;
     case HIT_OP_FIND:
       return built & HIT_SCOPES ? hit_find(hit, step) : 0;
+    case HIT_OP_FIND_MATCHED:
+      return built & HIT_MATCHING ? hit_find_matched(hit, step) : 0;
+    case HIT_OP_CHECK_FOUND:
+      return built & HIT_SCOPES ? hit_check_found(hit, step) : 0;
     case HIT_OP_CARRY:
       return built & HIT_SCOPES ? hit_carry(hit, step) : 0;
     case HIT_OP_KEEP_FOUND:
@@ -66,6 +70,8 @@ HIT_INLINE int hit_perform(struct hit* hit, const struct hit_step* step, uint32_
       return built & HIT_FILTERS ? hit_run_test(hit, step) : 0;
     case HIT_OP_OPEN:
       return built & HIT_SCOPES ? hit_open(hit, step) : 0;
+    case HIT_OP_OPEN_MATCHED:
+      return built & HIT_MATCHING ? hit_open_matched(hit, step) : 0;
     case HIT_OP_EMIT:
       return hit_emit(hit, step->detail);
     case HIT_OP_COUNT:

@@ -36,14 +36,17 @@ enum hit_op {
 
   // A start is at the place `left` of the group `constant` in the scope `detail`. With no `left`,
   // the scope's starts nest.
-  HIT_OP_FIND,        // takes it out, or goes to `if_false`
-  HIT_OP_CARRY,       // if the found start has the value `left`, copies it and goes to `if_true`
-  HIT_OP_KEEP_FOUND,  // its whole record, as a text
+  HIT_OP_FIND,          // takes it out, or goes to `if_false`
+  HIT_OP_FIND_MATCHED,  // the same among those of all threads of the process, by the value `left`
+  HIT_OP_CHECK_FOUND,   // counts it as crossed unless it has the value `left` too
+  HIT_OP_CARRY,         // if the found start has the value `left`, copies it and goes to `if_true`
+  HIT_OP_KEEP_FOUND,    // its whole record, as a text
 
   HIT_OP_TEST,  // the value `left`, by the test `constant`
 
   // A program ends with one of these.
   HIT_OP_OPEN,  // stores the hit as a start
+  HIT_OP_OPEN_MATCHED,
   HIT_OP_EMIT,  // as a record of the kind `detail`
   HIT_OP_COUNT,
   HIT_OP_ADD,  // to the row whose keys are the first `size` values; `left` is the measure
@@ -72,6 +75,8 @@ enum hit_scope_flags {
   HIT_COUNTS_LOOSE_ENDS = 1,  // starts without an end, and ends without a start, are losses
   HIT_REPORTS_UNENDED = 2,
 };
+
+enum hit_check_flags { HIT_ONLY_IF_NESTED = 1 };
 
 enum hit_add_flags { HIT_ONLY_SUMS = 1 };
 
@@ -115,7 +120,8 @@ enum hit_feature {
   HIT_TOTALS = 8,
   HIT_KEYS = 16,
   HIT_STACKS = 32,
-  HIT_EVERYTHING = 63,
+  HIT_MATCHING = 64,
+  HIT_EVERYTHING = 127,
 };
 
 // The same for all programs of a run. Each is a number of bytes.

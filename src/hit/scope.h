@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hit/fetch.h"
+#include "hit/hash.h"
 #include "hit/hit.h"
 
 HIT_INLINE struct hit_place hit_place_of(const struct hit* hit, const struct hit_step* step,
@@ -55,6 +56,13 @@ HIT_FUNCTION int hit_open(struct hit* hit, const struct hit_step* step) {
   return 0;
 }
 
+HIT_INLINE int hit_adopt_found(struct hit* hit) {
+  const struct hit_record* start = (const struct hit_record*)hit_found(hit, 0);
+  HIT_NEED(start);
+  hit->start_site = hit_low(start->tag);
+  return 1;
+}
+
 HIT_FUNCTION int hit_find(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit_uses(HIT_SCOPES) && hit && step);
   struct hit_nest* nest = hit_nest(hit, step->detail);
@@ -65,34 +73,88 @@ HIT_FUNCTION int hit_find(struct hit* hit, const struct hit_step* step) {
     if (nests && --nest->depth == 0) nest->top = 0;
     if (hit_take_start(hit, &place, step)) {
       if (!nests) --nest->depth;
-      const struct hit_record* start = (const struct hit_record*)hit_found(hit, 0);
-      HIT_NEED(start);
-      hit->start_site = hit_low(start->tag);
-      return 1;
+      if (nest->depth > 0) hit->doubts |= HIT_WAS_NESTED;
+      return hit_adopt_found(hit);
     }
   }
   if (step->flags & HIT_COUNTS_LOOSE_ENDS) hit_lose(hit, hit->question, HIT_LOST_UNSTARTED);
   return step->if_false;
 }
 
+// False for a key that cannot be told from all others.
+HIT_INLINE int hit_place_by_key(struct hit* hit, const struct hit_step* step,
+                                struct hit_place* place) {
+  const uint32_t tag = hit->tags[hit_slot(step->left)];
+  const uint64_t word = hit->values[hit_slot(step->left)];
+  if (HIT_UNLIKELY(hit_state_of(tag) != HIT_READ)) {
+    hit->doubts |= hit_state_of(tag) == HIT_CUT ? HIT_MET_CUT_STRING : HIT_MET_UNREADABLE;
+    return 0;
+  }
+  *place = (struct hit_place){
+      .scope = step->detail,
+      .position = hit_kind_of(tag) == HIT_TEXT ? hit_hash_text(hit, word) : word};
+  return 1;
+}
+
+HIT_RARE int hit_open_matched(struct hit* hit, const struct hit_step* step) {
+  HIT_NEED(hit_uses(HIT_MATCHING) && hit && step);
+  struct hit_place place;
+  if (!hit_place_by_key(hit, step, &place)) return 0;
+  if (hit_take_matched(hit, &place, step)) hit_lose(hit, hit->question, HIT_LOST_UNENDED);
+  if (!hit_store_matched(hit, &place, step)) hit_lose(hit, hit->question, HIT_LOST_STARTS_FULL);
+  return 0;
+}
+
+HIT_RARE int hit_find_matched(struct hit* hit, const struct hit_step* step) {
+  HIT_NEED(hit_uses(HIT_MATCHING) && hit && step);
+  struct hit_place place;
+  if (!hit_place_by_key(hit, step, &place)) return 0;
+  if (hit_take_matched(hit, &place, step)) return hit_adopt_found(hit);
+  hit_lose(hit, hit->question, HIT_LOST_UNSTARTED);
+  return 0;
+}
+
+struct hit_found_value {
+  uint32_t tag;
+  uint32_t texts_at;
+  uint64_t word;
+};
+
 // In process the target can write to a stored start, so nothing in it is trusted.
+HIT_INLINE struct hit_found_value hit_value_of_found(const struct hit* hit, uint32_t slot) {
+  const struct hit_found_value absent = {HIT_ABSENT, 0, 0};
+  const struct hit_record* start = (const struct hit_record*)hit_found(hit, 0);
+  if (!start) return absent;
+  const uint32_t count = hit_high(start->shape);
+  const uint8_t* tag = hit_found(hit, sizeof *start + slot);
+  const uint8_t* word = hit_found(hit, hit_words_at(count) + 8 * slot);
+  if (slot >= count || hit_texts_at(count) > hit->found_size || !tag || !word) return absent;
+  return (struct hit_found_value){*tag, hit_texts_at(count), *(const uint64_t*)word};
+}
+
+HIT_FUNCTION int hit_check_found(struct hit* hit, const struct hit_step* step) {
+  HIT_NEED(hit_uses(HIT_SCOPES) && hit && step);
+  if ((step->flags & HIT_ONLY_IF_NESTED) && !(hit->doubts & HIT_WAS_NESTED)) return 1;
+  const struct hit_found_value theirs = hit_value_of_found(hit, step->left);
+  const uint32_t slot = hit_slot(step->left);
+  if (hit_was_read(theirs.tag) && hit_was_read(hit->tags[slot]) &&
+      HIT_UNLIKELY(hit_extend(theirs.word ^ hit->values[slot], step->size, HIT_UNSIGNED))) {
+    hit_lose(hit, hit->question, HIT_LOST_CROSSED);
+  }
+  return 1;
+}
+
 HIT_FUNCTION int hit_carry(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit_uses(HIT_SCOPES) && hit && step);
-  const struct hit_record* start = (const struct hit_record*)hit_found(hit, 0);
-  HIT_NEED(start);
-  const uint32_t count = hit_high(start->shape);
-  if (step->left >= count || hit_texts_at(count) > hit->found_size) return 1;
-  const uint8_t* tag_at = hit_found(hit, sizeof *start + step->left);
-  const uint8_t* word_at = hit_found(hit, hit_words_at(count) + 8 * step->left);
-  HIT_NEED(tag_at && word_at);
-  const uint32_t tag = *tag_at;
-  const uint64_t word = *(const uint64_t*)word_at;
+  const struct hit_found_value found = hit_value_of_found(hit, step->left);
+  const uint32_t tag = found.tag;
+  const uint64_t word = found.word;
   if (hit_state_of(tag) == HIT_ABSENT) return 1;
   if (!hit_has_text(tag)) {
     hit_set(hit, step->into, tag, word);
     return step->if_true;
   }
-  const uint64_t offset = (uint64_t)hit_texts_at(count) + hit_text_offset(word);
+  const uint64_t offset = (uint64_t)found.texts_at + hit_text_offset(word);
   uint8_t* to = hit_area(hit, hit->area_used);
   const uint8_t* from = hit_found(hit, offset);
   if (!to || !from || offset + hit_text_size(word) > hit->found_size) return 1;

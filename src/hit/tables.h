@@ -13,6 +13,7 @@ enum hit_loss {
   HIT_LOST_THREADS_FULL,
   HIT_LOST_CUT_STRINGS,
   HIT_LOST_CROWDED,  // hits whose strings did not all fit in their record
+  HIT_LOST_CROSSED,  // pairs whose start and end differ in a value of one name
   HIT_LOSS_KINDS = 16,
 };
 
@@ -58,7 +59,7 @@ struct hit_question_state {
 };
 
 struct hit_place {
-  uint32_t owner;  // a thread
+  uint32_t owner;  // a thread, or for a matched start a process
   uint32_t scope;  // with the group << 8
   uint64_t position;
 };

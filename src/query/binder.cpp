@@ -18,6 +18,11 @@ std::string wrong_type(const std::string& name, const Site& site, Type type,
                      type_name(type), needed);
 }
 
+bool may_identify(const Argument& argument) {
+  return !argument.is_length &&
+         (argument.type.kind == Kind::integer || argument.type.kind == Kind::pointer);
+}
+
 }  // namespace
 
 Binder::Binder(const Question& question, const Terms& terms) : question_(question), terms_(terms) {
@@ -29,10 +34,53 @@ Binder::Binder(const Question& question, const Terms& terms) : question_(questio
   if (question.measure) {
     uses_.push_back({.flag = question.sums ? "--sum" : "--hist", .name = *question.measure});
   }
-  if (!question.shown) return;
-  for (const Column& shown : *question.shown) {
+  for (const Column& shown : question.shown.value_or(std::vector<Column>{})) {
     uses_.push_back({.flag = "--show", .name = shown.name});
   }
+  if (!question.match) return;
+  uses_.push_back({.flag = "--match", .name = question.match->at_start});
+  uses_.push_back({.flag = "--match", .name = question.match->at_end});
+}
+
+void Binder::note_end(const Site& site) {
+  if (!terms_.identity) return;
+  end_probes_.insert(probe_name(site));
+  for (const Argument& argument : site.args) {
+    if (may_identify(argument)) names_at_ends_.insert(argument.name);
+  }
+}
+
+Field Binder::bind_shared_name(const SiteValues& values, Role role) {
+  // The time from one hit to the next is between different values.
+  if (role == Role::start && end_probes_.contains(probe_name(values.site))) return {};
+  for (const Argument& argument : values.site.args) {
+    if (!may_identify(argument)) continue;
+    if (role == Role::start && shared_name_.empty() && names_at_ends_.contains(argument.name)) {
+      shared_name_ = argument.name;
+    }
+    if (argument.name == shared_name_) return values.find(shared_name_, role);
+  }
+  return {};
+}
+
+Field Binder::bind_match(const SiteValues& values, Role role) {
+  Use& use = uses_[uses_.size() - (role == Role::start ? 2 : 1)];
+  const Field field = values.find(use.name, role);
+  if (field == Field{} || field.source == Field::Source::duration) {
+    use.misfit = fmt::format("{} has no argument '{}'", probe_name(values.site), use.name);
+    use.remedy = "where the two call it differently, write START'S=END'S; " + what_exists(use.name);
+    return {};
+  }
+  const Type type = values.describe(field).type;
+  const bool is_text = type.kind == Kind::string;
+  if (matches_text_.value_or(is_text) != is_text) {
+    record_lack(use, values.site,
+                wrong_type(use.name, values.site, type, is_text ? "a number" : "a string"));
+    return {};
+  }
+  matches_text_ = is_text;
+  record(use, values, field);
+  return field;
 }
 
 BoundSite Binder::bind(const SiteValues& values, Role role) {
@@ -42,6 +90,10 @@ BoundSite Binder::bind(const SiteValues& values, Role role) {
   for (const Term& term : terms_.all) {
     const Field stack{role == Role::end ? Field::Source::absent : Field::Source::stack};
     bound.terms.push_back(term.name.empty() ? stack : values.find(term.name, role));
+  }
+  if (terms_.identity) {
+    bound.terms[*terms_.identity] =
+        question_.match ? bind_match(values, role) : bind_shared_name(values, role);
   }
   auto use = uses_.begin();
   for (std::size_t i = 0; i < tests_.size(); ++i) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,11 @@ struct BoundSite {
 class Binder {
  public:
   Binder(const Question& question, const Terms& terms);
+
+  // For Terms::identity without --match: an end's names must be noted before its start is bound.
+  void note_end(const Site& site);
+  // The name that starts and ends are checked by; empty if they have none in common.
+  [[nodiscard]] const std::string& shared_name() const { return shared_name_; }
 
   BoundSite bind(const SiteValues& values, Role role);
   [[nodiscard]] bool has_bound() const { return has_bound_; }
@@ -47,6 +53,8 @@ class Binder {
   void bind_measure(Use& use, const SiteValues& values, Field field) const;
   void bind_shown(std::vector<Use>::iterator use, const SiteValues& values, Role role,
                   BoundSite& bound) const;
+  Field bind_match(const SiteValues& values, Role role);
+  Field bind_shared_name(const SiteValues& values, Role role);
   static void record(Use& use, const SiteValues& values, Field field);
   static void record_lack(Use& use, const Site& site, std::string misfit = {});
   void remember_names(const SiteValues& values);
@@ -55,7 +63,11 @@ class Binder {
   const Question& question_;
   const Terms& terms_;
   std::vector<hit_test> tests_;
-  std::vector<Use> uses_;  // the tests, the keys, the measure, what is shown
+  std::vector<Use> uses_;  // the tests, the keys, the measure, what is shown, the matches
+  std::set<std::string> names_at_ends_;
+  std::set<std::string> end_probes_;
+  std::string shared_name_;
+  std::optional<bool> matches_text_;
   std::map<std::string, std::vector<ValueInfo>> names_;  // of the first few probes
   bool has_bound_ = false;
 };

@@ -87,10 +87,11 @@ class Compiler::Writer {
   void write_start() {
     needs_ |= HIT_IS_START;
     for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
-      if (slot != terms_.stack) fetch_term(slot);
+      if (slot != terms_.stack && slot != terms_.identity) fetch_term(slot);
     }
+    fetch_identity();
     fetch_the_rest();
-    if (question_.pairs_by_name()) {
+    if (question_.pairs_by_name() || (question_.match && makes_events())) {
       list_.add(make_step(HIT_OP_BUILT_IN, program_.thread.emplace(list_.keep()))).detail =
           HIT_THREAD;
     }
@@ -98,8 +99,9 @@ class Compiler::Writer {
   }
 
   void write_match() {
-    if (role_ == Role::end) add_scope_step(HIT_OP_FIND);
+    if (role_ == Role::end) find_start();
     std::vector<bool> is_fetched(terms_.all.size());
+    if (terms_.identity) is_fetched[*terms_.identity] = true;
     for (const std::uint8_t slot : terms_.tested) {
       if (!is_fetched[slot]) carry_or_fetch_term(slot);
       is_fetched[slot] = true;
@@ -116,6 +118,24 @@ class Compiler::Writer {
     list_.add(action_of(question_, terms_));
   }
 
+  // It is no term to show. Gives what it is, if the site has it.
+  std::optional<ValueInfo> fetch_identity() {
+    if (!terms_.identity || bound_.terms[*terms_.identity] == Field{}) return std::nullopt;
+    return fetch(bound_.terms[*terms_.identity], *terms_.identity);
+  }
+
+  void find_start() {
+    const std::optional<ValueInfo> identity = fetch_identity();
+    add_scope_step(HIT_OP_FIND);
+    if (!identity || question_.match) return;
+    hit_step& check = list_.add(make_step(HIT_OP_CHECK_FOUND));
+    check.left = identity->slot;
+    check.size = std::min(identity->type.size, compiler_.identity_size_);
+    // Arguments that have only a position in common often mean different things.
+    if (identity->name == "arg" + std::to_string(identity->argument.value_or(0) + 1))
+      check.flags = HIT_ONLY_IF_NESTED;
+  }
+
   void write_end_that_may_be_alone() {
     for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) fetch_term(slot);
     fetch_the_rest();
@@ -130,7 +150,10 @@ class Compiler::Writer {
     hit_step step = make_step(op);
     step.detail = pairing_.scope;
     step.flags = question_.pairs_by_name() ? HIT_REPORTS_UNENDED : HIT_COUNTS_LOOSE_ENDS;
-    if (pairing_.by_frame) {
+    if (question_.match) {
+      step.op = op == HIT_OP_OPEN ? HIT_OP_OPEN_MATCHED : HIT_OP_FIND_MATCHED;
+      step.left = terms_.identity.value_or(0);
+    } else if (pairing_.by_frame) {
       step.constant = pairing_.group;
       step.left = list_.borrow();
       add_frame_fetch(values_, step.left, list_);
@@ -177,7 +200,8 @@ class Compiler::Writer {
   ValueInfo fetch_or_reuse(Field field) {
     const auto term = std::find(bound_.terms.begin(), bound_.terms.end(), field);
     if (term == bound_.terms.end() || role_ == Role::end) return fetch(field, list_.keep());
-    return program_.terms[term - bound_.terms.begin()].value_or(ValueInfo{});
+    const std::optional<ValueInfo>& known = program_.terms[term - bound_.terms.begin()];
+    return known ? *known : fetch(field, list_.keep());
   }
 
   // The stack comes last, since the limit on texts does not cover it.
@@ -238,6 +262,10 @@ Compiler::Compiler(const Question& question, QuestionId id, const Terms& terms,
 
 std::optional<HitProgram> Compiler::compile(const SiteValues& values, const BoundSite& bound,
                                             Role role, const Pairing& pairing) {
+  if (role == Role::start && terms_.identity && bound.terms[*terms_.identity] != Field{}) {
+    identity_size_ =
+        std::min(identity_size_, values.describe(bound.terms[*terms_.identity]).type.size);
+  }
   auto program = Writer(*this, values, bound, role, pairing).write();
   for (std::size_t slot = 0; program && role == Role::start && slot < terms_.all.size(); ++slot) {
     const auto& info = program->terms[slot];

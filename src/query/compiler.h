@@ -32,6 +32,7 @@ class Compiler {
   const Terms& terms_;
   std::size_t first_test_;
   std::vector<bool> starts_have_text_;  // by term
+  std::uint8_t identity_size_ = 8;      // the least at any start
 };
 
 }  // namespace sdt

@@ -29,7 +29,7 @@ struct ValueInfo {
 // A site that is both an end and a start is planned twice, in that order.
 enum class Role : std::uint8_t { single, start, end };
 
-// How an end finds its start, always on its own thread.
+// How an end finds its start on its own thread.
 struct Pairing {
   std::uint8_t scope = 0;
   // The start with the same frame and `group`, as a function's return finds its entry. Otherwise
@@ -46,7 +46,7 @@ struct HitProgram {
   // The slots of what else a record holds.
   std::optional<std::uint8_t> stack;
   std::optional<std::uint8_t> frame;
-  std::optional<std::uint8_t> thread;    // of a start that may be reported by itself
+  std::optional<std::uint8_t> thread;    // of a start whose record another thread may write
   std::optional<std::uint8_t> start;     // of a pair: its start's record
   std::optional<std::uint8_t> duration;  // the same
   std::uint8_t text_count = 0;           // the most strings that a hit holds

@@ -22,7 +22,8 @@ bool returns_from(const Description& end, const Description& start) {
          (covers(start.function, end.function) || covers(end.function, start.function));
 }
 
-// Frames pair the entries of functions with the returns of the same functions, and nothing else.
+}  // namespace
+
 bool pairs_calls(const Question& question) {
   std::set<const Description*> partnered;
   for (const Description& start : question.probes) {
@@ -33,8 +34,6 @@ bool pairs_calls(const Question& question) {
   const std::size_t all = question.probes.size() + question.ends.size();
   return all > 0 && partnered.size() == all;
 }
-
-}  // namespace
 
 NamedHalf half_by_name(const Site& site) {
   const std::string probe = probe_name(site);
@@ -47,7 +46,7 @@ NamedHalf half_by_name(const Site& site) {
 }
 
 Pairings::Pairings(const Question& question, std::size_t& scope_count)
-    : scope_count_(scope_count), by_frame_(pairs_calls(question)) {
+    : scope_count_(scope_count), by_frame_(!question.match && pairs_calls(question)) {
   if (question.has_scopes()) scope_ = scope_count++;
 }
 

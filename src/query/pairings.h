@@ -20,6 +20,9 @@ struct NamedHalf {
 };
 NamedHalf half_by_name(const Site& site);
 
+// Frames pair the entries of functions with the returns of the same functions, and nothing else.
+bool pairs_calls(const Question& question);
+
 class Pairings {
  public:
   // Takes its scopes from the run's `scope_count`.

@@ -157,6 +157,10 @@ const std::vector<hit_test>& Planner::tests() const { return state_->tests; }
 
 const HitProgram& Planner::judge(QuestionId id) const { return planners_[raw(id)]->judge(); }
 
+const std::string& Planner::shared_name(QuestionId id) const {
+  return planners_[raw(id)]->shared_name();
+}
+
 std::size_t Planner::scope_limit() const {
   return any(&Question::pairs_by_name) ? std::size_t{HIT_MAX_SCOPES} : state_->scope_count;
 }

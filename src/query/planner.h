@@ -100,6 +100,8 @@ class Planner {
   [[nodiscard]] const std::vector<hit_test>& tests() const;
   // See Compiler::judge().
   [[nodiscard]] const HitProgram& judge(QuestionId id) const;
+  // See Binder::shared_name().
+  [[nodiscard]] const std::string& shared_name(QuestionId id) const;
   // No site, now or later, has a scope at or above this.
   [[nodiscard]] std::size_t scope_limit() const;
 

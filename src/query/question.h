@@ -27,6 +27,12 @@ struct Column {
   std::string name;
 };
 
+// A start and its end have these values equal, and may be on any threads of a process.
+struct MatchNames {
+  std::string at_start;
+  std::string at_end;
+};
+
 // A *hit* is one firing of a site. A *match* is a hit that passes the filter or, with `pairs`, a
 // start and its end that pass it together.
 struct Question {
@@ -51,10 +57,12 @@ struct Question {
   bool sums = false;  // only the sum of `measure` matters, and every match is counted
   std::optional<std::vector<Column>> shown;  // what events have in place of the arguments
   bool pairs = false;
+  std::optional<MatchNames> match;
   bool stack = false;  // of the hit; for a pair, of its start
   // It has the probes of the question before it, which alone counts and reports their sites.
   bool is_companion = false;
 
+  [[nodiscard]] bool is_matched() const { return match.has_value(); }
   [[nodiscard]] bool is_recorded() const { return purpose == Purpose::recording; }
   [[nodiscard]] bool has_histograms() const { return measure && !sums; }
   [[nodiscard]] bool pairs_by_name() const {

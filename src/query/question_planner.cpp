@@ -67,6 +67,9 @@ void QuestionPlanner::add(SitePlan plan, const ElfFile* file, Draft& draft) {
     const Field measure = bound.terms[terms_.measure.value_or(0)];
     if (measure == Field{} || values.describe(measure).type.kind == Kind::string) return;
   }
+  if (question_.match && bound.terms[terms_.identity.value_or(0)] == Field{}) {
+    return leave_out(plan.site, "it lacks the value that --match needs", draft);
+  }
   if (++draft.usable > draft.room) return;
   auto program = compiler_.compile(values, bound, plan.role,
                                    question_.pairs ? pairings_.of(plan.site, files_) : Pairing{});
@@ -88,6 +91,8 @@ std::uint64_t QuestionPlanner::gather(const Module& module, std::uint64_t room,
   if (question_.probes.empty() && !module.is_executable) return 0;
   ++files_;
   Draft draft{sites, module.file->path(), module.file->machine().word_size, room};
+  // An end is bound after its start, but the start needs to know its names.
+  std::vector<SitePlan> ends;
   const auto adding = [&](Role role) {
     return [&, role](Site&& site) {
       if (site.problem || !site.offset) {
@@ -95,12 +100,16 @@ std::uint64_t QuestionPlanner::gather(const Module& module, std::uint64_t room,
       }
       const auto& declare = state_.options.declare;
       const std::uint64_t type_infos = declare ? declare(module, site) : 0;
-      add({.role = role, .site = std::move(site), .type_infos = type_infos}, module.file.get(),
-          draft);
+      SitePlan plan{.role = role, .site = std::move(site), .type_infos = type_infos};
+      if (role != Role::end) return add(std::move(plan), module.file.get(), draft);
+      binder_.note_end(plan.site);
+      if (ends.size() < room) return ends.push_back(std::move(plan));
+      ++draft.usable;
     };
   };
-  const auto facts = starts_.for_each(module, adding(question_.pairs ? Role::start : Role::single));
   if (!question_.ends.empty()) ends_.for_each(module, adding(Role::end));
+  const auto facts = starts_.for_each(module, adding(question_.pairs ? Role::start : Role::single));
+  for (SitePlan& end : ends) add(std::move(end), module.file.get(), draft);
   for (const auto& warning : facts.warnings) {
     state_.warn_of_site(fmt::format("{}: {}", draft.path, warning));
   }
@@ -126,6 +135,10 @@ std::uint64_t QuestionPlanner::gather(const RecordedFile& recorded, std::vector<
       add({.role = role, .site = std::move(site), .recorded = &origin}, nullptr, draft);
     };
   };
+  if (!question_.ends.empty()) {
+    recorded_ends_.for_each(recorded,
+                            [this](Site&& site, const RecordedSite&) { binder_.note_end(site); });
+  }
   recorded_starts_.for_each(recorded, adding(question_.pairs ? Role::start : Role::single));
   if (!question_.ends.empty()) recorded_ends_.for_each(recorded, adding(Role::end));
   return draft.usable;

@@ -32,6 +32,7 @@ class QuestionPlanner {
   void warn_of_unknown_name();
 
   [[nodiscard]] std::uint64_t planned() const { return planned_; }
+  [[nodiscard]] const std::string& shared_name() const { return binder_.shared_name(); }
   [[nodiscard]] const HitProgram& judge() const { return judge_; }
 
  private:

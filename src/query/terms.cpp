@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "query/pairings.h"
+
 namespace sdt {
 
 bool is_probe_name(std::string_view name) { return name == "probe" || name == "$probe"; }
@@ -24,6 +26,7 @@ Terms::Terms(const Question& question) {
     tested.push_back(is_probe_name(comparison.name) ? add({comparison.name, tested.size()})
                                                     : share(comparison.name));
   }
+  if (question.pairs && (question.match || !pairs_calls(question))) identity = add({});
   if (!question.shown || question.purpose == Question::Purpose::recording) return;
   for (const Column& column : *question.shown) shown.push_back(share(column.name));
 }

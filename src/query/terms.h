@@ -12,7 +12,7 @@
 namespace sdt {
 
 struct Term {
-  std::string name;  // empty for the stack
+  std::string name;  // empty for the stack and the identity
   // A test of `probe` has a term of its own: its result, which is known before any hit.
   std::optional<std::size_t> test;
 };
@@ -24,6 +24,9 @@ struct Terms {
   std::uint8_t key_count = 0;  // with the stack, for totals that have one
   std::optional<std::uint8_t> stack;
   std::optional<std::uint8_t> measure;
+  // What a start and its end must have equal: the value of --match, or else one by which to notice
+  // that the latest start was not the right one.
+  std::optional<std::uint8_t> identity;
   std::vector<std::uint8_t> tested;  // one for each of Filter::comparisons
   std::vector<std::uint8_t> shown;
 };

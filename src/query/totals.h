@@ -41,15 +41,16 @@ struct Losses {
   std::uint64_t threads_full = 0;  // hits of threads for which no buffer was left
   std::uint64_t cut_strings = 0;   // hits whose filter needed more of a string than was kept
   std::uint64_t crowded = 0;       // hits whose strings did not all fit in their record
+  std::uint64_t crossed = 0;       // pairs whose start and end differ in a value of one name
   bool operator==(const Losses&) const = default;
 
   Losses& operator+=(const Losses& other);
 };
 
 inline constexpr std::uint64_t Losses::*kLossCounts[] = {
-    &Losses::events,       &Losses::table_full,  &Losses::starts_full,
-    &Losses::unreadable,   &Losses::unended,     &Losses::unstarted,
-    &Losses::threads_full, &Losses::cut_strings, &Losses::crowded};
+    &Losses::events,  &Losses::table_full, &Losses::starts_full,  &Losses::unreadable,
+    &Losses::unended, &Losses::unstarted,  &Losses::threads_full, &Losses::cut_strings,
+    &Losses::crowded, &Losses::crossed};
 
 inline Losses& Losses::operator+=(const Losses& other) {
   for (const auto count : kLossCounts) this->*count += other.*count;

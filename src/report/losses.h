@@ -22,13 +22,13 @@ constexpr LossKind kLossKinds[] = {
     {&Losses::starts_full, "starts_full", "start", "dropped because too many were open at once",
      true},
     {&Losses::unreadable, "unreadable", "hit",
-     "had an unreadable value: its test was false, or it is not in the histogram"},
+     "had an unreadable value: its test was false, or it is in no histogram or pair"},
     {&Losses::unended, "unended", "start", "never ended"},
     {&Losses::unstarted, "unstarted", "end", "had no start"},
     {&Losses::threads_full, "threads_full", "hit",
      "lost because more threads were alive than there are buffers", true},
     {&Losses::cut_strings, "cut_strings", "hit",
-     "had a string that was cut before the filter could decide"},
+     "had a string that was cut before the filter or --match could decide"},
 };
 
 }  // namespace sdt

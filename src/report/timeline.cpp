@@ -36,18 +36,28 @@ std::string Timeline::name_of(const Event& event) const {
   return half.role == Role::start ? std::move(half.stem) : probe_name(site);
 }
 
-void Timeline::on_event(const Event& event) {
+void Timeline::begin_item(const Event& event, std::string_view phase, std::uint64_t time) {
   const Event& first = first_hit(event);
   json_.on_new_line(0).begin_object();
   json_.key("name").string(name_of(event) + (event.is_unended ? " (unended)" : ""));
-  json_.key("cat").string("sdt");
-  if (event.start != nullptr) {
-    json_.key("ph").string("X").key("dur").verbatim(microseconds_text(event.time - first.time));
+  json_.key("cat").string("sdt").key("ph").string(phase);
+  if (phase == "X") {
+    json_.key("dur").verbatim(microseconds_text(event.time - first.time));
+  } else if (phase == "i") {
+    json_.key("s").string("t");
   } else {
-    json_.key("ph").string("i").key("s").string("t");
+    json_.key("id").hex(async_slices_);
   }
-  json_.key("ts").verbatim(microseconds_text(first.time));
+  json_.key("ts").verbatim(microseconds_text(time));
   json_.key("pid").number(std::uint64_t{first.pid}).key("tid").number(std::uint64_t{first.tid});
+}
+
+// Matched pairs may cross, and viewers drop a thread's slices that do.
+void Timeline::on_event(const Event& event) {
+  const Event& first = first_hit(event);
+  const bool is_async = question_.is_matched();
+  async_slices_ += is_async ? 1 : 0;
+  begin_item(event, is_async ? "b" : event.start != nullptr ? "X" : "i", first.time);
   hits_.write(json_.key("args").begin_object(), event, first);
   if (event.start != nullptr) {
     Event end = event;
@@ -56,6 +66,10 @@ void Timeline::on_event(const Event& event) {
     json_.end_object();
   }
   json_.end_object().end_object();
+  if (is_async) {
+    begin_item(event, "e", event.time);
+    json_.end_object();
+  }
   output_.flush_if_full();
 }
 

@@ -19,11 +19,13 @@ class Timeline : public EventSink {
 
  private:
   [[nodiscard]] std::string name_of(const Event& event) const;
+  void begin_item(const Event& event, std::string_view phase, std::uint64_t time);
 
   Output& output_;
   const Question& question_;
   JsonWriter json_;
   HitJson hits_;
+  std::uint64_t async_slices_ = 0;
 };
 
 }  // namespace sdt

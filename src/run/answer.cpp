@@ -66,6 +66,14 @@ void Answer::report_losses(Source& source, bool is_final) {
                                  advice.empty() ? "" : "; ", advice));
     if (kind.count == &Losses::events) reader_lagged_ = false;
   }
+  if (totals.crossed > 0 && !question_.is_companion &&
+      !std::exchange(has_told_of_crossing_, true)) {
+    const std::string& name = setup_.planner.shared_name(setup_.id);
+    warn(fmt::format(
+        "{0}some starts and their ends differ in '{1}', so work may overlap or change threads, and "
+        "then the durations are wrong; to pair those that agree, add --match {1}",
+        lead, name));
+  }
   if (!is_final || totals.crowded == 0) return;
   warn(
       fmt::format("{}in {}, strings may have been cut short of --string-size: a site has more of "

@@ -76,6 +76,7 @@ class Answer {
 
   Losses reported_;
   mutable bool reader_lagged_ = false;
+  bool has_told_of_crossing_ = false;
   bool has_dropped_ = false;  // the latest event
 };
 

@@ -194,7 +194,11 @@ void Host::receive_emitted(const Origin& origin) {
 }
 
 void Host::forget_starts(std::uint32_t tid) {
-  if (machine_) machine_->forget_starts(tid, [this] { receive_emitted({}); });
+  if (!machine_) return;
+  machine_->forget_starts(tid, [this] { receive_emitted({}); });
+  if (tid != 0 || !planner_.any(&Question::is_matched)) return;
+  machine_->reader.take_matched_starts(
+      [this](std::span<std::uint64_t> record) { abandon(record, record[1]); });
 }
 
 std::vector<Row> Host::take_totals(QuestionId question) {

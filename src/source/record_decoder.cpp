@@ -98,6 +98,16 @@ bool RecordDecoder::read_stack(Decoded& hit, std::uint8_t slot) const {
   return true;
 }
 
+void RecordDecoder::set_thread(Decoded& hit, std::uint64_t writer) const {
+  std::uint64_t thread = writer;
+  if (const auto slot = hit.event.plan->program->thread) {
+    thread = hit.values[*slot].bits;
+    if ((hit.for_host >> *slot & 1) != 0 && helpers_.translate) thread = helpers_.translate(thread);
+  }
+  hit.event.pid = thread >> 32;
+  hit.event.tid = thread;
+}
+
 bool RecordDecoder::read_start(const Value& bytes, std::uint64_t duration) {
   const auto* words = reinterpret_cast<const std::uint64_t*>(bytes.text.data());
   if (reinterpret_cast<std::uintptr_t>(words) % 8 != 0 ||
@@ -109,8 +119,7 @@ bool RecordDecoder::read_start(const Value& bytes, std::uint64_t duration) {
     return false;
   }
   start.time = hit_.event.time - std::min(duration, hit_.event.time);
-  start.pid = hit_.event.pid;
-  start.tid = hit_.event.tid;
+  set_thread(start_, Origin{.pid = hit_.event.pid, .tid = hit_.event.tid}.thread());
   hit_.event.start = &start;
   first_site_ = start.plan;
   if (start_.for_host != 0) do_hosts_part(start_);
@@ -125,15 +134,7 @@ const Event* RecordDecoder::decode(RecordWords record, const Origin& origin) {
   event.time = origin.time;
   event.is_unended = hit_high(record[0]) == HIT_RECORD_UNENDED;
   if (event.is_unended != (event.plan->role == Role::start)) return nullptr;
-  std::uint64_t thread = origin.thread();
-  if (program.thread) {
-    thread = hit_.values[*program.thread].bits;
-    if ((hit_.for_host >> *program.thread & 1) != 0 && helpers_.translate) {
-      thread = helpers_.translate(thread);
-    }
-  }
-  event.pid = thread >> 32;
-  event.tid = thread;
+  set_thread(hit_, origin.thread());
   if (program.start && program.duration && was_read(hit_.values[*program.start]) &&
       !read_start(hit_.values[*program.start], hit_.values[*program.duration].bits)) {
     return nullptr;

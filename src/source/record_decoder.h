@@ -52,6 +52,7 @@ class RecordDecoder {
   };
 
   bool read_values(RecordWords record, Decoded& into) const;
+  void set_thread(Decoded& hit, std::uint64_t writer) const;
   bool read_start(const Value& bytes, std::uint64_t duration);
   void do_hosts_part(Decoded& hit) const;
   bool read_stack(Decoded& hit, std::uint8_t slot) const;

@@ -96,26 +96,61 @@ Losses StoreReader::losses(QuestionId question) const {
   return losses;
 }
 
-void StoreReader::for_each_start(hit_ref thread,
-                                 const std::function<void(std::span<std::uint64_t>)>& visit) const {
+std::vector<std::uint64_t> StoreReader::copy_start(hit_ref ref) const {
+  const auto* start = node_at<hit_start_node>(ref, HIT_UNIT);
+  if (start == nullptr) return {};
+  const auto* record = reinterpret_cast<const hit_record*>(start + 1);
+  const std::uint32_t size = hit_low(load(record->shape));
+  if (size < sizeof *record || node_at<char>(ref, sizeof *start + size) == nullptr) return {};
+  std::vector<std::uint64_t> copy(size / 8);
+  std::memcpy(copy.data(), record, 8 * copy.size());
+  return copy;
+}
+
+void StoreReader::for_each_start(hit_ref thread, const Visitor& visit) const {
   const auto* node = node_at<hit_thread_node>(thread);
   if (node == nullptr) return;
-  std::vector<std::uint64_t> copy;
-  std::uint64_t bytes_left = shape_.heap_end - shape_.heap_start;
+  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
   for (const hit_ref& chain : node->starts) {
-    for (hit_ref ref = load(chain); const auto* start = node_at<hit_start_node>(ref, HIT_UNIT);
-         ref = load(start->node.next)) {
-      const auto* record = reinterpret_cast<const hit_record*>(start + 1);
-      const std::uint32_t size = hit_low(load(record->shape));
-      if (size < sizeof *record || node_at<char>(ref, sizeof *start + size) == nullptr ||
-          size > bytes_left) {
-        break;
-      }
-      bytes_left -= size;
-      copy.resize(size / 8);
-      std::memcpy(copy.data(), record, 8 * copy.size());
-      visit(copy);
+    for (hit_ref ref = load(chain); const auto* start = node_at<hit_node>(ref);
+         ref = load(start->next)) {
+      std::vector<std::uint64_t> record = copy_start(ref);
+      if (record.empty() || record.size() > words_left) break;
+      words_left -= record.size();
+      visit(record);
     }
+  }
+}
+
+// Each link is cleared as it is followed, so a cycle ends.
+void StoreReader::take_matched_starts(const Visitor& visit) {
+  std::vector<hit_ref> pending;
+  const auto take_links = [&pending](std::span<hit_ref> links) {
+    for (hit_ref& link : links) {
+      if (load(link) != 0) pending.push_back(__atomic_exchange_n(&link, 0, __ATOMIC_ACQUIRE));
+    }
+  };
+  take_links(store_.matched);
+  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
+  while (!pending.empty()) {
+    const hit_ref ref = pending.back();
+    pending.pop_back();
+    auto* node = node_at<hit_match_node>(ref);
+    if (node == nullptr) continue;
+    const std::uint64_t cost = sizeof *node / 8;
+    if (cost > words_left) return;
+    words_left -= cost;
+    take_links(node->branches);
+    for (std::uint64_t& place : node->places) {
+      const auto start = static_cast<hit_ref>(__atomic_exchange_n(&place, 0, __ATOMIC_ACQUIRE));
+      std::vector<std::uint64_t> record = copy_start(start);
+      if (record.empty() || record.size() > words_left) continue;
+      words_left -= record.size();
+      visit(record);
+      hit_free_node(&store_, node_at<hit_node>(start), start,
+                    hit_size_class(sizeof(hit_start_node) + 8 * record.size()));
+    }
+    hit_free_node(&store_, &node->node, ref, hit_size_class(sizeof *node));
   }
 }
 

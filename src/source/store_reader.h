@@ -27,8 +27,10 @@ class StoreReader {
                                const std::function<void()>& await_hits);
   [[nodiscard]] Losses losses(QuestionId question) const;
   // Gives a copy of the record of each start that the thread has open.
-  void for_each_start(hit_ref thread,
-                      const std::function<void(std::span<std::uint64_t>)>& visit) const;
+  using Visitor = std::function<void(std::span<std::uint64_t>)>;
+  void for_each_start(hit_ref thread, const Visitor& visit) const;
+  // The same for the matched ones of all processes, which it frees. No hit may begin any more.
+  void take_matched_starts(const Visitor& visit);
 
   // Places that made no sense.
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
@@ -38,6 +40,8 @@ class StoreReader {
   template <typename Node>
   Node* node_at(hit_ref ref, std::uint64_t size = sizeof(Node)) const;
   std::vector<hit_cell_node> take_cells(std::uint64_t chains_at, std::uint32_t keys);
+  // Empty for one that makes no sense.
+  [[nodiscard]] std::vector<std::uint64_t> copy_start(hit_ref ref) const;
   // Returns their size.
   std::uint64_t take_texts(const hit_cell_node& head, std::uint32_t keys, KeyTexts& texts);
 

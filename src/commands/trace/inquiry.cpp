@@ -58,6 +58,22 @@ std::vector<Column> parse_shown(std::vector<std::string> lists) {
   return shown;
 }
 
+MatchNames parse_match(const std::string& text, const Question& question) {
+  if (!question.pairs) {
+    throw wrong_flag("--match", "there is no end to match", "name one with --latency END");
+  }
+  const std::vector<std::string_view> sides = split(text, '=');
+  const auto is_name = [](std::string_view side) {
+    return !trim(side).empty() && side.find(',') == side.npos;
+  };
+  if (sides.empty() || sides.size() > 2 || !std::all_of(sides.begin(), sides.end(), is_name)) {
+    throw wrong_flag("--match",
+                     fmt::format("'{}' is not one name, or two with = between them", text),
+                     "write --match id, or --match retval=arg1 with the start's on the left");
+  }
+  return {std::string(trim(sides.front())), std::string(trim(sides.back()))};
+}
+
 // Of each match, with its keys for a timeline to name it by.
 Question question_for_events(const QuestionFlags& flags) {
   Question question{.probes = parse_descriptions(flags.probes),
@@ -65,6 +81,7 @@ Question question_for_events(const QuestionFlags& flags) {
                     .pairs = !flags.latency.empty(),
                     .stack = flags.stack};
   question.ends = parse_ends(flags, question.probes);
+  if (flags.match) question.match = parse_match(*flags.match, question);
   if (flags.where) question.filter = parse_filter(*flags.where);
   if (!flags.show.empty()) question.shown = parse_shown(flags.show);
   return question;
@@ -120,6 +137,7 @@ Question for_recording(Question question) {
   question.keys.clear();
   if (!question.filter.branches.empty()) return question;
   question.pairs = false;
+  question.match.reset();
   std::move(question.ends.begin(), question.ends.end(), std::back_inserter(question.probes));
   question.ends.clear();
   if (!question.shown) return question;

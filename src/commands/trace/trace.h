@@ -19,6 +19,7 @@ struct QuestionFlags {
   std::optional<std::string> hist;
   std::optional<std::string> sum;
   std::vector<std::string> latency;
+  std::optional<std::string> match;
   bool events = false;
   bool stack = false;
 

@@ -1,6 +1,6 @@
 // Taking nodes from the store and giving them back. Nothing here waits or locks.
 //
-// The platform defines the three functions below. Its hit_context has a hit_native `native`.
+// The platform defines the four functions below. Its hit_context has a hit_native `native`.
 #pragma once
 
 #include "hit/machine.h"
@@ -8,6 +8,7 @@
 
 HIT_INLINE struct hit_store* hit_store(const struct hit* hit);
 HIT_INLINE const struct hit_store_shape* hit_store_shape(const struct hit* hit);
+HIT_INLINE uint32_t hit_process(const struct hit* hit);  // tells it from all others of the run
 // Null if it cannot be mapped.
 HIT_INLINE void* hit_store_at(const struct hit* hit, uint64_t offset);
 
@@ -67,6 +68,12 @@ HIT_INLINE void* hit_allocate_start(const struct hit* hit, struct hit_thread_nod
   thread->spare[size_class] = node->next;
   --thread->spare_count[size_class];
   return node;
+}
+
+// For a node that others will read as soon as it is linked.
+HIT_INLINE void hit_clear_node(void* node, uint32_t size) {
+  volatile uint8_t* bytes = node;
+  for (uint32_t i = sizeof(struct hit_node); i < size; ++i) bytes[i] = 0;
 }
 
 HIT_INLINE void hit_free_start(const struct hit* hit, struct hit_thread_node* thread, hit_ref ref) {

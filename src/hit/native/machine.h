@@ -54,8 +54,7 @@ HIT_RARE struct hit_thread_node* hit_meet_thread(struct hit* hit) {
   hit_ref ref = 0;
   native->thread = hit_allocate(hit, sizeof *native->thread, 0, &ref);
   if (!native->thread) return 0;
-  volatile uint8_t* bytes = (uint8_t*)native->thread;
-  for (uint32_t i = sizeof(struct hit_node); i < sizeof *native->thread; ++i) bytes[i] = 0;
+  hit_clear_node(native->thread, sizeof *native->thread);
   __atomic_store_n(native->thread_ref, ref, __ATOMIC_RELEASE);
   return native->thread;
 }
@@ -71,32 +70,43 @@ HIT_INLINE hit_ref* hit_start_chain(const struct hit* hit, const struct hit_plac
   return &hit->on.native.thread->starts[hash >> (64 - HIT_START_CHAIN_BITS)];
 }
 
+HIT_INLINE struct hit_start_node* hit_make_start(struct hit* hit, const struct hit_place* place,
+                                                 hit_ref* ref) {
+  struct hit_start_node* start =
+      hit_allocate_start(hit, hit->on.native.thread, sizeof *start + hit_record_size(hit), ref);
+  if (HIT_UNLIKELY(!start)) return 0;
+  start->place = *place;
+  hit_write_record(hit, HIT_RECORD_HIT, start + 1);
+  return start;
+}
+
 HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
                                const struct hit_step* step) {
   (void)step;
   hit_ref ref = 0;
-  struct hit_start_node* start =
-      hit_allocate_start(hit, hit->on.native.thread, sizeof *start + hit_record_size(hit), &ref);
+  struct hit_start_node* start = hit_make_start(hit, place, &ref);
   if (HIT_UNLIKELY(!start)) return 0;
   hit_ref* chain = hit_start_chain(hit, place);
   start->node.next = *chain;
-  start->place = *place;
-  hit_write_record(hit, HIT_RECORD_HIT, start + 1);
   __atomic_store_n(chain, ref, __ATOMIC_RELEASE);
   return 1;
 }
 
-// Takes the start that `link` leads to out of its chain. False if its record is damaged.
-HIT_INLINE int hit_unlink_start(struct hit* hit, hit_ref* link, hit_ref ref,
-                                struct hit_start_node* start) {
+// For a start that nothing leads to any more. False if its record is damaged.
+HIT_INLINE int hit_hold_start(struct hit* hit, hit_ref ref, struct hit_start_node* start) {
   struct hit_thread_node* thread = hit->on.native.thread;
-  *link = start->node.next;
   hit_free_start(hit, thread, thread->found);
   thread->found = ref;
   hit->on.native.found = (uint8_t*)(start + 1);
   hit->found_size = hit_low(((const volatile struct hit_record*)(start + 1))->shape) & ~7U;
   return hit->found_size >= sizeof(struct hit_record) &&
          hit_is_node(hit_store_shape(hit), ref, sizeof *start + hit->found_size);
+}
+
+HIT_INLINE int hit_unlink_start(struct hit* hit, hit_ref* link, hit_ref ref,
+                                struct hit_start_node* start) {
+  *link = start->node.next;
+  return hit_hold_start(hit, ref, start);
 }
 
 HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place,
@@ -136,6 +146,82 @@ HIT_RARE void hit_forget_starts(struct hit* hit) {
     *chain = 0;
   }
   for (uint32_t i = 0; i < HIT_MAX_SCOPES; ++i) thread->nests[i].depth = thread->nests[i].top = 0;
+}
+
+// ---- Matched starts.
+
+HIT_INLINE uint64_t hit_hash_place(const struct hit* hit, struct hit_place* place) {
+  place->owner = hit_process(hit);
+  return hit_mix(place->position ^
+                 (hit_hash_seed(hit) +
+                  ((uint64_t)place->owner << 32 | place->scope) * UINT64_C(0x9e3779b97f4a7c15)));
+}
+
+HIT_INLINE hit_ref* hit_match_link(const struct hit* hit, struct hit_match_node* parent,
+                                   uint64_t hash, uint32_t depth) {
+  if (!parent) return &hit_store(hit)->matched[hash % (1 << HIT_MATCH_ROOT_BITS)];
+  const uint32_t used = HIT_MATCH_ROOT_BITS + HIT_MATCH_BRANCH_BITS * (depth - 1);
+  return &parent->branches[(hash >> used) % (1 << HIT_MATCH_BRANCH_BITS)];
+}
+
+HIT_INLINE struct hit_match_node* hit_match_node_at(const struct hit* hit, const hit_ref* link) {
+  return hit_node_at(hit, __atomic_load_n(link, __ATOMIC_ACQUIRE), sizeof(struct hit_match_node));
+}
+
+HIT_RARE struct hit_match_node* hit_grow_matches(const struct hit* hit, hit_ref* link) {
+  hit_ref ref = 0;
+  hit_ref none = 0;
+  struct hit_match_node* node = hit_allocate(hit, sizeof *node, 1, &ref);
+  if (!node) return 0;
+  hit_clear_node(node, sizeof *node);
+  if (!__atomic_compare_exchange_n(link, &none, ref, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    hit_free_node(hit_store(hit), &node->node, ref, hit_size_class(sizeof *node));
+  }
+  return hit_match_node_at(hit, link);
+}
+
+HIT_INLINE int hit_store_matched(struct hit* hit, struct hit_place* place,
+                                 const struct hit_step* step) {
+  const uint64_t hash = hit_hash_place(hit, place);
+  hit_ref ref = 0;
+  if (!hit_nest(hit, step->detail) || !hit_make_start(hit, place, &ref)) return 0;
+  struct hit_match_node* node = 0;
+  for (uint32_t depth = 0; depth < HIT_MATCH_DEPTH; ++depth) {
+    hit_ref* link = hit_match_link(hit, node, hash, depth);
+    if (!(node = hit_match_node_at(hit, link)) && !(node = hit_grow_matches(hit, link))) break;
+    for (uint64_t* at = node->places; at < node->places + HIT_MATCH_PLACES; ++at) {
+      uint64_t none = 0;
+      if (__atomic_load_n(at, __ATOMIC_RELAXED) == 0 &&
+          __atomic_compare_exchange_n(at, &none, hash >> 32 << 32 | ref, 0, __ATOMIC_RELEASE,
+                                      __ATOMIC_RELAXED)) {
+        return 1;
+      }
+    }
+  }
+  hit_free_start(hit, hit->on.native.thread, ref);
+  return 0;
+}
+
+HIT_INLINE int hit_take_matched(struct hit* hit, struct hit_place* place,
+                                const struct hit_step* step) {
+  const uint64_t hash = hit_hash_place(hit, place);
+  if (!hit_nest(hit, step->detail)) return 0;
+  struct hit_match_node* node = 0;
+  for (uint32_t depth = 0; depth < HIT_MATCH_DEPTH; ++depth) {
+    if (!(node = hit_match_node_at(hit, hit_match_link(hit, node, hash, depth)))) break;
+    for (uint64_t* at = node->places; at < node->places + HIT_MATCH_PLACES; ++at) {
+      uint64_t word = __atomic_load_n(at, __ATOMIC_ACQUIRE);
+      if ((word ^ hash) >> 32 != 0) continue;
+      const hit_ref ref = (hit_ref)word;
+      struct hit_start_node* start = hit_node_at(hit, ref, HIT_UNIT);
+      if (start && start->place.position == place->position && start->place.owner == place->owner &&
+          start->place.scope == place->scope &&
+          __atomic_compare_exchange_n(at, &word, 0, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+        return hit_hold_start(hit, ref, start);
+      }
+    }
+  }
+  return 0;
 }
 
 // ---- Cells.

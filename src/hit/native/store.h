@@ -14,6 +14,10 @@ enum {
   HIT_SIZE_CLASSES = 15,
   HIT_CELL_CHAIN_BITS = 17,
   HIT_START_CHAIN_BITS = 6,
+  HIT_MATCH_ROOT_BITS = 10,
+  HIT_MATCH_BRANCH_BITS = 3,
+  HIT_MATCH_PLACES = 11,
+  HIT_MATCH_DEPTH = 7,
   HIT_LOSS_STRIPES = 8,
   // In one table. Past the first limit, threads share their new cells.
   HIT_MAX_OWN_CELLS = 1 << 18,
@@ -35,6 +39,7 @@ struct __attribute__((aligned(128))) hit_store {
   // Each is a list's first node, and above it a count that tells its uses apart.
   uint64_t free_nodes[HIT_SIZE_CLASSES];
   uint64_t losses[HIT_MAX_QUESTIONS][HIT_LOSS_STRIPES][HIT_LOSS_KINDS];
+  hit_ref matched[1 << HIT_MATCH_ROOT_BITS];
 };
 
 struct hit_node {
@@ -46,6 +51,14 @@ struct hit_node {
 struct hit_start_node {
   struct hit_node node;
   struct hit_place place;
+};
+
+// Matched starts lie in trees of these. A start takes the first free place on the way that its hash
+// leads, so a tree grows only as far as it is full, and nothing in it ever moves.
+struct hit_match_node {
+  struct hit_node node;
+  hit_ref branches[1 << HIT_MATCH_BRANCH_BITS];
+  uint64_t places[HIT_MATCH_PLACES];  // 0, or 32 more bits of the hash << 32 | the start
 };
 
 // It has room for only as many values of the key as its question has keys.

@@ -42,7 +42,8 @@ void Collector::on_owner(std::uint32_t queue, const RingOwner& owner) {
   if (former.tid != 0 && !former.is_nested) sink_.on_break(former.tid);
 }
 
-void Collector::on_gap(std::uint32_t queue) { sink_.on_break(owners_[queue].tid); }
+// A pair that is matched later may have its other half on any thread.
+void Collector::on_gap(std::uint32_t /*queue*/) { sink_.on_break(0); }
 
 bool Collector::on_hit(const RawHit& hit) {
   const RingOwner& owner = owners_[hit.queue];
@@ -65,12 +66,14 @@ void Collector::finish() {
   // The round under way began before the end; one more has all the rest.
   if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
   reader_.read(SIZE_MAX);
+  const auto abandon = [this](std::span<std::uint64_t> record) {
+    host_.abandon(record, reader_.to_nanoseconds(record[1]));
+  };
   for (const sdt_slot& slot : std::span(memory_.shared().slots, memory_.slots_in_use())) {
     namespace_of_record_ = load_shared(slot.pid_namespace);
-    store_.for_each_start(load_shared(slot.thread), [this](std::span<std::uint64_t> record) {
-      host_.abandon(record, reader_.to_nanoseconds(record[1]));
-    });
+    store_.for_each_start(load_shared(slot.thread), abandon);
   }
+  store_.take_matched_starts(abandon);
 }
 
 void Collector::take_site_counts(QuestionId question, std::vector<Row>& rows) {

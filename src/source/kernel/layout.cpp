@@ -30,6 +30,7 @@ std::uint32_t features_of(const Planner& planner) {
   }
   for (const Question& question : planner.questions()) {
     if (question.has_scopes()) features |= HIT_SCOPES;
+    if (question.is_matched()) features |= HIT_MATCHING | HIT_KEYS;
     if (question.stack) features |= HIT_STACKS;
     // Rows with stacks are the host's.
     if (is_for_events(question) || question.counts_by_site() || question.stack) continue;

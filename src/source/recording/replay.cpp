@@ -87,7 +87,7 @@ class Replay final : public Source {
 
   Losses losses(QuestionId question) override {
     Losses losses = recorded_losses_;
-    if (!planner_.question(question).pairs) losses.unended = losses.unstarted = 0;
+    if (!planner_.question(question).pairs) losses.unended = losses.unstarted = losses.crossed = 0;
     return losses += host_.losses(question);
   }
 

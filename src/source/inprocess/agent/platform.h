@@ -51,6 +51,14 @@ HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
 
 HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.writer->thread; }
 
+// A pid has 22 bits, and a container's may be another's too.
+HIT_INLINE uint32_t hit_process(const struct hit* hit) {
+  const uint32_t pid = hit_thread(hit) >> 32;
+  return hit->on.writer->is_in_other_namespace
+             ? pid ^ (uint32_t)hit_mix(LOAD(hit->on.writer->slot->pid_namespace))
+             : pid;
+}
+
 HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) {
   return hit->on.writer->is_in_other_namespace;
 }

@@ -113,7 +113,8 @@ static __always_inline __u32 prepare_workspace(const volatile struct pt_regs* re
   work->hit.on.slot = slot;
   work->hit.on.thread = (__u64)pid << 32 | current_tid();
   if (config.is_timed) work->hit.time = bpf_ktime_get_ns();
-  if (config.tells_of_threads && !find_thread()) add_thread(work->hit.on.thread);
+  if (config.tells_of_threads && !find_thread(current_thread()))
+    add_thread(current_thread(), work->hit.on.thread);
   return slot;
 }
 

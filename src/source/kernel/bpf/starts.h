@@ -9,15 +9,14 @@ enum { KEPT_PLACES = 32 };
 
 static struct thread no_thread;
 
-static __always_inline struct thread* find_thread(void) {
-  const __u32 key = current_thread();
+// A process has an entry of its own, for its matched starts.
+static __always_inline struct thread* find_thread(__u32 key) {
   return bpf_map_lookup_elem(&threads, &key);
 }
 
-__noinline int add_thread(__u64 id) {
-  const __u32 key = current_thread();
+__noinline int add_thread(__u32 key, __u64 id) {
   bpf_map_update_elem(&threads, &key, &no_thread, BPF_NOEXIST);
-  struct thread* thread = find_thread();
+  struct thread* thread = find_thread(key);
   if (thread) thread->id = id;
   return 0;
 }
@@ -26,13 +25,17 @@ static __always_inline struct hit_nest* nest_in(struct thread* thread, __u32 sco
   return &thread->nests[hit_at_most(scope, config.scope_limit - 1)];
 }
 
-HIT_INLINE struct hit_nest* hit_nest(struct hit* hit, uint32_t scope) {
-  struct thread* thread = find_thread();
+static __always_inline struct hit_nest* nest_of(struct hit* hit, __u32 key, __u32 scope) {
+  struct thread* thread = find_thread(key);
   if (!thread) {
-    add_thread(hit->on.thread);
-    thread = find_thread();
+    add_thread(key, hit->on.thread);
+    thread = find_thread(key);
   }
   return thread ? nest_in(thread, scope) : NULL;
+}
+
+HIT_INLINE struct hit_nest* hit_nest(struct hit* hit, uint32_t scope) {
+  return nest_of(hit, current_thread(), scope);
 }
 
 static __always_inline void count_open_starts(__u32 question, __u32 flags, __s64 change) {
@@ -40,11 +43,10 @@ static __always_inline void count_open_starts(__u32 question, __u32 flags, __s64
   __sync_fetch_and_add(&state.open_starts[hit_at_most(question, HIT_MAX_QUESTIONS - 1)], change);
 }
 
-HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
-                               const struct hit_step* step) {
+static __always_inline int store_start(struct hit* hit, const struct hit_place* place,
+                                       const struct hit_step* step) {
   struct workspace* work = workspace_at(hit->on.slot);
   if (!work) return 0;
-  place->owner = current_thread();
   const struct hit_record* record = write_head(work, HIT_RECORD_HIT);
   struct hit_record* entry =
       step->left == HIT_NO_VALUE ? bpf_map_lookup_elem(&starts, place) : NULL;
@@ -57,21 +59,50 @@ HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
   return 1;
 }
 
-HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place,
-                              const struct hit_step* step) {
-  place->owner = current_thread();
+static __always_inline int take_start(struct hit* hit, const struct hit_place* place,
+                                      const struct hit_step* step) {
   struct hit_record* entry = bpf_map_lookup_elem(&starts, place);
   __u8* to = hit_found(hit, 0);
   if (!entry || !to || entry->shape == 0) return 0;
   const __u64 size = hit_at_most(hit_low(entry->shape), config.limits.start_size);
   hit_copy(to, entry, size);
   hit->found_size = size;
-  entry->shape = 0;
-  if (step->left != HIT_NO_VALUE || place->position >= KEPT_PLACES) {
-    bpf_map_delete_elem(&starts, place);
+  if (step->left == HIT_NO_VALUE && place->position < KEPT_PLACES) {
+    entry->shape = 0;
+  } else if (bpf_map_delete_elem(&starts, place) != 0) {
+    return 0;  // another thread was quicker
   }
   count_open_starts(hit->question, step->flags, -1);
   return 1;
+}
+
+HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
+                               const struct hit_step* step) {
+  place->owner = current_thread();
+  return store_start(hit, place, step);
+}
+
+HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place,
+                              const struct hit_step* step) {
+  place->owner = current_thread();
+  return take_start(hit, place, step);
+}
+
+HIT_INLINE int hit_store_matched(struct hit* hit, struct hit_place* place,
+                                 const struct hit_step* step) {
+  place->owner = current_process();
+  struct hit_nest* nest = nest_of(hit, place->owner, step->detail);
+  if (!nest) return 0;
+  // It only says that there may be some to drop when the process ends.
+  if (nest->depth == 0)
+    *nest = (struct hit_nest){.depth = 1, .question = hit->question, .flags = step->flags};
+  return store_start(hit, place, step);
+}
+
+HIT_INLINE int hit_take_matched(struct hit* hit, struct hit_place* place,
+                                const struct hit_step* step) {
+  place->owner = current_process();
+  return take_start(hit, place, step);
 }
 
 static __always_inline int send_unended(struct hit_record* start) {

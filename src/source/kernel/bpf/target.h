@@ -26,7 +26,7 @@ HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) { return 0; }
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
 
 HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) {
-  return hit->time - time;
+  return hit->time > time ? hit->time - time : 0;
 }
 
 HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,

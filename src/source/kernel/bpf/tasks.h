@@ -17,6 +17,11 @@ struct pt_regs {
 
 static __always_inline __u32 current_thread(void) { return bpf_get_current_pid_tgid(); }
 
+// It differs from every thread.
+static __always_inline __u32 current_process(void) {
+  return bpf_get_current_pid_tgid() >> 32 | 1U << 31;
+}
+
 // Both give 0 on failure.
 static __always_inline __u64 word_at(kernel_pointer address) {
   __u64 word;

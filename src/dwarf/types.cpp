@@ -115,6 +115,18 @@ class Classifier {
     return definitions_->find(type).value_or(type);
   }
 
+  // For an array of a class that its unit only declares, as Clang's do.
+  std::optional<Dwarf_Word> size_by_definition(Dwarf_Die array) {
+    const auto element = bare_type_of(array);
+    auto size = element ? type_size(defined(*element)) : std::nullopt;
+    for (const Dwarf_Die range : child_dies(array)) {
+      const auto count = number_attribute(range, DW_AT_count);
+      if (!size || !count) return std::nullopt;
+      *size *= *count;
+    }
+    return size;
+  }
+
   [[nodiscard]] std::vector<Passing> by_layout(Dwarf_Die type, Dwarf_Word size) const {
     const Passing in_vector{.vectors = 1, .starts_in_vector = true};
     if (size > 16) {
@@ -158,7 +170,8 @@ class Classifier {
   }
 
   void add(Dwarf_Die type, Dwarf_Word offset, int depth) {
-    const auto size = type_size(type);
+    auto size = type_size(type);
+    if (!size && dwarf_tag(&type) == DW_TAG_array_type) size = size_by_definition(type);
     if (!size || depth > 32 || ++steps_ > 10'000) {
       is_unknown_ = true;
       return;

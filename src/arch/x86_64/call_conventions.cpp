@@ -195,8 +195,12 @@ std::vector<CallMove> argument_moves(const PassedType& type, CallCursor cursor,
     } else if (type.is_vector) {
       return llvm_microsoft_vector_moves(type, cursor);
     } else if (type.encoding == Encoding::binary128) {
-      // Some releases use a vector register, which takes no other's turn.
-      return {one_word(cursor, false, true), {one_word(cursor, true, false).place, cursor}};
+      // Some releases use the next free vector register, which takes no other's turn.
+      std::vector<CallMove> moves{one_word(cursor, false, true)};
+      for (unsigned number = cursor.integers; number < kVectorArguments; ++number) {
+        moves.push_back({{PlaceKind::in_register, kFirstVectorRegister + number}, cursor});
+      }
+      return moves;
     }
     return microsoft_moves(type, cursor);
   }

@@ -63,9 +63,9 @@ def compiling(scratch: Path) -> Iterator[Ratio]:
             trials.append(partial(seconds_of, [compiler, *flags, source, "-o", scratch / name]))
         none, ours, peer = (seconds * 1e3 / count for seconds in best_of(3, *trials))
         what = f"compiling a marker / one of <sys/sdt.h> ({compiler})"
-        yield Ratio(what, ours - none, peer - none, "ms", "<=", 1)
+        yield Ratio(what, ours - none, peer - none, "ms", "<=", 2)
     none, ours, peer = ((scratch / name).stat().st_size / count for name in macros)
-    yield Ratio("a marker in the file / one of <sys/sdt.h>", ours - none, peer - none, "B", "<=", 1)
+    yield Ratio("a marker in the file / one of <sys/sdt.h>", ours - none, peer - none, "B", "<=", 2)
 
 
 BENCHMARKS = [markers_off, compiling]

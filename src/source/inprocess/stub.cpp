@@ -71,6 +71,22 @@ bool only_counts(const StubSite& site) {
   return site.program[1].op == HIT_OP_COUNT && site.header.id < SDT_COUNTERS;
 }
 
+sdt_adding adding_of(const StubSite& site) {
+  const hit_step& add = site.program.back();
+  sdt_adding adding{.has_buckets = (add.flags & HIT_ONLY_SUMS) == 0};
+  if (add.size > 0) {
+    adding.key_register = site.program[1].base;
+    adding.key_mask = UINT64_MAX >> (64 - 8 * site.program[1].size);
+  }
+  if (add.left != HIT_NO_VALUE) {
+    const hit_step& measure = site.program[1 + add.left];
+    adding.measure_register = measure.base;
+    adding.measure_size = measure.size;
+    adding.measure_kind = measure.kind;
+  }
+  return adding;
+}
+
 sdt_site with_shortcut(const StubSite& site) {
   sdt_site header = site.header;
   if (only_counts(site)) header.shortcut = SDT_ONLY_COUNTS;
@@ -86,6 +102,7 @@ sdt_site with_shortcut(const StubSite& site) {
   if (action.op == HIT_OP_ADD && action.size <= 1 &&
       (action.left == HIT_NO_VALUE || site.program[1 + action.left].kind < HIT_FLOAT)) {
     header.shortcut = SDT_ADDS_REGISTERS;
+    header.adding = adding_of(site);
   }
   return header;
 }

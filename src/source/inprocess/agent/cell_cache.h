@@ -42,18 +42,18 @@ struct cell_search {
 HIT_INLINE bool add_to_cached_cell(struct writer* writer, const struct sdt_site* site,
                                    const struct hit_step* program, const uint64_t* registers,
                                    struct cell_search* search) {
-  const struct hit_step* add = program + program->into + 1;
-  const bool has_measure = add->left != HIT_NO_VALUE;
+  const struct sdt_adding* adding = &site->adding;
+  const bool has_measure = adding->measure_size != 0;
   uint64_t bits = 0;
   uint64_t bucket = 0;
   if (has_measure) {
-    const struct hit_step* measure = &program[1 + add->left];
-    const uint64_t is_signed = measure->kind == HIT_SIGNED;
-    bits = hit_extend(registers[measure->base], measure->size, measure->kind);
-    if (!(add->flags & HIT_ONLY_SUMS)) bucket = (uint16_t)hit_integer_bucket(bits, (int)is_signed);
+    const uint64_t is_signed = adding->measure_kind == HIT_SIGNED;
+    bits =
+        hit_extend(registers[adding->measure_register], adding->measure_size, adding->measure_kind);
+    if (adding->has_buckets) bucket = (uint16_t)hit_integer_bucket(bits, (int)is_signed);
     bits ^= is_signed << 63;
   }
-  search->key = add->size > 0 ? hit_extend(registers[program[1].base], program[1].size, 0) : 0;
+  search->key = registers[adding->key_register] & adding->key_mask;
   search->name = (site->id + UINT64_C(1)) << 16 | bucket;
   const uint64_t hash = search->key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CELL_CACHE_BITS);
   struct cached_cell* entry = search->entry =

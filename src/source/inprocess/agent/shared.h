@@ -150,6 +150,16 @@ enum sdt_shortcut {
   SDT_ADDS_REGISTERS,   // the same for at most one key, and a measure that is an integer
 };
 
+// The steps of SDT_ADDS_REGISTERS, in a form that takes no load to find.
+struct sdt_adding {
+  uint64_t key_mask;  // 0 where there is no key
+  uint8_t key_register;
+  uint8_t measure_register;
+  uint8_t measure_size;  // 0 where there is no measure
+  uint8_t measure_kind;
+  uint8_t has_buckets;
+};
+
 // A site of one question. It lies beside its stub, and the steps of its program follow it.
 struct sdt_site {
   uint32_t id;
@@ -165,6 +175,7 @@ struct sdt_site {
   uint64_t constants_end;
   uint64_t address;  // of the marker
   uint64_t tags;     // of its record, for SDT_EMITS_REGISTERS
+  struct sdt_adding adding;
 };
 
 // What agents can only read. The tests of all filters follow it.

@@ -57,10 +57,10 @@ TEST_P(Questions, TheLiveViewFitsTheTerminalFollowsItsSizeAndRestoresIt) {
 }
 
 TEST_P(Questions, TheLiveViewLeavesTheTerminalWhenItIsEnded) {
+  const Command no_core = {"sh", "-c", R"(ulimit -c 0; exec "$@")", "sh"};
   for (const int signal : {SIGTERM, SIGHUP, SIGQUIT}) {
     Terminal terminal;
-    Child child(
-        terminal.controlling(Command{"prlimit", "--core=0"} + on_shop(kLive, "lines"), ">&3"));
+    Child child(terminal.controlling(no_core + on_shop(kLive, "lines"), ">&3"));
     child.send("one\n");
     ASSERT_TRUE(comes_to_show(terminal, "one"));
     child.signal(signal);

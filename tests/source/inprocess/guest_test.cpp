@@ -333,7 +333,11 @@ class EveryMarker : public Guest {
     const auto sites = std::count_if(notes.begin(), notes.end(), [](const std::string& line) {
       return line.find("NT_STAPSDT") != std::string::npos;
     });
-    Child tracer(tracing({"--count"}, Command{scratch_.copy(program)} + arguments), kAsNobody);
+    // Python makes one call more if its standard error holds anything, as our first line may or
+    // not.
+    const Command after_a_line = {"sh", "-c", R"(echo >&2; exec "$@")", "sh"};
+    Child tracer(after_a_line + tracing({"--count"}, Command{scratch_.copy(program)} + arguments),
+                 kAsNobody);
     tracer.send(input);
     const Result result = tracer.finish();
     EXPECT_EQ(result.status, 0) << result;

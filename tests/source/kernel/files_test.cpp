@@ -55,6 +55,9 @@ TEST_F(KernelFiles, WithoutALeaseAWriteIsNoticed) {
 
 TEST_F(KernelFiles, ACopyUpByOverlayfsIsWarnedOf) {
   REQUIRE_PROGRAM("unshare");
+  // Trying makes a kernel load the module, if it has one.
+  run({"unshare", "-m", "mount", "-t", "overlay", "none", scratch_.path()});
+  if (!contains(read_file("/proc/filesystems"), "overlay")) GTEST_SKIP() << "needs overlayfs";
   scratch_.copy(fixture("kernel/mover"), "lower/mover");
   const char* script =
       "mkdir upper work merged && mount -t overlay none -o "

@@ -60,7 +60,7 @@ std::size_t address_group_size(std::string_view text) {
 // The length of the plain operand that `text` starts with. A sum before a group is that group's
 // displacement.
 std::size_t plain_operand_size(std::string_view text) {
-  const bool has_segment = text.starts_with('%') && text.substr(0, 4).ends_with(':');
+  const bool has_segment = text.starts_with('%') && text.find(':') == 3;
   std::size_t size = has_segment ? 4 : 0;
   while (size < text.size() &&
          (is_word_character(text[size]) || text[size] == '+' || text[size] == '-'))

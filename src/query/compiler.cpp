@@ -206,7 +206,7 @@ class Compiler::Writer {
 
   // The stack comes last, since the limit on texts does not cover it.
   void fetch_the_rest() {
-    const bool is_recorded = question_.purpose == Question::Purpose::recording;
+    const bool is_recorded = question_.is_recorded();
     for (const auto& [label, field] : bound_.shown) {
       if (!is_recorded && values_.describe(field).is_length) continue;
       ValueInfo& info = program_.arguments.emplace_back(fetch_or_reuse(field));

@@ -27,7 +27,7 @@ Terms::Terms(const Question& question) {
                                                     : share(comparison.name));
   }
   if (question.pairs && (question.match || !pairs_calls(question))) identity = add({});
-  if (!question.shown || question.purpose == Question::Purpose::recording) return;
+  if (!question.shown || question.is_recorded()) return;
   for (const Column& column : *question.shown) shown.push_back(share(column.name));
 }
 

@@ -184,7 +184,7 @@ bool Answers::drain() {
   // Each throws if a write has failed. A recording tells of that in its own way.
   for (const auto& answer : answers_) {
     Channel* channel = answer->setup().channel;
-    if (channel != nullptr && answer->question().purpose != Question::Purpose::recording) {
+    if (channel != nullptr && !answer->question().is_recorded()) {
       channel->output.flush();
     }
   }

@@ -2,15 +2,12 @@
 
 #include <cstring>
 
+#include "source/load_shared.h"
+
 namespace sdt {
 namespace {
 
 constexpr std::size_t kMostCells = 2 * std::size_t{HIT_MAX_CELLS};
-
-template <typename T>
-T load(const T& word) {
-  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
-}
 
 }  // namespace
 
@@ -30,7 +27,7 @@ std::vector<hit_cell_node> StoreReader::take_cells(std::uint64_t chains_at, std:
   std::vector<hit_cell_node> cells;
   for (hit_ref& chain :
        std::span(reinterpret_cast<hit_ref*>(memory_ + chains_at), 1 << HIT_CELL_CHAIN_BITS)) {
-    if (load(chain) == 0) continue;
+    if (load_shared(chain) == 0) continue;
     for (hit_ref ref = __atomic_exchange_n(&chain, 0, __ATOMIC_ACQUIRE); ref != 0;) {
       auto* node = node_at<hit_node>(ref, size);
       if (node == nullptr || cells.size() == kMostCells) {
@@ -90,7 +87,7 @@ Losses StoreReader::losses(QuestionId question) const {
   Losses losses;
   for (const auto& stripe : store_.losses[raw(question)]) {
     for (std::size_t kind = 0; kind < std::size(kLossCounts); ++kind) {
-      losses.*kLossCounts[kind] += load(stripe[kind]);
+      losses.*kLossCounts[kind] += load_shared(stripe[kind]);
     }
   }
   return losses;
@@ -100,7 +97,7 @@ std::vector<std::uint64_t> StoreReader::copy_start(hit_ref ref) const {
   const auto* start = node_at<hit_start_node>(ref, HIT_UNIT);
   if (start == nullptr) return {};
   const auto* record = reinterpret_cast<const hit_record*>(start + 1);
-  const std::uint32_t size = hit_low(load(record->shape));
+  const std::uint32_t size = hit_low(load_shared(record->shape));
   if (size < sizeof *record || node_at<char>(ref, sizeof *start + size) == nullptr) return {};
   std::vector<std::uint64_t> copy(size / 8);
   std::memcpy(copy.data(), record, 8 * copy.size());
@@ -112,8 +109,8 @@ void StoreReader::for_each_start(hit_ref thread, const Visitor& visit) const {
   if (node == nullptr) return;
   std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
   for (const hit_ref& chain : node->starts) {
-    for (hit_ref ref = load(chain); const auto* start = node_at<hit_node>(ref);
-         ref = load(start->next)) {
+    for (hit_ref ref = load_shared(chain); const auto* start = node_at<hit_node>(ref);
+         ref = load_shared(start->next)) {
       std::vector<std::uint64_t> record = copy_start(ref);
       if (record.empty() || record.size() > words_left) break;
       words_left -= record.size();
@@ -127,7 +124,8 @@ void StoreReader::take_matched_starts(const Visitor& visit) {
   std::vector<hit_ref> pending;
   const auto take_links = [&pending](std::span<hit_ref> links) {
     for (hit_ref& link : links) {
-      if (load(link) != 0) pending.push_back(__atomic_exchange_n(&link, 0, __ATOMIC_ACQUIRE));
+      if (load_shared(link) != 0)
+        pending.push_back(__atomic_exchange_n(&link, 0, __ATOMIC_ACQUIRE));
     }
   };
   take_links(store_.matched);

@@ -8,6 +8,7 @@
 
 #include "base/unique_fd.h"
 #include "source/inprocess/agent/shared.h"
+#include "source/load_shared.h"
 
 namespace sdt::inprocess {
 
@@ -78,11 +79,5 @@ class Bulletin {
   MemoryFile file_;
   pthread_mutex_t* held_ = nullptr;
 };
-
-// A word that another process may write at any time.
-template <typename T>
-T load_shared(const T& word) {
-  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
-}
 
 }  // namespace sdt::inprocess

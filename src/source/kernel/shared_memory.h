@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "source/load_shared.h"
 
 namespace sdt::kernel {
 
@@ -36,12 +37,6 @@ class SharedMemory {
   void* start_ = nullptr;
   std::size_t size_ = 0;
 };
-
-// For words that the BPF program uses at the same time.
-template <typename T>
-T load_shared(const T& word) {
-  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
-}
 
 template <typename T>
 void store_shared(T& word, std::type_identity_t<T> value) {

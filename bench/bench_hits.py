@@ -227,6 +227,29 @@ def two_threads(scratch: Path) -> Iterator[Ratio]:
         yield compare(f"{question.what}: in process, two threads / one", two, one, 1.2)
 
 
+def stacks(scratch: Path) -> Iterator[Ratio]:
+    """Four stacks of about 20 frames, without frame pointers."""
+    require(root=True)
+    program = build(scratch / "workload")
+    question = Question("--count --stack", "deep", [*HIT, "--count", "--stack"], "", 1 / 3)
+    mine, kernel = typical(*(partial(ours, program, e, question) for e in ("inprocess", "kernel")))
+    yield compare(f"{question.what}: in process / kernel", mine, kernel, question.target)
+
+
+def leak_hunt(scratch: Path) -> Iterator[Ratio]:
+    """One allocation in a hundred of a million stays open; one run.
+    Memory is the peak of sdt-trace or the program."""
+    program, answer = build(scratch / "workload"), scratch / "leaks.json"
+    hunt = ["-e", "bench:take", "--latency", "give", "--match", "arg1", "--open", "--stack"]
+    for engine in ("inprocess", "kernel"):
+        require(root=engine == "kernel")
+        trace: Command = [tool("sdt-trace"), "--engine", engine, *hunt, "--sum", "arg2", "--json"]
+        usage = usage_of([*trace, "-o", answer, "--", program, "leak", "1", str(HITS)])
+        note = f"in {usage.seconds:.1f} s and {usage.peak_megabytes:.0f} MB"
+        found = counted(answer.read_text())
+        yield Ratio(f"leaks found / made ({engine})", found, HITS // 100, "", ">=", 1, note)
+
+
 def recordings(scratch: Path) -> Iterator[Ratio]:
     """100 million events at 10 million a second, and a tenth of that; one run of each."""
     program = build(scratch / "workload")
@@ -249,4 +272,12 @@ def recordings(scratch: Path) -> Iterator[Ratio]:
     yield Ratio(what, long.peak_megabytes, short.peak_megabytes, "MB", "<=", 1.1)
 
 
-BENCHMARKS = [against_bpftrace, against_the_clock, against_lttng, two_threads, recordings]
+BENCHMARKS = [
+    against_bpftrace,
+    against_the_clock,
+    against_lttng,
+    two_threads,
+    stacks,
+    leak_hunt,
+    recordings,
+]

@@ -39,7 +39,7 @@ def markers_off(scratch: Path) -> Iterator[Ratio]:
 
 
 def compiling(scratch: Path) -> Iterator[Ratio]:
-    """A file of 500 markers with an integer and a string, five to a function, at -O2 and linked;
+    """A file of 500 markers with an integer and a string, five to a function, at -O2 and stripped;
     what it takes beyond the same file without markers, for each marker. Best of 3."""
     count = 500
     functions = "".join(
@@ -59,13 +59,14 @@ def compiling(scratch: Path) -> Iterator[Ratio]:
         for name, macro in macros.items():
             source = scratch / f"{name}.{ending}"
             source.write_text(f"{macro}\nvoid work(void);\n{functions}")
-            flags = ["-O2", "-shared", "-fPIC", f"-I{SOURCE}/include"]
+            flags = ["-O2", "-s", "-shared", "-fPIC", f"-I{SOURCE}/include"]
             trials.append(partial(seconds_of, [compiler, *flags, source, "-o", scratch / name]))
         none, ours, peer = (seconds * 1e3 / count for seconds in best_of(3, *trials))
         what = f"compiling a marker / one of <sys/sdt.h> ({compiler})"
         yield Ratio(what, ours - none, peer - none, "ms", "<=", 2)
-    none, ours, peer = ((scratch / name).stat().st_size / count for name in macros)
-    yield Ratio("a marker in the file / one of <sys/sdt.h>", ours - none, peer - none, "B", "<=", 2)
+        none, ours, peer = ((scratch / name).stat().st_size / count for name in macros)
+        what = f"a marker in the file / one of <sys/sdt.h> ({compiler})"
+        yield Ratio(what, ours - none, peer - none, "B", "<=", 2)
 
 
 BENCHMARKS = [markers_off, compiling]

@@ -8,7 +8,8 @@ PACKAGING_PACKAGES=(dpkg-dev file help2man)
 TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
 # Peers, judges and targets. A test skips when it lacks one.
 TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
-  bpftrace elfutils gdb gdb-multiarch git linux-perf make man-db python3 python3-jsonschema strace systemtap
+  bpftrace elfutils gdb gdb-multiarch git golang-go linux-perf make man-db nginx-light python3
+  python3-jsonschema strace systemtap
   linux-headers-cloud-amd64 llvm-14-linker-tools postgresql-15 prometheus prometheus-node-exporter
   g++-i686-linux-gnu g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf gcc-riscv64-linux-gnu
   gcc-powerpc64-linux-gnu gcc-powerpc64le-linux-gnu gcc-s390x-linux-gnu

@@ -48,6 +48,10 @@ void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
               flags.latency);
   line.option("match", "A[=B]", "with --latency: pair by equal values, across threads",
               flags.match);
+  line.flag("open", "with --latency: report the starts that have no end yet, by age", flags.open);
+  line.option("during", "START", "keep only hits inside this pair; during.NAME is its value",
+              flags.during);
+  line.option("until", "END", "what ends --during, if not its return or its __done", flags.until);
   line.flag("events", "with --latency: show each pair instead of a histogram", flags.events);
   line.flag("stack", "add the call stack; with --count, print folded stacks", flags.stack);
   line.option("sort", "COLUMN", "order rows by count (default), sum, mean, max, p99, ...",

@@ -15,7 +15,7 @@
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #include "lttng_hit.h"
-#define FIRE(name, id, size) lttng_ust_tracepoint(bench, hit, id, (long)(size))
+#define FIRE(name, id, size) lttng_ust_tracepoint(bench, hit, (long)(id), (long)(size))
 #elif defined(ONE_BYTE)
 #include <sys/sdt.h>
 #define FIRE(name, id, size) DTRACE_PROBE2(bench, name, id, size)
@@ -52,6 +52,29 @@ static void make_calls(long id, long end) {
   for (; id < end; ++id) timed(id);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+__attribute__((noipa)) static long descend(long id, int depth) {
+  if (depth == 0) FIRE(hit, id, size_of(id));
+  const volatile long below = depth > 0 ? descend(id, depth - 1) : 0;
+  return below;
+}
+
+/* Four stacks, of about 20 frames. */
+static void fire_deep(long id, long end) {
+  for (; id < end; ++id) descend(id, 15 + (int)(size_of(id) & 3));
+}
+
+/* One block in a hundred is never freed. */
+static void allocate(long id, long end) {
+  for (; id < end; ++id) {
+    void* block = malloc(24 + size_of(id));
+    FIRE(take, block, 24 + size_of(id));
+    if (id % 100 == 0) continue; /* NOLINT(clang-analyzer-unix.Malloc) */
+    FIRE(give, block, 0);
+    free(block);
+  }
+}
+
 static void read_clock(long id, long end) {
   struct timespec now;
   for (; id < end; ++id) clock_gettime(CLOCK_MONOTONIC, &now);
@@ -77,10 +100,8 @@ int main(int count, char** words) {
   static const struct {
     const char* name;
     void (*fire)(long id, long end);
-  } kinds[] = {{"integers", fire_integers},
-               {"strings", fire_strings},
-               {"pairs", fire_pairs},
-               {"calls", make_calls},
+  } kinds[] = {{"integers", fire_integers}, {"strings", fire_strings}, {"pairs", fire_pairs},
+               {"calls", make_calls},       {"deep", fire_deep},       {"leak", allocate},
                {"clock", read_clock}};
   if (count < 4) return 2;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; ++i) {

@@ -2,8 +2,8 @@
  *
  *   SDT_PROBE(provider, name, args...);
  *     A marker with up to 12 arguments, each evaluated once, from left to right. While nobody
- *     listens it costs a NOP, and having the arguments in registers. An argument that is a plain
- *     name gives tracers that name.
+ *     listens it costs a NOP, and having the arguments in registers. Tracers call an argument as
+ *     it is written.
  *
  *   SDT_PROBE_ENABLED(provider, name)
  *     Whether a tracer listens to this marker in this executable or shared library. The answer
@@ -12,12 +12,23 @@
  *   SDT_PROBE_LAZY(provider, name, args...);
  *     A marker whose arguments are evaluated only while a tracer listens.
  *
- * An argument is an integer, bool, enum, float, double, pointer, array, std::string or
- * std::string_view. Pointers to plain `char` and arrays of it are strings.
+ *   SDT_SPAN(provider, name, args...);
+ *     The marker name__start now, and name__done when the enclosing block is left.
+ *
+ *   SDT_SPAN_BEGIN(provider, name, id, args...);
+ *   SDT_SPAN_END(provider, name, id, args...);
+ *     The same two markers, on any threads. Those with equal ids make a pair.
+ *
+ *   SDT_ARG(name, value)       an argument with a name of your choice
+ *   SDT_BYTES(pointer, size)   an argument of raw bytes, which counts as two
+ *
+ * An argument is an integer, bool, enum, float, double, pointer or array. Pointers to plain `char`
+ * and arrays of it are strings. C++ adds strings and their views, spans of bytes, durations, smart
+ * pointers, atomics, and each type for which argument-dependent lookup finds sdt_argument(x).
  *
  * With SDT_DISABLE defined, the macros make no code and evaluate nothing.
  *
- * These four names are the whole interface. What is under detail/, and every name that starts with
+ * These names are the whole interface. What is under detail/, and every name that starts with
  * SDT_PRIVATE or sdt_private, may change in any release.
  */
 #ifndef SDT_PROBE_H
@@ -31,13 +42,24 @@
 
 #define SDT_PROBE(...) SDT_PRIVATE_IGNORE(__VA_ARGS__)
 #define SDT_PROBE_ENABLED(provider, name) 0
+#define SDT_SPAN(...) SDT_PRIVATE_IGNORE(__VA_ARGS__)
+#define SDT_SPAN_BEGIN(...) SDT_PRIVATE_IGNORE(__VA_ARGS__)
+#define SDT_SPAN_END(...) SDT_PRIVATE_IGNORE(__VA_ARGS__)
+#define SDT_ARG(name, ...) (__VA_ARGS__)
+#define SDT_BYTES(pointer, size) (SDT_PRIVATE_DISCARD(pointer), (size))
 
 #else
 
-#include "detail/site.h"
+#include "detail/span.h"
+#include "detail/written.h"
 
-#define SDT_PROBE(...) SDT_PRIVATE_PROBE(SDT_PRIVATE_TEXTS(__VA_ARGS__), __VA_ARGS__)
+#define SDT_PROBE(...) SDT_PRIVATE_WRITTEN(SDT_PRIVATE_ALONE, __VA_ARGS__)
 #define SDT_PROBE_ENABLED(provider, name) SDT_PRIVATE_IS_RAISED(provider, name)
+#define SDT_SPAN(...) SDT_PRIVATE_SPAN(__COUNTER__, __VA_ARGS__)
+#define SDT_SPAN_BEGIN(...) SDT_PRIVATE_HALF(SDT_PRIVATE_BEGINS, __start, __VA_ARGS__)
+#define SDT_SPAN_END(...) SDT_PRIVATE_HALF(SDT_PRIVATE_ENDS, __done, __VA_ARGS__)
+#define SDT_ARG(name, ...) SDT_PRIVATE_ARG(#name, __VA_ARGS__)
+#define SDT_BYTES(pointer, size) SDT_PRIVATE_BYTES_ARG(#pointer, pointer, size)
 
 #endif
 

@@ -17,12 +17,6 @@ Linkage linkage_of(const Function& function) {
   return name.is_local ? Linkage::local : Linkage::exported;
 }
 
-// Go's own code has no entry in .eh_frame, unlike the C that is linked with it.
-bool is_go_code(const Program& program, const Function& function) {
-  return program.functions().unwind_entries(function).empty() &&
-         program.file().find_section(".go.buildinfo") != nullptr;
-}
-
 // Rust's symbols start with _R or, in its older scheme, end with a hash of 16 digits.
 bool is_rust_code(const Function& function) {
   if (function.names.empty()) return false;
@@ -165,6 +159,12 @@ class ParameterFinder {
 };
 
 }  // namespace
+
+// Go's own code has no entry in .eh_frame, unlike the C that is linked with it.
+bool is_go_code(const Program& program, const Function& function) {
+  return program.functions().unwind_entries(function).empty() &&
+         program.file().find_section(".go.buildinfo") != nullptr;
+}
 
 CallFacts read_call_facts(const Program& program, const Function& function) {
   CallFacts facts{.prototype = program.debug_info().prototype(function.start),

@@ -41,6 +41,7 @@ struct CallFacts {
   std::vector<Sighting> sightings;  // one for each parameter, or none at all
 };
 
+bool is_go_code(const Program& program, const Function& function);
 CallFacts read_call_facts(const Program& program, const Function& function);
 
 }  // namespace sdt

@@ -167,7 +167,7 @@ const Parameter* result_parameter(const Signature& signature) {
   return follows_offset || is_alone ? &signature.back() : nullptr;
 }
 
-Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool is_tail_call) {
+Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool is_too_early) {
   CallFacts assumed = with_prototype(facts);
   std::optional<PassedType>& result = assumed.prototype->result;
   if (!result) {
@@ -179,7 +179,7 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool
   // Go returns its first number where C does, but only a signature says that there is one.
   if (facts.is_go && wanted) assumed = {.prototype = Prototype{.result = *result}};
   SettledPlace settled = lay_out_call(assumed).result;
-  if (is_tail_call) {
+  if (is_too_early) {
     settled = {{}, "a tail call: the callee has yet to compute it"};
   } else if (facts.linkage == Linkage::clone && !wanted) {
     settled = {{}, "the compiler may have dropped the result of this copy"};
@@ -239,8 +239,9 @@ void set_exit_arguments(const CallFacts& facts, const Signature* signature, Site
   spell_location(site.args[0]);
   const Parameter* declared = signature != nullptr ? result_parameter(*signature) : nullptr;
   if (!facts.prototype || facts.prototype->result || declared != nullptr) {
-    Argument& value = site.args.emplace_back(returned_value(
-        facts, declared != nullptr ? declared->type : std::nullopt, site.in_function.is_tail_call));
+    Argument& value = site.args.emplace_back(
+        returned_value(facts, declared != nullptr ? declared->type : std::nullopt,
+                       site.in_function.is_tail_call && !site.in_function.can_await_return));
     value.name = declared != nullptr && !declared->name.empty() ? declared->name : "retval";
   }
   if (signature == nullptr) return;

@@ -40,7 +40,7 @@ std::string first_few(std::vector<std::string> names, std::size_t most = 12) {
 // Gathers what several descriptions want of each function, so that no site is made twice.
 class ProbeChooser {
  public:
-  explicit ProbeChooser(const Program& program) : program_(program) {}
+  ProbeChooser(const Program& program, Returns returns) : program_(program), returns_(returns) {}
 
   // False if no function has the name. Throws an Error if one has, but not the probe.
   bool add(const Description& description) {
@@ -78,7 +78,7 @@ class ProbeChooser {
  private:
   WantedProbes& wanted_in(const NamedFunction& named) {
     WantedProbes& wanted = wanted_[{named.function, named.name}];
-    if (wanted.named.function == nullptr) wanted.named = named;
+    if (wanted.named.function == nullptr) wanted = {.named = named, .return_mode = returns_};
     return wanted;
   }
 
@@ -155,6 +155,7 @@ class ProbeChooser {
   }
 
   const Program& program_;
+  Returns returns_;
   std::map<std::pair<const Function*, std::string>, WantedProbes> wanted_;
 };
 
@@ -215,7 +216,7 @@ Error FunctionSearch::failure(const Description& description, const std::string&
 }
 
 void select_function_probes(const Module& module, std::span<const FunctionQuery> queries,
-                            const std::function<void(Site&&)>& sink) {
+                            Returns returns, const std::function<void(Site&&)>& sink) {
   if (queries.empty()) return;
   for (const FunctionQuery& query : queries) query.search->has_seen_module = true;
   if (const auto refusal = unsupported_file(*module.file)) {
@@ -223,7 +224,7 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
     return;
   }
   const Program program(*module.file);
-  ProbeChooser chooser(program);
+  ProbeChooser chooser(program, returns);
   for (const FunctionQuery& query : queries) {
     FunctionSearch& search = *query.search;
     try {
@@ -231,7 +232,7 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
         if (search.refusal) warn(Error(*std::exchange(search.refusal, std::nullopt)).what());
         if (!search.has_matched) warn_of_unused_signature(*query.description);
         search.has_matched = true;
-      } else if (!search.has_matched) {
+      } else if (!search.has_matched && !query.description->is_optional) {
         collect_near_names(program, query);
       }
     } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "catalog/function_sites.h"
 #include "process/modules.h"
 #include "site/description.h"
 
@@ -35,6 +36,6 @@ struct FunctionQuery {
 // Streams the sites that `queries`, which all cover `module`, select in it: each once, function by
 // function. Throws at once, before any site, for a bad offset in a module that was named.
 void select_function_probes(const Module& module, std::span<const FunctionQuery> queries,
-                            const std::function<void(Site&&)>& sink);
+                            Returns returns, const std::function<void(Site&&)>& sink);
 
 }  // namespace sdt

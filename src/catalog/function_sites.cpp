@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "catalog/function_arguments.h"
+#include "catalog/waypoints.h"
 #include "code/entry.h"
 #include "code/exits.h"
 #include "code/joins.h"
@@ -15,10 +16,6 @@
 
 namespace sdt {
 namespace {
-
-bool fits_waypoint(std::int32_t frame_offset) {
-  return frame_offset % 8 == 0 && frame_offset <= Waypoint::kLargestFrameOffset;
-}
 
 bool makes_calls(const Body& body) {
   const auto& instructions = body.graph().instructions();
@@ -68,7 +65,9 @@ class SiteMaker {
               .function = wanted_.named.name,
               .address = address,
               .offset = program_.file().to_file_offset(address),
-              .in_function = {.start = function_.start, .body = wanted_.named.body}};
+              .in_function = {.start = function_.start,
+                              .body = wanted_.named.body,
+                              .is_go = is_go_code(program_, function_)}};
     if (kind != SiteKind::instruction) site.name = kind == SiteKind::entry ? "entry" : "return";
     if (const auto problem = probe_problem(hazard, kernel_)) site.problem = *problem;
     if (is_first_) site.warnings = wanted_.named.warnings;
@@ -90,15 +89,8 @@ class SiteMaker {
   // None if a probe on `instruction` is not safe, or could not tell whether it goes its way.
   std::optional<Waypoint> waypoint_at(const Instruction& instruction,
                                       std::int32_t frame_offset) const {
-    const auto offset = program_.file().to_file_offset(instruction.address);
-    const bool is_decided = instruction.flow == Flow::branch
-                                ? instruction.condition != Condition::always
-                                : instruction.flow != Flow::indirect_jump;
-    if (!offset || !is_decided || probe_problem(instruction.hazard, kernel_) ||
-        !fits_waypoint(frame_offset)) {
-      return std::nullopt;
-    }
-    return Waypoint{*offset, instruction.condition, frame_offset};
+    if (instruction.flow == Flow::indirect_jump) return std::nullopt;
+    return make_waypoint(program_, kernel_, instruction, frame_offset);
   }
 
   // On a path, the entry comes before the first instruction. Go has arguments in more registers.
@@ -114,6 +106,7 @@ class SiteMaker {
     }
     Site site = site_at(SiteKind::entry, point.instruction->address, point.instruction->hazard);
     site.in_function.frame_offset = point.frame_offset;
+    site.in_function.is_single_stepped = !point.instruction->is_emulated;
     set_entry_arguments(facts_, wanted_.entry_signature, site);
     for (const Instruction* jump : point.loop_backs) {
       if (const auto waypoint = waypoint_at(*jump, 0)) {
@@ -177,7 +170,10 @@ class SiteMaker {
       site.in_function.frame_offset = exit.frame_offset.value_or(0);
       site.in_function.condition = exit.condition;
       site.in_function.is_tail_call = exit.is_tail_call;
-      site.in_function.is_go = facts_.is_go;
+      site.in_function.can_await_return = wanted_.return_mode == Returns::after_callees &&
+                                          exit.is_tail_call && !facts_.is_go &&
+                                          waypoint_at_exit(program_, kernel_, exit);
+      site.in_function.is_single_stepped = !exit.instruction->is_emulated;
       site.in_function.joins = shared.joins;
       site.in_function.fresh_call = shared.fresh_call;
       set_exit_arguments(facts_, wanted_.return_signature, site);
@@ -205,6 +201,7 @@ class SiteMaker {
           continue;
         Site site = site_at(SiteKind::instruction, instruction.address, instruction.hazard);
         char digits[16];
+        site.in_function.is_single_stepped = !instruction.is_emulated;
         site.name.assign(
             digits,
             std::to_chars(digits, std::end(digits), instruction.address - part.start, 16).ptr);

@@ -11,8 +11,12 @@
 
 namespace sdt {
 
+// Where a return probe fires if its function ends in a tail call. Only sdt-trace can wait.
+enum class Returns : bool { at_tail_calls, after_callees };
+
 struct WantedProbes {
   NamedFunction named;
+  Returns return_mode = Returns::at_tail_calls;
   bool entry = false;
   bool returns = false;
   bool all_instructions = false;

@@ -18,14 +18,12 @@ namespace {
 constexpr std::size_t kMostNamesKept = 1 << 18;
 constexpr std::size_t kLongestNameKept = 256;
 
-// The weakest match that selects a site: an alias does only where nothing has the exact name.
+// The weakest match that selects a site: without wildcards, only the best that there is.
 NameMatch match_needed(const Description& description, const std::vector<Site>& sites) {
-  const bool has_exact =
-      !has_wildcard(description.name) &&
-      std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
-        return match_marker(description, site.provider, site.name) == NameMatch::exact;
-      });
-  return has_exact ? NameMatch::exact : NameMatch::alias;
+  NameMatch needed = NameMatch::span;
+  if (has_wildcard(description.name)) return needed;
+  for (const Site& site : sites) needed = std::max(needed, match_marker(description, site));
+  return needed;
 }
 
 std::string marker_remedy(const Description& description, const std::set<std::string>& seen) {
@@ -60,20 +58,12 @@ std::string moved_code_warning(Pid pid) {
       raw(pid));
 }
 
-// A uprobe fires only at the offset that the process maps.
-void follow_swap(const Module& module, FileOffset& offset) {
-  for (const SwappedCode& code : module.swapped) {
-    if (offset - code.usual >= code.size) continue;
-    offset = code.actual + (offset - code.usual);
-    return;
-  }
-}
-
 }  // namespace
 
-Selector::Selector(std::vector<Description> descriptions, Switches switches)
+Selector::Selector(std::vector<Description> descriptions, Switches switches, Returns returns)
     : descriptions_(std::move(descriptions)),
       switches_(switches),
+      returns_(returns),
       has_matched_(descriptions_.size()),
       function_searches_(descriptions_.size()),
       switches_matched_(descriptions_.size()) {}
@@ -82,11 +72,11 @@ NoteFacts Selector::for_each(const Module& module, const std::function<void(Site
   bool has_moved = false;
   const std::function<void(Site &&)> as_mapped = [&](Site&& site) {
     has_moved |= site.kind != SiteKind::code_switch && module.has_moved(site.address);
-    if (site.offset) follow_swap(module, *site.offset);
+    if (site.offset) site.offset = module.as_mapped(*site.offset);
     InFunction& function = site.in_function;
-    for (Waypoint& jump : function.loop_backs) follow_swap(module, jump.offset);
-    for (Waypoint& jump : function.joins) follow_swap(module, jump.offset);
-    if (function.fresh_call) follow_swap(module, function.fresh_call->offset);
+    for (Waypoint& jump : function.loop_backs) jump.offset = module.as_mapped(jump.offset);
+    for (Waypoint& jump : function.joins) jump.offset = module.as_mapped(jump.offset);
+    if (auto& entry = function.fresh_call) entry->offset = module.as_mapped(entry->offset);
     receiver(std::move(site));
   };
   if (!pid_) pid_ = module.pid;
@@ -124,10 +114,12 @@ void Selector::select_named(const Module& module, std::vector<Site> sites,
     bool is_selected = false;
     for (const auto& [i, needed] : applicable) {
       const Description& description = descriptions_[i];
-      if (match_marker(description, site.provider, site.name) < needed) continue;
+      const NameMatch match = match_marker(description, site);
+      if (match < needed) continue;
       is_selected = true;
       has_matched_[i] = true;
-      if (description.signature) {
+      if (match == NameMatch::span) site.span->is_selected_whole = true;
+      if (description.signature && (match != NameMatch::span || site.span->is_start)) {
         apply_signature(*description.signature, module.file->machine().word_size, site);
       }
     }
@@ -161,7 +153,7 @@ void Selector::select_functions(const Module& module, const std::function<void(S
       function_searches_[i].pass_over(module);
     }
   }
-  select_function_probes(module, queries, sink);
+  select_function_probes(module, queries, returns_, sink);
 }
 
 std::vector<Site> Selector::select(const Module& module) {
@@ -195,7 +187,9 @@ Diagnosis Selector::marker_failure(std::size_t index, const std::string& target)
 
 void Selector::require_matches(const std::string& target) const {
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
-    if (has_matched_[i] || function_searches_[i].has_matched) continue;
+    if (has_matched_[i] || function_searches_[i].has_matched || descriptions_[i].is_optional) {
+      continue;
+    }
     const bool is_marker = descriptions_[i].is_marker;
     Diagnosis failure = is_marker
                             ? marker_failure(i, target)

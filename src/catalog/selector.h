@@ -27,7 +27,8 @@ class Selector {
   enum class Switches : bool { pass_over, include };
 
   // With no descriptions it takes every marker of each module that it is given.
-  explicit Selector(std::vector<Description> descriptions, Switches switches = Switches::pass_over);
+  explicit Selector(std::vector<Description> descriptions, Switches switches = Switches::pass_over,
+                    Returns returns = Returns::at_tail_calls);
 
   // Gives `sink` each selected site once, with its signature applied: markers, then switches, then
   // function probes. Sites with a problem are among them.
@@ -49,6 +50,7 @@ class Selector {
 
   std::vector<Description> descriptions_;
   Switches switches_;
+  Returns returns_;
   std::vector<bool> has_matched_;                  // of each description
   std::set<std::string> names_seen_;               // to offer when one has not
   std::vector<FunctionSearch> function_searches_;  // of each description

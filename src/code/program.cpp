@@ -232,7 +232,7 @@ bool Program::is_cold_part(const Function& code) const {
          });
 }
 
-std::string_view Program::imported_name(const Instruction& call) const {
+std::optional<LinkAddr> Program::slot_of(const Instruction& call) const {
   std::optional<Instruction> step = call;
   if (call.flow == Flow::call || call.is_direct_jump()) {
     if (functions_.containing(call.target) != nullptr) return {};
@@ -241,7 +241,12 @@ std::string_view Program::imported_name(const Instruction& call) const {
     for (int i = 0; i < 2 && step && step->flow == Flow::next; ++i) step = decode(step->end());
     if (!step || step->flow != Flow::indirect_jump) return {};
   }
-  return step->reference == Reference::memory ? pointers().symbol(step->target) : "";
+  return step->reference == Reference::memory ? std::optional(step->target) : std::nullopt;
+}
+
+std::string_view Program::imported_name(const Instruction& call) const {
+  const auto slot = slot_of(call);
+  return slot ? pointers().symbol(*slot) : "";
 }
 
 bool Program::may_return(const Instruction& call) const {

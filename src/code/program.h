@@ -45,7 +45,9 @@ class Program {
   [[nodiscard]] std::vector<LinkAddr> far_branches_into(const Function& part) const;
   // By a plain sweep from the last start or end of a function; true if that cannot tell.
   [[nodiscard]] bool starts_instruction(LinkAddr address) const;
-  // The symbol that a call or jump reaches through the GOT, or nothing.
+  // The pointer that a call or jump goes through, at once or by a stub, as those in the GOT.
+  [[nodiscard]] std::optional<LinkAddr> slot_of(const Instruction& call) const;
+  // The symbol that the loader binds that to, or nothing.
   [[nodiscard]] std::string_view imported_name(const Instruction& call) const;
   // False only where the callee is known never to come back.
   [[nodiscard]] bool may_return(const Instruction& call) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "elf/encoded_reader.h"
 
 namespace sdt {
 namespace {
@@ -10,19 +11,15 @@ namespace {
 // A note's type is its format's version in the high half, and what it holds in the low.
 constexpr std::uint32_t kKindsNote = 0x10001;
 constexpr std::uint32_t kNameNote = 0x10002;
+constexpr std::uint32_t kSiteNote = 0x20001;
+constexpr std::uint32_t kTextsNote = 0x20002;
 constexpr std::size_t kMostDeclaredArguments = 12;
 
-enum class DeclaredKind : std::uint8_t {
-  integer = 0,
-  boolean = 1,
-  floating = 2,
-  pointer = 4,
-  string = 5,
-  view = 6,
-};
-
-DeclaredKind declared_kind(std::uint32_t code) { return DeclaredKind((code >> 5) & 7); }
-std::uint16_t declared_capacity(std::uint32_t code) { return (code >> 8) & 0xffff; }
+// Bits of a site's head.
+constexpr std::uint64_t kIsStart = 0x10;
+constexpr std::uint64_t kIsEnd = 0x20;
+constexpr std::uint64_t kHasToken = 0x40;
+constexpr std::uint64_t kHasKey = 0x80;
 
 struct SiteKey {
   std::string_view bytes;
@@ -40,45 +37,32 @@ SiteKey read_site_key(ByteReader& reader) {
   return key;
 }
 
-// The argument's text, where that is a plain name. GCC keeps 30 bytes of it, so a longer name is
-// left out with Clang too: a program's names do not depend on its compiler.
-std::string_view plain_argument_name(std::string_view text) {
-  constexpr std::size_t kLongest = 29;
-  text = text.substr(0, text.find('\0'));
-  const auto name = text.substr(0, text.find('@'));
-  const bool is_literal =
-      name == "true" || name == "false" || name == "nullptr" || name == "__null";
-  return text.size() <= kLongest && is_identifier(name) && !is_literal ? text : std::string_view();
-}
-
-// Splits "key@2" into the argument's name and the index of its length.
-void name_argument(std::string_view text, Argument& arg, const std::vector<Argument>& args) {
-  const auto at = text.find('@');
-  arg.name = text.substr(0, at);
-  if (at == std::string_view::npos || arg.type.kind != Kind::string) return;
-  const auto index = parse_unsigned(text.substr(at + 1));
-  if (index && *index < args.size() && &args[*index] != &arg) arg.length_index = *index;
-}
-
-// None where an operand of `size` bytes cannot be of that kind.
-std::optional<Kind> shown_kind(DeclaredKind kind, std::size_t size, std::size_t word_size) {
-  const auto when = [](bool fits, Kind shown) {
-    return fits ? std::optional(shown) : std::nullopt;
-  };
-  switch (kind) {
-    case DeclaredKind::integer:
-      return Kind::integer;
-    case DeclaredKind::boolean:
-      return Kind::boolean;
-    case DeclaredKind::floating:
-      return when(size == 4 || size == 8, Kind::floating);
-    case DeclaredKind::pointer:
-      return when(size == word_size, Kind::pointer);
-    case DeclaredKind::string:
-    case DeclaredKind::view:
-      return when(size == word_size, Kind::string);
+// Sizes and signs may differ: those come from each site's own stapsdt note.
+void fold(Declaration& kept, const Declaration& other) {
+  if (kept.args.size() != other.args.size()) kept.is_ambiguous = true;
+  for (std::size_t i = 0; i < kept.args.size() && !kept.is_ambiguous; ++i) {
+    if (kept.args[i].code >> 5 != other.args[i].code >> 5) kept.is_ambiguous = true;
+    if (kept.args[i].text != other.args[i].text) kept.args[i].text.clear();
   }
-  return std::nullopt;
+}
+
+// The key and the texts, if it is such a note.
+std::optional<std::pair<std::uint64_t, std::string_view>> texts_in(const Note* note) {
+  if (note == nullptr || !note->owner.empty() || note->type != kTextsNote) return std::nullopt;
+  EncodedReader reader(note->description, {});
+  const std::uint64_t key = reader.leb128();
+  return std::pair(key, as_text(reader.rest()));
+}
+
+// Eight numbers of four characters each.
+std::string read_packed_text(EncodedReader& reader) {
+  std::string text;
+  for (int quad = 0; quad < 8; ++quad) {
+    for (std::uint64_t bits = reader.leb128() & UINT32_MAX; bits != 0; bits >>= 8) {
+      text += static_cast<char>(bits);
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -87,14 +71,28 @@ ArgumentNotes::ArgumentNotes(const Notes& notes, Machine machine) : machine_(mac
   bool is_damaged = notes.is_damaged;
   bool has_newer = false;
   Names names;
-  for (const auto& note : notes.notes) {
+  Texts texts;
+  for (const Note& note : notes.notes) {
+    if (const auto found = texts_in(&note)) {
+      const auto [entry, is_new] = texts.insert(*found);
+      if (!is_new && entry->second != found->second) entry->second.reset();
+    }
     if (note.owner != "sdt") continue;
     if (note.type == kNameNote && !read_name(note.description, names)) is_damaged = true;
-    if (note.type >> 16 > kKindsNote >> 16) has_newer = true;
+    if (note.type >> 16 > kSiteNote >> 16) has_newer = true;
   }
-  for (const auto& note : notes.notes) {
-    if (note.owner != "sdt" || note.type != kKindsNote) continue;
-    if (!read_kinds(note.description, names)) is_damaged = true;
+  const Note* previous = nullptr;
+  for (const Note& note : notes.notes) {
+    if (note.owner == "sdt") {
+      if (note.type == kKindsNote && !read_kinds(note.description, names)) is_damaged = true;
+      if (note.type == kSiteNote && !read_site(note.description, previous, texts))
+        is_damaged = true;
+    }
+    previous = &note;
+  }
+  const auto by_place = [](const Placed& a, const Placed& b) { return a.place < b.place; };
+  if (!std::is_sorted(by_place_.begin(), by_place_.end(), by_place)) {
+    std::stable_sort(by_place_.begin(), by_place_.end(), by_place);
   }
   if (is_damaged) {
     warnings_.emplace_back(
@@ -112,7 +110,8 @@ bool ArgumentNotes::read_name(Bytes description, Names& names) const {
   const auto key = read_site_key(reader);
   const auto index = reader.number(1);
   if (!reader.ok()) return false;
-  const auto name = plain_argument_name(as_text(reader.rest()));
+  const std::string_view text = as_text(reader.rest());
+  const auto name = plain_argument_name(text.substr(0, text.find('\0')));
   const auto [entry, is_new] = names.try_emplace({key.bytes, index}, name);
   // Two source files can make the same key; then neither name can be trusted.
   if (!is_new && entry->second != name) entry->second = {};
@@ -131,9 +130,9 @@ bool ArgumentNotes::read_kinds(Bytes description, const Names& names) {
   for (std::size_t index = 0; index < count; ++index) {
     declaration.args[index].code = reader.number(4);
     const auto name = names.find({key.bytes, index});
-    if (name != names.end()) declaration.args[index].name = name->second;
+    if (name != names.end()) declaration.args[index].text = name->second;
   }
-  const auto [entry, is_new] = declarations_.try_emplace({address, key.provider, key.name});
+  const auto [entry, is_new] = by_labels_.try_emplace({address, key.provider, key.name});
   if (is_new) {
     entry->second = std::move(declaration);
   } else {
@@ -142,53 +141,52 @@ bool ArgumentNotes::read_kinds(Bytes description, const Names& names) {
   return true;
 }
 
-// Sizes and signs may differ: those come from each site's own stapsdt note.
-void ArgumentNotes::fold(Declaration& kept, const Declaration& other) {
-  if (kept.args.size() != other.args.size()) kept.is_ambiguous = true;
-  for (std::size_t i = 0; i < kept.args.size() && !kept.is_ambiguous; ++i) {
-    if (kept.args[i].code >> 5 != other.args[i].code >> 5) kept.is_ambiguous = true;
-    if (kept.args[i].name != other.args[i].name) kept.args[i].name = {};
-  }
-}
+bool ArgumentNotes::read_site(Bytes description, const Note* previous, const Texts& texts) {
+  ByteReader start(description, machine_.big_endian);
+  const LinkAddr address{start.number(machine_.word_size)};
+  EncodedReader reader(start.rest(), {});
+  const std::uint64_t head = reader.leb128();
+  const std::size_t count = head & 15;
+  if (count > kMostDeclaredArguments) return false;
 
-bool ArgumentNotes::fits(const Declaration& declaration, const Site& site) const {
-  const auto& args = declaration.args;
-  const std::size_t views = std::count_if(args.begin(), args.end(), [](const Declared& arg) {
-    return declared_kind(arg.code) == DeclaredKind::view;
-  });
-  if (site.args.size() != args.size() + views) return false;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    const auto size = site.args[i].type.size;
-    if (!shown_kind(declared_kind(args[i].code), size, machine_.word_size)) return false;
+  std::string_view keyed;
+  if ((head & kHasKey) != 0) {
+    // The compiler may have moved or copied a site away from its texts.
+    const std::uint64_t key = reader.leb128();
+    if (const auto adjacent = texts_in(previous); adjacent && adjacent->first == key) {
+      keyed = adjacent->second;
+    } else if (const auto found = texts.find(key); found != texts.end()) {
+      keyed = found->second.value_or("");
+    }
   }
+  Declaration declaration;
+  declaration.args.resize(count);
+  for (Declaration::Parameter& arg : declaration.args) {
+    arg.code = reader.leb128();
+    arg.text =
+        (head & kHasKey) != 0 ? std::string(take_field(keyed, '\0')) : read_packed_text(reader);
+  }
+  if ((head & kIsStart) != 0) declaration.half = Declaration::Half::start;
+  if ((head & kIsEnd) != 0) declaration.half = Declaration::Half::end;
+  if ((head & kHasToken) != 0) declaration.token = reader.text();
+  if (!reader.ok() || !reader.at_end()) return false;
+  by_place_.push_back({{address, head >> 8}, std::move(declaration)});
   return true;
 }
 
-void ArgumentNotes::apply(LinkAddr recorded, Site& site) const {
-  const auto found = declarations_.find({recorded, site.provider, site.name});
-  if (found == declarations_.end()) return;
-  const auto& declaration = found->second;
-  if (declaration.is_ambiguous || !fits(declaration, site)) {
-    site.warnings.emplace_back(
-        "its notes disagree on the arguments' types, so they are shown as plain integers");
-    return;
+const Declaration* ArgumentNotes::next_for(LinkAddr recorded, std::string_view provider,
+                                           std::string_view name) {
+  if (const auto found = by_labels_.find({recorded, provider, name}); found != by_labels_.end()) {
+    return &found->second;
   }
-
-  auto next_length = declaration.args.size();
-  for (std::size_t i = 0; i < declaration.args.size(); ++i) {
-    const auto& [code, name] = declaration.args[i];
-    auto& arg = site.args[i];
-    arg.type.kind =
-        shown_kind(declared_kind(code), arg.type.size, machine_.word_size).value_or(Kind::integer);
-    name_argument(name, arg, site.args);
-    if (declared_kind(code) == DeclaredKind::string) arg.capacity = declared_capacity(code);
-    if (declared_kind(code) != DeclaredKind::view) continue;
-    arg.length_index = next_length;
-    auto& length = site.args[next_length++];
-    length.is_length = true;
-    length.name = name.empty() ? "" : arg.name + "_len";
-  }
-  site.has_declared_types = true;
+  const std::pair place(recorded, provider.size() + name.size() + 2);
+  const auto next =
+      std::partition_point(by_place_.begin(), by_place_.end(), [&](const Placed& each) {
+        return each.place < place || (each.place == place && each.is_taken);
+      });
+  if (next == by_place_.end() || next->place != place) return nullptr;
+  next->is_taken = true;
+  return &next->declaration;
 }
 
 }  // namespace sdt

@@ -243,12 +243,22 @@ NoteFacts for_each_marker(const ElfFile& file, const std::function<void(Site&&)>
   if (notes.empty()) return facts;
   Resolver resolver(file, notes);
   facts.prelinked = resolver.is_prelinked();
-  const ArgumentNotes declared(read_notes(file, kArgumentNotesSection), file.machine());
+  ArgumentNotes declared(read_notes(file, kArgumentNotesSection), file.machine());
   for (const auto& warning : declared.warnings()) facts.warnings.push_back(warning);
   Budget budget(file, "markers");
-  const auto site_of = [&](const StapNote& note) {
-    Site site = resolver.resolve(note);
-    declared.apply(note.site, site);
+  std::vector<const Declaration*> declarations;
+  declarations.reserve(notes.size());
+  for (const StapNote& note : notes) {
+    declarations.push_back(declared.next_for(note.site, note.provider, note.name));
+  }
+  const auto site_of = [&](std::size_t index) {
+    Site site = resolver.resolve(notes[index]);
+    const auto lookup = [&](auto name, auto modifier) {
+      return resolve_operand_symbol(file, site.address, name, modifier);
+    };
+    if (declarations[index] != nullptr) {
+      apply_declaration(*declarations[index], file.machine(), lookup, site);
+    }
     complete_names(site.args);
     budget.spend(site);
     return site;
@@ -259,12 +269,12 @@ NoteFacts for_each_marker(const ElfFile& file, const std::function<void(Site&&)>
   for (const auto& group : shared_addresses(resolver, notes)) {
     std::vector<std::optional<Site>*> members;
     members.reserve(group.size());
-    for (const std::size_t i : group) members.push_back(&(folded[i] = site_of(notes[i])));
+    for (const std::size_t i : group) members.push_back(&(folded[i] = site_of(i)));
     merge_folded_sites(members);
   }
   for (std::size_t i = 0; i < notes.size(); ++i) {
     if (const auto found = folded.find(i); found == folded.end()) {
-      sink(site_of(notes[i]));
+      sink(site_of(i));
     } else if (found->second) {
       sink(std::move(*found->second));
     }

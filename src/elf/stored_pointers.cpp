@@ -33,6 +33,7 @@ void StoredPointers::read_relocations(const Section& section) {
     relocation.slot = LinkAddr{record.r_offset};
     const auto type = GELF_R_TYPE(record.r_info);
     if (type == R_X86_64_RELATIVE) relocation.target = LinkAddr{} + record.r_addend;
+    if (type == R_X86_64_IRELATIVE) relocation.resolver = LinkAddr{} + record.r_addend;
     if (type != R_X86_64_64 && type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) continue;
     GElf_Sym bound;
     if (gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(record.r_info)), &bound) == nullptr) {
@@ -62,6 +63,12 @@ std::optional<LinkAddr> StoredPointers::target(LinkAddr slot) const {
 std::string_view StoredPointers::symbol(LinkAddr slot) const {
   const Relocation* relocation = find(slot);
   return relocation != nullptr && relocation->symbol != nullptr ? relocation->symbol : "";
+}
+
+std::optional<LinkAddr> StoredPointers::resolver(LinkAddr slot) const {
+  const Relocation* relocation = find(slot);
+  if (relocation == nullptr || relocation->resolver == LinkAddr{}) return std::nullopt;
+  return relocation->resolver;
 }
 
 }  // namespace sdt

@@ -20,12 +20,15 @@ class StoredPointers {
   [[nodiscard]] std::optional<LinkAddr> target(LinkAddr slot) const;
   // The symbol that the loader binds `slot` to, or nothing.
   [[nodiscard]] std::string_view symbol(LinkAddr slot) const;
+  // The IFUNC resolver of this file that the loader fills `slot` by.
+  [[nodiscard]] std::optional<LinkAddr> resolver(LinkAddr slot) const;
 
  private:
   struct Relocation {
     LinkAddr slot{};
     std::optional<LinkAddr> target;
     const char* symbol = nullptr;
+    LinkAddr resolver{};
   };
 
   void read_relocations(const Section& section);

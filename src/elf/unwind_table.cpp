@@ -6,80 +6,17 @@
 #include <unordered_map>
 
 #include "elf/elf_file.h"
+#include "elf/encoded_reader.h"
 
 namespace sdt {
 namespace {
-
-// A ByteReader that knows its address, and DWARF's ways of writing numbers.
-class EncodedReader {
- public:
-  EncodedReader(Bytes bytes, LinkAddr address) : reader_(bytes), address_(address) {}
-
-  std::uint8_t byte() { return static_cast<std::uint8_t>(reader_.number(1)); }
-  std::uint64_t number(std::size_t size) { return reader_.number(size); }
-  std::string_view text() { return reader_.c_string(); }
-
-  std::uint64_t leb128(bool is_signed = false) {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const std::uint8_t part = byte();
-      value |= std::uint64_t{part & 0x7fU} << shift;
-      if ((part & 0x80) != 0) continue;
-      if (is_signed && (part & 0x40) != 0 && shift < 57) value |= ~std::uint64_t{0} << (shift + 7);
-      return value;
-    }
-    return fail();
-  }
-
-  std::uint64_t value(std::uint8_t encoding) {
-    const bool is_signed = (encoding & DW_EH_PE_signed) != 0;
-    switch (encoding & 7) {
-      case DW_EH_PE_uleb128:
-        return leb128(is_signed);
-      case DW_EH_PE_udata2:
-        return extend(number(2), 2, is_signed);
-      case DW_EH_PE_udata4:
-        return extend(number(4), 4, is_signed);
-      case DW_EH_PE_absptr:
-      case DW_EH_PE_udata8:
-        return number(8);
-      default:
-        return fail();
-    }
-  }
-
-  // Zero stays zero in every encoding: it means that there is none.
-  LinkAddr pointer(std::uint8_t encoding) {
-    const LinkAddr field = here();
-    const std::uint64_t stored = value(encoding);
-    if (stored == 0 || (encoding & 0xf0) == DW_EH_PE_absptr) return LinkAddr{stored};
-    return (encoding & 0xf0) == DW_EH_PE_pcrel ? field + stored : LinkAddr{fail()};
-  }
-
-  EncodedReader take(std::uint64_t size) {
-    const LinkAddr start = here();
-    return {reader_.take(size), start};
-  }
-
-  [[nodiscard]] LinkAddr here() const { return address_ + reader_.position(); }
-  [[nodiscard]] bool at_end() const { return reader_.at_end(); }
-  [[nodiscard]] bool ok() const { return ok_ && reader_.ok(); }
-
- private:
-  std::uint64_t fail() {
-    ok_ = false;
-    return 0;
-  }
-
-  ByteReader reader_;
-  LinkAddr address_;
-  bool ok_ = true;
-};
 
 // A CIE: how the entries that refer to it are written.
 struct EntryFormat {
   std::uint8_t code_encoding = DW_EH_PE_absptr;
   std::uint8_t handlers_encoding = DW_EH_PE_omit;
+  bool is_augmented = false;
+  Bytes instructions;  // empty unless its factors and columns are x86-64's usual ones
 };
 
 std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
@@ -89,10 +26,14 @@ std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
   if (!record.ok() || (version != 1 && version != 3)) return std::nullopt;
   if (augmentation.empty()) return format;
   if (augmentation.front() != 'z') return std::nullopt;
-  record.leb128();                                 // code alignment
-  record.leb128(true);                             // data alignment
-  version == 1 ? record.byte() : record.leb128();  // the return address's column
+  const std::uint64_t code_factor = record.leb128();
+  const auto data_factor = static_cast<std::int64_t>(record.leb128(true));
+  const std::uint64_t return_column = version == 1 ? record.byte() : record.leb128();
   EncodedReader data = record.take(record.leb128());
+  format.is_augmented = true;
+  if (code_factor == 1 && data_factor == -8 && return_column == 16) {
+    format.instructions = record.rest();
+  }
   for (const char letter : augmentation.substr(1)) {
     if (letter == 'R') {
       format.code_encoding = data.byte();
@@ -114,10 +55,13 @@ std::optional<UnwindEntry> parse_unwind_entry(EncodedReader record, EntryFormat 
   if (!record.ok() || raw(entry.start) == 0 || entry.start + entry.size <= entry.start) {
     return std::nullopt;
   }
-  if (format.handlers_encoding != DW_EH_PE_omit && record.leb128() != 0) {
-    const LinkAddr handlers = record.pointer(format.handlers_encoding);
-    if (record.ok() && raw(handlers) != 0) entry.handlers = handlers;
+  EncodedReader data = record.take(format.is_augmented ? record.leb128() : 0);
+  if (format.handlers_encoding != DW_EH_PE_omit && !data.at_end()) {
+    const LinkAddr handlers = data.pointer(format.handlers_encoding);
+    if (data.ok() && raw(handlers) != 0) entry.handlers = handlers;
   }
+  entry.first_instructions = format.instructions;
+  entry.instructions = record.rest();
   return entry;
 }
 

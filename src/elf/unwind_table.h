@@ -18,6 +18,9 @@ struct UnwindEntry {
   std::uint64_t size = 0;
   std::optional<LinkAddr> handlers;  // its table in .gcc_except_table
   LinkAddr previous{};               // the start of the entry written just before it
+  // How to leave its frame. The first, which it shares with others, are empty if they are unusual.
+  Bytes first_instructions;
+  Bytes instructions;
 };
 
 // The entries of a little-endian, 64-bit .eh_frame at `address`, in its order. Damaged ones are

@@ -136,6 +136,10 @@ HIT_FUNCTION int hit_fetch_built_in(struct hit* hit, const struct hit_step* step
     return 1;
   }
   if (step->detail == HIT_NOWHERE) return hit_fail(hit, step, HIT_UNREADABLE);
+  if (step->detail == HIT_RETURNED) {
+    return hit_has_returned(hit) ? hit_set_number(hit, step, 0)
+                                 : hit_fail(hit, step, HIT_UNREADABLE);
+  }
   const uint64_t thread = hit_thread(hit);
   hit_set(hit, step->into, HIT_READ | (hit_is_in_other_namespace(hit) ? HIT_FOR_HOST : 0),
           step->detail == HIT_PID   ? thread >> 32
@@ -144,11 +148,8 @@ HIT_FUNCTION int hit_fetch_built_in(struct hit* hit, const struct hit_step* step
   return 1;
 }
 
-HIT_RARE int hit_fetch_stack(struct hit* hit, const struct hit_step* step) {
-  HIT_NEED(hit_uses(HIT_STACKS) && hit && step);
-  const uint32_t offset = hit->area_used = hit_whole_words(hit->area_used);
-  hit_take_snapshot(hit);
-  hit_set(hit, step->into, hit_tag(HIT_READ, HIT_TEXT) | HIT_FOR_HOST,
-          hit_text_word(offset, hit->area_used - offset));
-  return 1;
+HIT_INLINE int hit_require(struct hit* hit, const struct hit_step* step) {
+  if (hit_was_read(hit->tags[hit_slot(step->left)])) return 1;
+  if (step->detail != HIT_NO_LOSS) hit_lose(hit, hit->question, step->detail % HIT_LOSS_KINDS);
+  return step->if_false;
 }

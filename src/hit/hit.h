@@ -6,6 +6,7 @@
 
 #include "hit/program.h"
 #include "hit/tables.h"
+#include "hit/unwind_tables.h"
 
 #define HIT_INLINE static inline __attribute__((always_inline))
 #define HIT_UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
@@ -41,6 +42,13 @@ enum hit_doubt {
   HIT_WAS_NESTED = 32,      // other starts were open beside the one that was found
 };
 
+// A frame on the way up the stack, and the range of code that it is in.
+struct hit_walk {
+  uint64_t pc, sp, bp;
+  uint64_t range_start, range_size, range_name;
+  uint32_t range_table, image, frames;
+};
+
 struct hit {
   struct hit_context on;
   uint64_t time;
@@ -56,6 +64,7 @@ struct hit {
   // Loops keep their state here, where the verifier does not try to follow it.
   uint64_t hash;
   uint32_t text_at, text_end, pattern_at, after_star, retry_at, verdict;
+  struct hit_walk walk;
 };
 
 // `value`, or `limit` if that is less, in a register that the compiler will not work out anew.
@@ -98,6 +107,16 @@ HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64
 HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room);
 HIT_INLINE void hit_take_snapshot(struct hit* hit);  // appends it to the area
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step);
+HIT_INLINE int hit_has_returned(const struct hit* hit);
+
+// ---- Stacks.
+
+HIT_INLINE uint32_t hit_begin_walk(struct hit* hit);  // gives the process's image, or 0
+HIT_INLINE uint64_t hit_unwind_word(const struct hit* hit, uint32_t index);
+HIT_INLINE int hit_read_stack(struct hit* hit, uint64_t address, uint64_t* word);
+// Of the words that follow a record's header at the end of the area, and that hit->hash tells from
+// all others. Gives a number for them, or 0.
+HIT_INLINE uint64_t hit_keep_stack(struct hit* hit, uint32_t size);
 
 // ---- The area, which holds what values point at. It goes on for a string past any offset.
 
@@ -110,17 +129,16 @@ HIT_INLINE uint32_t hit_length(uint8_t* text, uint64_t size);  // up to a NUL
 HIT_INLINE int hit_send(struct hit* hit, uint32_t kind);
 HIT_INLINE int hit_count_site(struct hit* hit);
 
+HIT_INLINE int hit_join_goroutine(struct hit* hit, uint64_t goroutine);
 HIT_INLINE struct hit_nest* hit_nest(struct hit* hit, uint32_t scope);
-HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place,
-                               const struct hit_step* step);
+HIT_INLINE int hit_store_start(struct hit* hit, struct hit_place* place);
 // Sets found_size, and leaves the start's record for hit_found().
-HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place,
-                              const struct hit_step* step);
-// The same two for starts that any thread of the process can take. They set the place's owner.
-HIT_INLINE int hit_store_matched(struct hit* hit, struct hit_place* place,
-                                 const struct hit_step* step);
-HIT_INLINE int hit_take_matched(struct hit* hit, struct hit_place* place,
-                                const struct hit_step* step);
+HIT_INLINE int hit_take_start(struct hit* hit, struct hit_place* place);
+HIT_INLINE int hit_look_at_start(struct hit* hit, struct hit_place* place);  // and leaves it open
+// The same for starts that any thread of the process can take. They set the place's owner.
+// The first gives 2 where it has taken a start of that place to make way.
+HIT_INLINE int hit_store_matched(struct hit* hit, struct hit_place* place);
+HIT_INLINE int hit_take_matched(struct hit* hit, struct hit_place* place);
 HIT_INLINE uint8_t* hit_found(const struct hit* hit, uint64_t offset);
 HIT_INLINE int hit_send_found(struct hit* hit);
 

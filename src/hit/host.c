@@ -67,6 +67,13 @@ HIT_INLINE int hit_send_found(struct hit* hit) {
   return 1;
 }
 
+HIT_INLINE int hit_join_goroutine(struct hit* hit, uint64_t goroutine) {
+  const struct hit_host* host = hit->on.host;
+  hit->on.native.thread = NULL;
+  hit->on.native.thread_ref = host->find_goroutine(host->listener, hit_process(hit), goroutine);
+  return hit->on.native.thread_ref != NULL;
+}
+
 HIT_INLINE uint32_t hit_enter_table(struct hit* hit) { return hit_question_state(hit)->generation; }
 
 // The host has no target to read, counts sites in the table too, and is alone with that.
@@ -83,6 +90,10 @@ HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room)
   return -HIT_UNREADABLE;
 }
 HIT_INLINE void hit_take_snapshot(struct hit* hit) {}
+HIT_INLINE int hit_has_returned(const struct hit* hit) { return 0; }
+HIT_INLINE uint32_t hit_begin_walk(struct hit* hit) { return 0; }
+HIT_INLINE uint64_t hit_unwind_word(const struct hit* hit, uint32_t index) { return 0; }
+HIT_INLINE int hit_read_stack(struct hit* hit, uint64_t address, uint64_t* word) { return 0; }
 HIT_INLINE int hit_count_site(struct hit* hit) { return 0; }
 HIT_INLINE void hit_leave_table(struct hit* hit) {}
 HIT_INLINE void hit_note_own_cell(struct hit* hit, struct hit_cell* cell, uint32_t generation) {}

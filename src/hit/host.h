@@ -25,6 +25,8 @@ struct hit_host {
   uint64_t hash_seed;
   // Gives room for a record that a program emits, or null.
   void* (*reserve)(void* listener, uint32_t size);
+  // Gives what hit_on_host::thread_ref is for a thread, or null.
+  hit_ref* (*find_goroutine)(void* listener, uint32_t pid, uint64_t goroutine);
   void* listener;
 };
 

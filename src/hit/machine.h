@@ -1,9 +1,11 @@
 // Runs a hit program: hit_begin(), then hit_perform() until it gives 0, then hit_finish().
 #pragma once
 
+#include "hit/during.h"
 #include "hit/fetch.h"
 #include "hit/hit.h"
 #include "hit/scope.h"
+#include "hit/stack.h"
 #include "hit/test.h"
 #include "hit/totals.h"
 
@@ -60,6 +62,14 @@ HIT_INLINE int hit_perform(struct hit* hit, const struct hit_step* step, uint32_
       return built & HIT_SCOPES ? hit_find(hit, step) : 0;
     case HIT_OP_FIND_MATCHED:
       return built & HIT_MATCHING ? hit_find_matched(hit, step) : 0;
+    case HIT_OP_PEEK:
+      return built & HIT_DURING ? hit_peek(hit, step) : 0;
+    case HIT_OP_LEAVE:
+      return built & HIT_DURING ? hit_leave(hit, step) : 0;
+    case HIT_OP_JOIN_GOROUTINE:
+      return built & HIT_GOROUTINES ? hit_enter_goroutine(hit, step) : 0;
+    case HIT_OP_REQUIRE:
+      return hit_require(hit, step);
     case HIT_OP_CHECK_FOUND:
       return built & HIT_SCOPES ? hit_check_found(hit, step) : 0;
     case HIT_OP_CARRY:

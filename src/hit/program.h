@@ -9,7 +9,7 @@
 enum {
   HIT_MAX_STEPS = 255,
   HIT_MAX_QUESTIONS = 48,
-  HIT_MAX_SCOPES = 128,
+  HIT_MAX_SCOPES = 160,
   HIT_MAX_NESTING = 4096,
   HIT_MAX_PATTERN = 256,
   HIT_NO_VALUE = 0xff,
@@ -31,20 +31,30 @@ enum hit_op {
   HIT_OP_OPERATE,   // left and right, by the operator `detail`
   HIT_OP_TEXT,      // at the address `left`; `right` is its length, `constant` its array's size
   HIT_OP_BUILT_IN,  // `detail` says which
-  HIT_OP_STACK,     // a snapshot, for the host to unwind
+  HIT_OP_STACK,     // a number that stands for it, or else a snapshot for the host to unwind
   HIT_OP_INPUT,     // the value `constant` of a hit that the host has already
 
   // A start is at the place `left` of the group `constant` in the scope `detail`. With no `left`,
   // the scope's starts nest.
   HIT_OP_FIND,          // takes it out, or goes to `if_false`
   HIT_OP_FIND_MATCHED,  // the same among those of all threads of the process, by the value `left`
-  HIT_OP_CHECK_FOUND,   // counts it as crossed unless it has the value `left` too
-  HIT_OP_CARRY,         // if the found start has the value `left`, copies it and goes to `if_true`
-  HIT_OP_KEEP_FOUND,    // its whole record, as a text
+  // Finds the latest start and leaves it open, or goes to `if_false`. With a `left`, which is how
+  // deep the stack is now, it first drops the calls that are over: a start has its frame in the
+  // value `constant` and its return address in the next. Frames count from the value `right`.
+  HIT_OP_PEEK,
+  HIT_OP_LEAVE,        // drops the start that has the value `left` too, and all that came later
+  HIT_OP_CHECK_FOUND,  // counts a loss of the kind `detail` unless it has the value `left` too
+  HIT_OP_CARRY,        // if the found start has the value `left`, copies it and goes to `if_true`
+  HIT_OP_KEEP_FOUND,   // its whole record, as a text
 
-  HIT_OP_TEST,  // the value `left`, by the test `constant`
+  // From here on, scopes are those of the goroutine `left`, and not of the thread.
+  HIT_OP_JOIN_GOROUTINE,
+
+  HIT_OP_TEST,     // the value `left`, by the test `constant`
+  HIT_OP_REQUIRE,  // unless `left` was read, counts a loss `detail` and goes to `if_false`
 
   // A program ends with one of these.
+  HIT_OP_END,
   HIT_OP_OPEN,  // stores the hit as a start
   HIT_OP_OPEN_MATCHED,
   HIT_OP_EMIT,  // as a record of the kind `detail`
@@ -57,7 +67,8 @@ enum hit_needs {
   HIT_NEEDS_AREA = 2,
   HIT_IS_START = 4,
   HIT_HAS_SCOPES = 8,
-  HIT_NAMES_START = 16,  // the last value of its record is its start's site
+  HIT_NAMES_START = 16,    // the last value of its record is its start's site
+  HIT_AWAITS_RETURN = 32,  // it is at a tail call, and runs once the callee has returned
 };
 
 enum hit_fetch_flags {
@@ -69,11 +80,20 @@ enum hit_fetch_flags {
   HIT_IS_FOR_HOST = HIT_FOR_HOST,
 };
 
-enum hit_built_in { HIT_PID, HIT_TID, HIT_THREAD, HIT_DURATION, HIT_NOWHERE };
+enum hit_built_in {
+  HIT_PID,
+  HIT_TID,
+  HIT_THREAD,
+  HIT_DURATION,
+  HIT_NOWHERE,
+  HIT_RETURNED,  // unreadable where a tail call could not be followed to its return
+};
 
 enum hit_scope_flags {
   HIT_COUNTS_LOOSE_ENDS = 1,  // starts without an end, and ends without a start, are losses
   HIT_REPORTS_UNENDED = 2,
+  HIT_IS_CONTEXT = 4,   // the start only lends values, and makes no pair
+  HIT_HAS_DROPPED = 8,  // in a nest: a start was dropped that may yet get its end
 };
 
 enum hit_check_flags { HIT_ONLY_IF_NESTED = 1 };
@@ -121,7 +141,10 @@ enum hit_feature {
   HIT_KEYS = 16,
   HIT_STACKS = 32,
   HIT_MATCHING = 64,
-  HIT_EVERYTHING = 127,
+  HIT_DURING = 128,
+  HIT_TAIL_CALLS = 256,
+  HIT_GOROUTINES = 512,
+  HIT_EVERYTHING = 1023,
 };
 
 // The same for all programs of a run. Each is a number of bytes.

@@ -16,6 +16,8 @@ enum hit_record_kind {
   // `time` is the hash that stands for the text that follows. `subject` is a question << 1, plus
   // the last bit of a generation.
   HIT_RECORD_KEY_TEXT,
+  HIT_RECORD_STACK,        // `time` is the number that stands for the words that follow
+  HIT_RECORD_THREAD_NAME,  // `time` is pid << 32 | tid; its name and its process's follow
   // In the agent's queues; see its shared.h.
   HIT_RECORD_OWNER,
   HIT_RECORD_LINK,
@@ -36,7 +38,7 @@ static inline uint32_t hit_pack(uint32_t high, uint32_t low) {
 static inline uint32_t hit_high(uint32_t packed) { return packed >> HIT_FIELD_BITS; }
 static inline uint32_t hit_low(uint32_t packed) { return packed & HIT_FIELD_MASK; }
 
-enum { HIT_MAX_VALUES = 64 };
+enum { HIT_MAX_VALUES = 64, HIT_NAME_SIZE = 16 };
 
 enum hit_state {
   HIT_ABSENT,  // the site has no such value

@@ -29,11 +29,11 @@ HIT_FUNCTION int hit_open(struct hit* hit, const struct hit_step* step) {
     return 0;
   }
   nest->question = hit->question;
-  nest->flags = step->flags;
+  nest->flags = step->flags | (nest->flags & HIT_HAS_DROPPED);
   struct hit_place place = hit_place_of(hit, step, nest);
   if (step->left != HIT_NO_VALUE) {
     // Such as a frame that an exception has left.
-    if (HIT_UNLIKELY(hit_take_start(hit, &place, step))) {
+    if (HIT_UNLIKELY(hit_take_start(hit, &place))) {
       hit_abandon_found(hit, nest);
     } else {
       ++nest->depth;
@@ -43,14 +43,14 @@ HIT_FUNCTION int hit_open(struct hit* hit, const struct hit_step* step) {
     nest->top = (nest->top + 1) % HIT_MAX_NESTING;
     if (nest->depth < HIT_MAX_NESTING) {
       ++nest->depth;
-    } else if (hit_take_start(hit, &place, step)) {
+    } else if (hit_take_start(hit, &place)) {
       // The oldest makes way.
       if (!(step->flags & HIT_REPORTS_UNENDED) || !hit_send_found(hit)) {
         hit_lose(hit, hit->question, HIT_LOST_STARTS_FULL);
       }
     }
   }
-  if (HIT_UNLIKELY(!hit_store_start(hit, &place, step))) {
+  if (HIT_UNLIKELY(!hit_store_start(hit, &place))) {
     hit_lose(hit, hit->question, HIT_LOST_STARTS_FULL);
   }
   return 0;
@@ -71,14 +71,20 @@ HIT_FUNCTION int hit_find(struct hit* hit, const struct hit_step* step) {
     if (nests) nest->top = (nest->top + HIT_MAX_NESTING - 1U) % HIT_MAX_NESTING;
     struct hit_place place = hit_place_of(hit, step, nest);
     if (nests && --nest->depth == 0) nest->top = 0;
-    if (hit_take_start(hit, &place, step)) {
+    if (hit_take_start(hit, &place)) {
       if (!nests) --nest->depth;
       if (nest->depth > 0) hit->doubts |= HIT_WAS_NESTED;
-      return hit_adopt_found(hit);
+      return step->flags & HIT_IS_CONTEXT ? 1 : hit_adopt_found(hit);
     }
   }
   if (step->flags & HIT_COUNTS_LOOSE_ENDS) hit_lose(hit, hit->question, HIT_LOST_UNSTARTED);
   return step->if_false;
+}
+
+HIT_INLINE int hit_enter_goroutine(struct hit* hit, const struct hit_step* step) {
+  if (hit_join_goroutine(hit, hit->values[hit_slot(step->left)])) return 1;
+  hit_lose(hit, hit->question, HIT_LOST_STARTS_FULL);
+  return 0;
 }
 
 // False for a key that cannot be told from all others.
@@ -91,27 +97,32 @@ HIT_INLINE int hit_place_by_key(struct hit* hit, const struct hit_step* step,
     return 0;
   }
   *place = (struct hit_place){
-      .scope = step->detail,
+      .scope = (uint32_t)step->constant << 8 | step->detail,
       .position = hit_kind_of(tag) == HIT_TEXT ? hit_hash_text(hit, word) : word};
   return 1;
 }
 
-HIT_RARE int hit_open_matched(struct hit* hit, const struct hit_step* step) {
+HIT_FUNCTION int hit_open_matched(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit_uses(HIT_MATCHING) && hit && step);
   struct hit_place place;
   if (!hit_place_by_key(hit, step, &place)) return 0;
-  if (hit_take_matched(hit, &place, step)) hit_lose(hit, hit->question, HIT_LOST_UNENDED);
-  if (!hit_store_matched(hit, &place, step)) hit_lose(hit, hit->question, HIT_LOST_STARTS_FULL);
+  const int outcome = hit_store_matched(hit, &place);
+  if (!HIT_UNLIKELY(outcome != 1)) return 0;
+  const int is_reported =
+      outcome != 0 && (step->flags & HIT_REPORTS_UNENDED) && hit_send_found(hit);
+  if (!is_reported) {
+    hit_lose(hit, hit->question, outcome == 0 ? HIT_LOST_STARTS_FULL : HIT_LOST_UNENDED);
+  }
   return 0;
 }
 
-HIT_RARE int hit_find_matched(struct hit* hit, const struct hit_step* step) {
+HIT_FUNCTION int hit_find_matched(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit_uses(HIT_MATCHING) && hit && step);
   struct hit_place place;
-  if (!hit_place_by_key(hit, step, &place)) return 0;
-  if (hit_take_matched(hit, &place, step)) return hit_adopt_found(hit);
-  hit_lose(hit, hit->question, HIT_LOST_UNSTARTED);
-  return 0;
+  if (!hit_place_by_key(hit, step, &place)) return step->if_false;
+  if (hit_take_matched(hit, &place)) return hit_adopt_found(hit);
+  if (step->flags & HIT_COUNTS_LOOSE_ENDS) hit_lose(hit, hit->question, HIT_LOST_UNSTARTED);
+  return step->if_false;
 }
 
 struct hit_found_value {
@@ -139,7 +150,7 @@ HIT_FUNCTION int hit_check_found(struct hit* hit, const struct hit_step* step) {
   const uint32_t slot = hit_slot(step->left);
   if (hit_was_read(theirs.tag) && hit_was_read(hit->tags[slot]) &&
       HIT_UNLIKELY(hit_extend(theirs.word ^ hit->values[slot], step->size, HIT_UNSIGNED))) {
-    hit_lose(hit, hit->question, HIT_LOST_CROSSED);
+    hit_lose(hit, hit->question, step->detail % HIT_LOSS_KINDS);
   }
   return 1;
 }

@@ -12,8 +12,11 @@ enum hit_loss {
   HIT_LOST_UNSTARTED,
   HIT_LOST_THREADS_FULL,
   HIT_LOST_CUT_STRINGS,
-  HIT_LOST_CROWDED,  // hits whose strings did not all fit in their record
-  HIT_LOST_CROSSED,  // pairs whose start and end differ in a value of one name
+  HIT_LOST_CROWDED,     // hits whose strings did not all fit in their record
+  HIT_LOST_CROSSED,     // pairs whose start and end differ in a value of one name
+  HIT_LOST_TAIL_CALLS,  // calls that left by a jump that cannot be followed
+  HIT_LOST_OVERLAPPED,  // contexts of one thread that did not nest
+  HIT_NO_LOSS = 15,
   HIT_LOSS_KINDS = 16,
 };
 

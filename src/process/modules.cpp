@@ -196,6 +196,13 @@ bool Module::has_moved(LinkAddr address) const {
                      [&](const MovedCode& code) { return address - code.start < code.size; });
 }
 
+FileOffset Module::as_mapped(FileOffset offset) const {
+  for (const SwappedCode& code : swapped) {
+    if (offset - code.usual < code.size) return code.actual + (offset - code.usual);
+  }
+  return offset;
+}
+
 Module open_module(const std::string& path) {
   return {.file = std::make_shared<const ElfFile>(path), .is_executable = true};
 }

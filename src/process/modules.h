@@ -35,6 +35,8 @@ struct Module {
 
   // Then a uprobe, which binds to the file, does not fire there.
   [[nodiscard]] bool has_moved(LinkAddr address) const;
+  // A uprobe fires only at the offset that the process maps.
+  [[nodiscard]] FileOffset as_mapped(FileOffset offset) const;
 };
 
 Module open_module(const std::string& path);

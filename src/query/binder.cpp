@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "query/pairings.h"
 #include "query/typed_test.h"
 
 namespace sdt {
@@ -18,54 +20,46 @@ std::string wrong_type(const std::string& name, const Site& site, Type type,
                      type_name(type), needed);
 }
 
-bool may_identify(const Argument& argument) {
-  return !argument.is_length &&
-         (argument.type.kind == Kind::integer || argument.type.kind == Kind::pointer);
-}
+// Values of one class are held alike, whatever their sizes.
+int class_of(Type type) { return std::max<int>(kind_of(type), HIT_BOOLEAN); }
 
 }  // namespace
 
-Binder::Binder(const Question& question, const Terms& terms) : question_(question), terms_(terms) {
+Binder::Binder(const Question& question, const Terms& terms)
+    : question_(question), terms_(terms), during_terms_(terms.all.size()) {
   for (const Comparison& comparison : question.filter.comparisons) {
+    uses_.push_back({"--where", comparison.name, terms.tested[tests_.size()], comparison.column});
     tests_.push_back(compile_test(comparison));
-    uses_.push_back({.flag = "--where", .name = comparison.name, .column = comparison.column});
   }
-  for (const Column& key : question.keys) uses_.push_back({.flag = "--by", .name = key.name});
+  for (std::size_t i = 0; i < question.keys.size(); ++i) {
+    uses_.push_back({"--by", question.keys[i].name, i});
+  }
   if (question.measure) {
-    uses_.push_back({.flag = question.sums ? "--sum" : "--hist", .name = *question.measure});
+    uses_.push_back({question.sums ? "--sum" : "--hist", *question.measure, terms.measure});
   }
-  for (const Column& shown : question.shown.value_or(std::vector<Column>{})) {
-    uses_.push_back({.flag = "--show", .name = shown.name});
+  for (std::size_t i = 0; question.shown && i < question.shown->size(); ++i) {
+    uses_.push_back({"--show", (*question.shown)[i].name});
+    if (i < terms.shown.size()) uses_.back().slot = terms.shown[i];
   }
   if (!question.match) return;
-  uses_.push_back({.flag = "--match", .name = question.match->at_start});
-  uses_.push_back({.flag = "--match", .name = question.match->at_end});
+  uses_.push_back({"--match", question.match->at_start});
+  uses_.push_back({"--match", question.match->at_end});
 }
 
-void Binder::note_end(const Site& site) {
-  if (!terms_.identity) return;
-  end_probes_.insert(probe_name(site));
-  for (const Argument& argument : site.args) {
-    if (may_identify(argument)) names_at_ends_.insert(argument.name);
-  }
+void Binder::note_end(const Site& site, Role role) {
+  (role == Role::end ? shared_name_ : during_name_).note_end(site);
 }
 
-Field Binder::bind_shared_name(const SiteValues& values, Role role) {
-  // The time from one hit to the next is between different values.
-  if (role == Role::start && end_probes_.contains(probe_name(values.site))) return {};
-  for (const Argument& argument : values.site.args) {
-    if (!may_identify(argument)) continue;
-    if (role == Role::start && shared_name_.empty() && names_at_ends_.contains(argument.name)) {
-      shared_name_ = argument.name;
-    }
-    if (argument.name == shared_name_) return values.find(shared_name_, role);
+Field Binder::find(const std::string& name, const SiteValues& values, Role role) const {
+  for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
+    if (terms_.all[slot].name == name) return values.find(terms_, slot, role);
   }
-  return {};
+  return values.find(name, role);
 }
 
 Field Binder::bind_match(const SiteValues& values, Role role) {
   Use& use = uses_[uses_.size() - (role == Role::start ? 2 : 1)];
-  const Field field = values.find(use.name, role);
+  const Field field = find(use.name, values, role);
   if (field == Field{} || field.source == Field::Source::duration) {
     use.misfit = fmt::format("{} has no argument '{}'", probe_name(values.site), use.name);
     use.remedy = "where the two call it differently, write START'S=END'S; " + what_exists(use.name);
@@ -84,29 +78,67 @@ Field Binder::bind_match(const SiteValues& values, Role role) {
 }
 
 BoundSite Binder::bind(const SiteValues& values, Role role) {
-  has_bound_ = true;
-  if (!uses_.empty()) remember_names(values);
   BoundSite bound;
-  for (const Term& term : terms_.all) {
-    const Field stack{role == Role::end ? Field::Source::absent : Field::Source::stack};
-    bound.terms.push_back(term.name.empty() ? stack : values.find(term.name, role));
+  bind_terms(values, role, bound);
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    Use& use = uses_[i];
+    if (!use.slot || !is_checked(*use.slot, bound.terms[*use.slot], role)) continue;
+    Field& field = bound.terms[*use.slot];
+    if (i < tests_.size()) {
+      bind_test(i, use, values, field);
+    } else if (use.flag == "--sum" || use.flag == "--hist") {
+      bind_measure(use, values, field);
+    } else {
+      record(use, values, field);
+    }
   }
+  if (!uses_.empty() && role != Role::during_end && role != Role::handler) {
+    remember_names(values, role);
+  }
+  if (role > Role::end) {
+    if (role != Role::call_entry) {
+      bound.during_identity = during_name_.bind(values, role != Role::during_end);
+    }
+    return bound;
+  }
+  has_bound_ = true;
   if (terms_.identity) {
     bound.terms[*terms_.identity] =
-        question_.match ? bind_match(values, role) : bind_shared_name(values, role);
+        question_.match ? bind_match(values, role) : shared_name_.bind(values, role == Role::start);
   }
-  auto use = uses_.begin();
-  for (std::size_t i = 0; i < tests_.size(); ++i) {
-    bind_test(i, *use++, values, bound.terms[terms_.tested[i]]);
-  }
-  for (std::size_t i = 0; i < question_.keys.size(); ++i) record(*use++, values, bound.terms[i]);
-  if (terms_.measure) bind_measure(*use++, values, bound.terms[*terms_.measure]);
-  if (question_.shown) {
-    bind_shown(use, values, role, bound);
-  } else if (question_.answer == Question::Answer::events) {
+  if (question_.shown && question_.is_recorded()) {
+    bind_recorded(values, role, bound);
+  } else if (!question_.shown && question_.answer == Question::Answer::events) {
     for (const Field field : values.arguments()) bound.shown.emplace_back("", field);
   }
   return bound;
+}
+
+void Binder::bind_terms(const SiteValues& values, Role role, BoundSite& bound) {
+  // The start has the age, as an end would have the duration.
+  const bool has_age = question_.reports_open && role == Role::start;
+  for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
+    const std::string& name = terms_.all[slot].name;
+    Field& field =
+        bound.terms.emplace_back(name.empty() ? Field{} : values.find(terms_, slot, role));
+    if (slot == terms_.stack && names_matches(role)) field = {Field::Source::stack};
+    if (has_age && (name == "duration" || name == "$duration")) field = {Field::Source::duration};
+    if (field == Field{} || (role != Role::during_start && role != Role::during_restart)) continue;
+    std::optional<ValueInfo>& known = during_terms_[slot];
+    const ValueInfo info = values.describe(field);
+    if (!known) known = info;
+    known->slot = slot;
+    known->name = name;
+    if (class_of(known->type) != class_of(info.type)) field = {};
+  }
+}
+
+// A value that is lent by Question::during is checked where it comes from.
+bool Binder::is_checked(std::uint8_t slot, Field field, Role role) const {
+  const bool is_lent = terms_.all[slot].lender == Term::Lender::during;
+  if (role == Role::during_start || role == Role::during_restart) return is_lent;
+  if (role > Role::end || (role == Role::end && question_.reports_open)) return false;
+  return !is_lent || (field != Field{} && field.source != Field::Source::during);
 }
 
 void Binder::bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) const {
@@ -137,14 +169,16 @@ void Binder::bind_measure(Use& use, const SiteValues& values, Field field) const
   record_lack(use, values.site, wrong_type(use.name, values.site, type, "a number"));
 }
 
-// Only a recording has them with each site; otherwise they are terms.
-void Binder::bind_shown(std::vector<Use>::iterator use, const SiteValues& values, Role role,
-                        BoundSite& bound) const {
+// A recording has them with each site, and not as terms.
+void Binder::bind_recorded(const SiteValues& values, Role role, BoundSite& bound) {
+  auto use = std::find_if(uses_.begin(), uses_.end(),
+                          [](const Use& each) { return each.flag == "--show"; });
   for (const Column& column : question_.shown.value_or(std::vector<Column>{})) {
-    const Field field = values.find(column.name, role);
+    const Field field = find(column.name, values, role);
     record(*use++, values, field);
-    const bool is_kept = field != Field{} && field.source != Field::Source::duration;
-    if (terms_.shown.empty() && is_kept) bound.shown.emplace_back(column.label, field);
+    if (field != Field{} && field.source != Field::Source::duration) {
+      bound.shown.emplace_back(column.label, field);
+    }
   }
 }
 
@@ -167,18 +201,27 @@ void Binder::record_lack(Use& use, const Site& site, std::string misfit) {
   if (use.misfit.empty()) use.misfit = std::move(misfit);
 }
 
-void Binder::remember_names(const SiteValues& values) {
+void Binder::remember_names(const SiteValues& values, Role role) {
   if (names_.size() > kProbesListed) return;
   const std::vector<Field> fields = values.arguments();
   if (fields.empty()) return;
   auto& known = names_[probe_name(values.site)];
   if (fields.size() <= known.size()) return;
   known.clear();
-  for (const Field field : fields) known.push_back(values.describe(field));
+  const char* const lender = role <= Role::end          ? ""
+                             : role == Role::call_entry ? "entry."
+                                                        : "during.";
+  for (const Field field : fields)
+    known.emplace_back(values.describe(field)).name.insert(0, lender);
 }
 
 std::string Binder::what_exists(const std::string& wanted) const {
   if (wanted == "duration") return "a duration needs --latency END";
+  if (wanted.starts_with("during.") && question_.during.empty()) return "it needs --during START";
+  if (wanted.starts_with("entry.") && entries_of(question_.probes).empty() &&
+      entries_of(question_.ends).empty()) {
+    return "it needs a function's return probe, as in -e MODULE:FUNCTION:return";
+  }
   std::vector<std::string> names = {"pid", "tid"};
   std::vector<std::string> probes;
   for (const auto& [probe, values] : names_) {
@@ -186,12 +229,13 @@ std::string Binder::what_exists(const std::string& wanted) const {
     for (const ValueInfo& value : values) {
       if (value.is_length) continue;
       names.push_back(value.name);
-      parameters.push_back(fmt::format("{}:{}", value.name, type_name(value.type)));
+      const std::string& name = value.written.empty() ? value.name : value.written;
+      parameters.push_back(fmt::format("{}:{}", name, type_name(value.type)));
     }
     probes.push_back(fmt::format("{}({})", probe, join(parameters, ", ")));
   }
   if (probes.size() > kProbesListed) probes.back() = "...";
-  probes.emplace_back(question_.pairs ? "pid, tid and duration" : "pid and tid");
+  probes.emplace_back(question_.has_pairs ? "pid, tid and duration" : "pid and tid");
   const auto near = near_names(wanted, names);
   const bool suggests = !near.empty() && near.front() != wanted;
   return (suggests ? "did you mean " + near.front() + "? There are " : "there are ") +
@@ -218,7 +262,7 @@ std::optional<UsageError> Binder::unknown_name() const {
 std::vector<std::string> Binder::gaps() const {
   std::vector<std::string> lines;
   // In a pair it is usual that only one side has a name.
-  if (question_.pairs) return lines;
+  if (question_.pairs || question_.has_spans) return lines;
   for (const Use& use : uses_) {
     if (!use.has_fitted || use.lacking.empty() || use.flag == "--by" || use.flag == "--show") {
       continue;

@@ -3,12 +3,12 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "query/question.h"
+#include "query/shared_name.h"
 #include "query/site_values.h"
 #include "query/terms.h"
 
@@ -18,16 +18,21 @@ namespace sdt {
 struct BoundSite {
   std::vector<Field> terms;                          // by slot
   std::vector<std::pair<std::string, Field>> shown;  // what its events show, and by which name
+  Field during_identity;  // as Terms::identity, for a start or an end of Question::during
 };
 
 class Binder {
  public:
   Binder(const Question& question, const Terms& terms);
 
-  // For Terms::identity without --match: an end's names must be noted before its start is bound.
-  void note_end(const Site& site);
-  // The name that starts and ends are checked by; empty if they have none in common.
-  [[nodiscard]] const std::string& shared_name() const { return shared_name_; }
+  // Before any start of its file is bound.
+  void note_end(const Site& site, Role role);
+  // What the starts and ends of pairs are checked by, without --match; empty if there is nothing.
+  [[nodiscard]] const std::string& shared_name() const { return shared_name_.name(); }
+  // What they are like at the first start of Question::during that has them.
+  [[nodiscard]] const TermInfos& during_terms() const { return during_terms_; }
+  // One for each of Filter::comparisons.
+  [[nodiscard]] const std::vector<hit_test>& tests() const { return tests_; }
 
   BoundSite bind(const SiteValues& values, Role role);
   [[nodiscard]] bool has_bound() const { return has_bound_; }
@@ -42,31 +47,33 @@ class Binder {
   struct Use {
     std::string flag;
     std::string name;
-    std::size_t column = 0;  // in the filter
+    std::optional<std::uint8_t> slot;  // of its term
+    std::size_t column = 0;            // in the filter
     bool has_fitted = false;
     std::string misfit;   // why a value of that name could not serve
     std::string remedy;   // for that, if it is not the usual one
     std::string lacking;  // the first probe that has no use for it
   };
 
+  void bind_terms(const SiteValues& values, Role role, BoundSite& bound);
+  [[nodiscard]] bool is_checked(std::uint8_t slot, Field field, Role role) const;
   void bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) const;
   void bind_measure(Use& use, const SiteValues& values, Field field) const;
-  void bind_shown(std::vector<Use>::iterator use, const SiteValues& values, Role role,
-                  BoundSite& bound) const;
+  void bind_recorded(const SiteValues& values, Role role, BoundSite& bound);
+  [[nodiscard]] Field find(const std::string& name, const SiteValues& values, Role role) const;
   Field bind_match(const SiteValues& values, Role role);
-  Field bind_shared_name(const SiteValues& values, Role role);
   static void record(Use& use, const SiteValues& values, Field field);
   static void record_lack(Use& use, const Site& site, std::string misfit = {});
-  void remember_names(const SiteValues& values);
+  void remember_names(const SiteValues& values, Role role);
   [[nodiscard]] std::string what_exists(const std::string& wanted) const;
 
   const Question& question_;
   const Terms& terms_;
   std::vector<hit_test> tests_;
   std::vector<Use> uses_;  // the tests, the keys, the measure, what is shown, the matches
-  std::set<std::string> names_at_ends_;
-  std::set<std::string> end_probes_;
-  std::string shared_name_;
+  SharedName shared_name_;
+  SharedName during_name_;
+  TermInfos during_terms_;
   std::optional<bool> matches_text_;
   std::map<std::string, std::vector<ValueInfo>> names_;  // of the first few probes
   bool has_bound_ = false;

@@ -51,8 +51,21 @@ struct Event {
   std::uint32_t tid = 0;
   std::span<const Value> values;  // by slot; in a pair, the end has the terms of both
   const Stack* stack = nullptr;
-  const Event* start = nullptr;  // set in the end of a pair
-  bool is_unended = false;       // a start that will get no end
+  const Event* start = nullptr;      // set in the end of a pair
+  bool is_unended = false;           // a start that has got no end
+  std::optional<std::uint64_t> age;  // of such a one, for Question::reports_open
+
+  [[nodiscard]] std::uint64_t thread() const { return std::uint64_t{pid} << 32 | tid; }
+  [[nodiscard]] std::optional<std::uint64_t> duration() const {
+    return start != nullptr ? time - start->time : age;
+  }
+};
+
+struct ThreadName {
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::string name;
+  std::string process_name;  // empty where it is not known
 };
 
 inline const Event& first_hit(const Event& match) {
@@ -64,7 +77,8 @@ inline const ValueInfo* term_info(const SitePlan& start, const SitePlan& end, st
   for (const SitePlan* plan : {&start, &end}) {
     if (const auto& info = plan->program->terms[slot]) return &*info;
   }
-  return nullptr;
+  const auto& lent = (*start.during_terms)[slot];
+  return lent ? &*lent : nullptr;
 }
 
 inline const Value& term_value(const Event& match, std::size_t slot) {
@@ -90,6 +104,7 @@ class EventSink {
   virtual void on_plain_hits(const PlainHits& /*hits*/) {}
   // The thread has ended or called exec, or some of its hits are missing here. 0 stands for all.
   virtual void on_break(std::uint32_t /*tid*/) {}
+  virtual void on_thread_name(const ThreadName& /*thread*/) {}
   // False while a reader lags. Events should then stay in the source's buffers, which count
   // what they lose; the sink drops and counts those that it cannot keep.
   [[nodiscard]] virtual bool has_room() const { return true; }

@@ -4,6 +4,7 @@
 
 #include "arch/registers.h"
 #include "arch/x86_64/registers.h"
+#include "hit/operators.h"
 
 namespace sdt {
 namespace {
@@ -88,7 +89,6 @@ class Lowering {
     list_.add(text);
   }
 
- private:
   void number(const Location& location, Type type, std::uint8_t into,
               Encoding encoding = Encoding::plain) {
     const auto lower = [&](const auto& place) { return add(place, type, into); };
@@ -99,6 +99,7 @@ class Lowering {
     }
   }
 
+ private:
   // Each gives false for what cannot be had.
   static bool add(const Unavailable& /*place*/, Type /*type*/, std::uint8_t /*into*/) {
     return false;
@@ -185,6 +186,21 @@ void add_recorded(const SiteValues& values, Field field, std::uint8_t into, Step
   if (type.kind != Kind::string && type != kept->type) list.add(converted(into, into, type));
 }
 
+void add_argument(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {
+  // Only the offset of a tail call is known before its callee returns.
+  const bool is_result =
+      values.site.in_function.can_await_return && field.index > 0 && values.obstacle(field).empty();
+  std::optional<std::size_t> check;
+  if (is_result) {
+    add_returned_fetch(values, into, list);
+    list.steps.back().kind = kind_of(values.describe(field).type);
+    check = list.require(into, HIT_NO_LOSS);
+  }
+  const StepList::Loan loan(list);
+  Lowering(values, list).argument(field.index, into);
+  if (check) list.land_here(*check);
+}
+
 }  // namespace
 
 void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {
@@ -194,9 +210,11 @@ void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepLis
     case Field::Source::argument:
     case Field::Source::recorded:
       if (values.recorded != nullptr) return add_recorded(values, field, into, list);
-      Lowering(values, list).argument(field.index, into);
-      list.return_borrowed();
+      add_argument(values, field, into, list);
       break;
+    case Field::Source::during:
+    case Field::Source::entry:
+      break;  // they are carried
     case Field::Source::pid:
       list.add(built_in(HIT_PID, into));
       break;
@@ -220,13 +238,56 @@ void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepLis
 }
 
 void add_frame_fetch(const SiteValues& values, std::uint8_t into, StepList& list) {
-  if (values.recorded != nullptr && values.recorded->frame) {
-    list.add(input(*values.recorded->frame, into));
-    return;
+  const Site& site = values.site;
+  if (values.recorded != nullptr) {
+    const auto slot = values.recorded->pairing.frame;
+    list.add(slot ? input(*slot, into) : built_in(HIT_NOWHERE, into));
+  } else if (site.span && site.span->token) {
+    Lowering(values, list).number(*site.span->token, kWord, into);
+  } else {
+    add_depth_fetch(values, site.in_function.frame_offset, into, list);
   }
+}
+
+void add_depth_fetch(const SiteValues& values, std::int32_t offset, std::uint8_t into,
+                     StepList& list) {
   hit_step& step = list.add(make_step(HIT_OP_READ, into));
   step.base = x86_64::kSp;
-  step.constant = static_cast<std::int64_t>(values.site.in_function.frame_offset);
+  step.constant = static_cast<std::int64_t>(offset);
+  if (!values.site.in_function.is_go) return;
+  const StepList::Loan loan(list);
+  hit_step depth = make_step(HIT_OP_OPERATE, into);
+  depth.detail = SDT_OP_SUBTRACT;
+  depth.left = into;
+  add_go_stack_fetch(depth.right = list.borrow(), list);
+  list.add(depth);
+}
+
+void add_go_stack_fetch(std::uint8_t into, StepList& list) {
+  hit_step& step = list.add(make_step(HIT_OP_READ, into));
+  step.base = x86_64::kGoroutine;
+  step.constant = 8;  // g.stack.hi
+  step.flags = HIT_LOADS;
+}
+
+bool has_goroutine(const SiteValues& values) {
+  return values.recorded != nullptr ? values.recorded->pairing.goroutine.has_value()
+                                    : values.site.in_function.is_go;
+}
+
+void add_goroutine_fetch(const SiteValues& values, std::uint8_t into, StepList& list) {
+  if (values.recorded == nullptr) {
+    list.add(make_step(HIT_OP_REGISTER, into)).base = x86_64::kGoroutine;
+  } else {
+    list.add(input(values.recorded->pairing.goroutine.value_or(0), into));
+  }
+}
+
+void add_returned_fetch(const SiteValues& values, std::uint8_t into, StepList& list) {
+  const auto slot = values.recorded != nullptr ? values.recorded->pairing.returned : std::nullopt;
+  const bool awaits = values.site.in_function.can_await_return;
+  list.add(slot ? input(*slot, into) : built_in(awaits ? HIT_RETURNED : HIT_NOWHERE, into));
+  if (awaits) list.needs |= HIT_AWAITS_RETURN;
 }
 
 }  // namespace sdt

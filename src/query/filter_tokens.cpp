@@ -24,6 +24,13 @@ bool is_name_part(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' || c == '$';
 }
 
+// How much of `text` goes on with a name such as `p->items[2].size()`.
+std::size_t name_step(std::string_view text) {
+  if (text.starts_with("->") || text.starts_with("()")) return 2;
+  if (text.starts_with('[')) return text.find(']') + 1;
+  return !text.empty() && is_name_part(text[0]) ? 1 : 0;
+}
+
 bool starts_number(std::string_view text) {
   if (!consume(text, "-")) consume(text, "+");
   consume(text, ".");
@@ -128,7 +135,7 @@ FilterToken next_filter_token(std::string_view filter, std::size_t& position) {
     return {Kind::literal, taken(), std::move(text), start};
   }
   if (is_name_part(rest[0])) {
-    while (position < filter.size() && is_name_part(filter[position])) ++position;
+    while (const std::size_t step = name_step(filter.substr(position))) position += step;
     return word_token(taken(), start);
   }
   for (const std::string_view symbol :

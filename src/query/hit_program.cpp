@@ -9,20 +9,32 @@ void append_slot(std::optional<std::uint8_t> slot, std::string& out) {
 
 void append_info(const ValueInfo& info, std::string& out) {
   out.append(info.name).append(1, '\0').append(info.why_unreadable).append(1, '\0');
+  out.append(info.written).append(1, '\0');
   append_slot(info.argument, out);
   for (const int part :
-       {int(info.type.kind), int(info.type.size), int(info.type.is_signed), int(info.slot),
-        int(info.reading), int(info.is_length), int(info.zero_is_null)}) {
+       {int(info.type.kind), int(info.type.size), int(info.type.is_signed), int(info.type.look),
+        int(info.slot), int(info.reading), int(info.is_length), int(info.zero_is_null)}) {
     out += static_cast<char>(part);
   }
 }
 
 }  // namespace
 
+std::vector<std::uint8_t> PairingSlots::all() const {
+  std::vector<std::uint8_t> slots;
+  for (const auto slot : {frame, goroutine, returned}) {
+    if (slot) slots.push_back(*slot);
+  }
+  return slots;
+}
+
 std::string HitProgram::identity() const {
   std::string out = {static_cast<char>(steps.size()), static_cast<char>(arguments.size())};
   out.append(reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(hit_step));
-  for (const auto slot : {stack, frame, thread, start, duration}) append_slot(slot, out);
+  for (const auto slot :
+       {stack, pairing.frame, pairing.goroutine, pairing.returned, thread, start, duration}) {
+    append_slot(slot, out);
+  }
   for (const ValueInfo& info : arguments) append_info(info, out);
   for (const auto& info : terms) {
     if (info) append_info(*info, out);

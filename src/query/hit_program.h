@@ -21,31 +21,64 @@ struct ValueInfo {
   Reading reading = Reading::plain;
   std::optional<std::uint8_t> argument;  // its index in Site::args, if it is one of those
   bool is_length = false;                // only there for another value's sake
-  bool zero_is_null = false;   // a string at address 0 is a null pointer, and not a failed read
+  bool zero_is_null = false;  // a string at address 0 is a null pointer, and not a failed read
+  bool is_duration = false;
   std::string why_unreadable;  // empty for a string whose address tells
+  std::string written;         // as in Argument
   bool operator==(const ValueInfo&) const = default;
 };
 
 // A site that is both an end and a start is planned twice, in that order.
-enum class Role : std::uint8_t { single, start, end };
+enum class Role : std::uint8_t {
+  single,
+  start,
+  end,
+  // The others only give those their context.
+  during_start,
+  during_restart,  // it ends the pair before, too
+  during_end,
+  call_entry,  // it lends its values to the same call's return
+  handler,     // an exception is caught there, so deeper calls are over
+};
 
-// How an end finds its start on its own thread.
+// Whether matches go by its name.
+constexpr bool names_matches(Role role) { return role == Role::single || role == Role::start; }
+
+// How an end finds its start.
 struct Pairing {
+  enum class By : std::uint8_t {
+    nesting,  // the latest open one of its thread
+    frame,    // the one with its frame and `group`, as a function's return finds its entry
+    value,    // the one with an equal Terms::identity, on any thread
+    span,     // the same by what the span's note says, and by `group`
+  };
+  By by = By::nesting;
   std::uint8_t scope = 0;
-  // The start with the same frame and `group`, as a function's return finds its entry. Otherwise
-  // it is the latest open one.
-  bool by_frame = false;
   std::uint32_t group = 0;
+};
+
+// By the slots of their terms.
+using TermInfos = std::vector<std::optional<ValueInfo>>;
+
+// What a recording keeps of a hit so that it can be paired later.
+struct PairingSlots {
+  std::optional<std::uint8_t> frame;  // or a span's token
+  std::optional<std::uint8_t> goroutine;
+  std::optional<std::uint8_t> returned;  // of a tail call; see HIT_RETURNED
+
+  // In the order in which a hit has them.
+  [[nodiscard]] std::vector<std::uint8_t> all() const;
 };
 
 // Shared by all the sites for which it comes out the same.
 struct HitProgram {
   std::vector<hit_step> steps;
-  std::vector<ValueInfo> arguments;             // what its events show
-  std::vector<std::optional<ValueInfo>> terms;  // by slot; none for those that the site lacks
+  std::vector<ValueInfo> arguments;  // what its events show
+  TermInfos terms;                   // none for those that the site lacks, or has by `during`
   // The slots of what else a record holds.
   std::optional<std::uint8_t> stack;
-  std::optional<std::uint8_t> frame;
+  PairingSlots pairing;
+  std::optional<std::uint8_t> inside;    // see Terms
   std::optional<std::uint8_t> thread;    // of a start whose record another thread may write
   std::optional<std::uint8_t> start;     // of a pair: its start's record
   std::optional<std::uint8_t> duration;  // the same
@@ -54,7 +87,7 @@ struct HitProgram {
   [[nodiscard]] const hit_step& first() const { return steps.front(); }
   [[nodiscard]] const hit_step& last() const { return steps.back(); }
   [[nodiscard]] std::uint8_t value_count() const { return first().into; }
-  [[nodiscard]] bool only_counts() const { return steps.size() == 2 && last().op == HIT_OP_COUNT; }
+  [[nodiscard]] bool awaits_return() const { return (first().flags & HIT_AWAITS_RETURN) != 0; }
   // Equal for equal programs, and for no others.
   [[nodiscard]] std::string identity() const;
 };

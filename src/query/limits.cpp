@@ -9,7 +9,8 @@ TextCounts count_texts(const Planner& planner) {
   for (const SitePlan* plan : planner.sites().all()) {
     const std::uint32_t count = plan->program->text_count;
     counts.at_any_site = std::max(counts.at_any_site, count);
-    if (plan->role == Role::start) counts.at_a_start = std::max(counts.at_a_start, count);
+    if ((plan->program->first().flags & HIT_IS_START) == 0) continue;
+    counts.at_a_start = std::max(counts.at_a_start, count);
   }
   return counts;
 }

@@ -7,6 +7,7 @@
 namespace sdt {
 
 constexpr std::uint32_t kStackSnapshotBytes = 64 << 10;
+constexpr std::uint32_t kUnwindWords = 4 << 20;  // see hit/unwind_tables.h
 
 struct TextCounts {
   std::uint32_t at_any_site = 0;

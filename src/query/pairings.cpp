@@ -1,8 +1,11 @@
 #include "query/pairings.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
+#include "query/terms.h"
 
 namespace sdt {
 namespace {
@@ -22,17 +25,70 @@ bool returns_from(const Description& end, const Description& start) {
          (covers(start.function, end.function) || covers(end.function, start.function));
 }
 
-}  // namespace
+std::string_view without_ending(std::string_view name, std::string_view ending) {
+  if (!name.ends_with(ending)) return name;
+  name.remove_suffix(ending.size());
+  return name.substr(0, name.find_last_not_of("_-") + 1);
+}
 
-bool pairs_calls(const Question& question) {
+bool are_halves(const Description& end, const Description& start) {
+  return start.is_marker && end.is_marker && start.provider == end.provider &&
+         without_ending(start.name, "start") == without_ending(end.name, "done");
+}
+
+bool are_all_partnered(const std::vector<Description>& starts, const std::vector<Description>& ends,
+                       bool (*belongs)(const Description& end, const Description& start)) {
   std::set<const Description*> partnered;
-  for (const Description& start : question.probes) {
-    for (const Description& end : question.ends) {
-      if (returns_from(end, start)) partnered.insert({&start, &end});
+  for (const Description& start : starts) {
+    for (const Description& end : ends) {
+      if (belongs(end, start)) partnered.insert({&start, &end});
     }
   }
-  const std::size_t all = question.probes.size() + question.ends.size();
-  return all > 0 && partnered.size() == all;
+  return !starts.empty() && partnered.size() == starts.size() + ends.size();
+}
+
+}  // namespace
+
+bool are_calls(const std::vector<Description>& starts, const std::vector<Description>& ends) {
+  return are_all_partnered(starts, ends, returns_from);
+}
+
+bool pairs_halves(const Question& question) {
+  return are_all_partnered(question.probes, question.ends, are_halves);
+}
+
+std::vector<Description> natural_ends(const Description& start) {
+  Description end = start;
+  end.signature.reset();
+  end.is_optional = true;
+  if (!start.is_marker) {
+    end.returns = std::exchange(end.entry, false);
+    return end.returns ? std::vector{end} : std::vector<Description>{};
+  }
+  const std::size_t ending_at = start.name.find_last_of("_-.") + 1;
+  const std::pair<std::string_view, Role> ending(std::string_view(start.name).substr(ending_at),
+                                                 Role::start);
+  if (std::count(std::begin(kPairEndings), std::end(kPairEndings), ending) == 0) return {};
+  std::vector<Description> ends;
+  for (const auto& [word, role] : kPairEndings) {
+    if (role == Role::end) ends.emplace_back(end).name.replace(ending_at, std::string::npos, word);
+  }
+  return ends;
+}
+
+std::vector<Description> entries_of(const std::vector<Description>& descriptions) {
+  std::vector<Description> entries;
+  for (const Description& each : descriptions) {
+    if (each.is_marker || !each.returns) continue;
+    entries.push_back({.text = each.text,
+                       .is_marker = false,
+                       .module = each.module,
+                       .function = each.function,
+                       .entry = true,
+                       .signature = each.entry ? each.signature : std::nullopt,
+                       .is_optional = true});
+  }
+  return entries;
 }
 
 NamedHalf half_by_name(const Site& site) {
@@ -45,15 +101,37 @@ NamedHalf half_by_name(const Site& site) {
   return {probe};
 }
 
-Pairings::Pairings(const Question& question, std::size_t& scope_count)
-    : scope_count_(scope_count), by_frame_(!question.match && pairs_calls(question)) {
-  if (question.has_scopes()) scope_ = scope_count++;
+Pairings::Pairings(const Question& question, QuestionId id, std::size_t& scope_count)
+    : scope_count_(scope_count),
+      question_(raw(id)),
+      heeds_spans_(!question.pairs || (!question.match && pairs_halves(question))) {
+  if (pairs_calls(question)) by_ = Pairing::By::frame;
+  if (question.match) by_ = Pairing::By::value;
+  if (question.pairs || question.pairs_by_name()) scope_ = scope_count++;
+  if (!question.during.empty()) during_scope_ = scope_count++;
+  if (Terms(question).borrows_from(Term::Lender::entry)) call_scope_ = scope_count++;
+}
+
+std::uint32_t Pairings::group_of(const Site& site, std::size_t file) {
+  return groups_.try_emplace({file, site.in_function.start, site.function}, groups_.size())
+      .first->second;
+}
+
+// Its halves may be in different files.
+Pairing Pairings::of_span(const Site& site) {
+  const auto group = groups_.try_emplace({0, {}, half_by_name(site).stem}, groups_.size()).first;
+  return {Pairing::By::span, question_, group->second};
 }
 
 Pairing Pairings::of(const Site& site, std::size_t file) {
-  if (!by_frame_) return {.scope = scope_};
-  const auto group = groups_.try_emplace({file, site.in_function.start, ""}, groups_.size()).first;
-  return {scope_, true, group->second};
+  if (site.span && heeds_spans_) return of_span(site);
+  if (by_ == Pairing::By::value) return {by_, question_};
+  return {by_, scope_, by_ == Pairing::By::frame ? group_of(site, file) : 0};
+}
+
+Pairing Pairings::of_call(const Site& site, std::size_t file, Role role_of_return) {
+  return {Pairing::By::frame, call_scope_,
+          2 * group_of(site, file) + (role_of_return == Role::end ? 1 : 0)};
 }
 
 void Pairings::note(const Site& site) {
@@ -68,10 +146,9 @@ std::optional<std::pair<Role, Pairing>> Pairings::by_name(const Site& site, std:
   if (half.role == Role::single) return std::nullopt;
   Stem& stem = stems_[half.stem];
   if (!stem.has_start || !stem.has_end) return std::nullopt;
+  if (site.span) return std::pair(half.role, of_span(site));
   if (is_function_probe(site.kind)) {
-    const auto group =
-        groups_.try_emplace({file, site.in_function.start, half.stem}, groups_.size());
-    return std::pair(half.role, Pairing{scope_, true, group.first->second});
+    return std::pair(half.role, Pairing{Pairing::By::frame, scope_, group_of(site, file)});
   }
   // With no scope left, its hits stay instants.
   if (!stem.scope && scope_count_ < HIT_MAX_SCOPES) stem.scope = scope_count_++;

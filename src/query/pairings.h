@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "query/hit_program.h"
 #include "query/question.h"
@@ -20,16 +21,29 @@ struct NamedHalf {
 };
 NamedHalf half_by_name(const Site& site);
 
+// What ends the work that `start` begins, if its name tells: a return, or one of several markers.
+std::vector<Description> natural_ends(const Description& start);
+// The entries of the functions whose returns these select.
+std::vector<Description> entries_of(const std::vector<Description>& descriptions);
+
 // Frames pair the entries of functions with the returns of the same functions, and nothing else.
-bool pairs_calls(const Question& question);
+bool are_calls(const std::vector<Description>& starts, const std::vector<Description>& ends);
+inline bool pairs_calls(const Question& question) {
+  return are_calls(question.probes, question.ends);
+}
+// The same for the halves of what may be spans.
+bool pairs_halves(const Question& question);
 
 class Pairings {
  public:
   // Takes its scopes from the run's `scope_count`.
-  Pairings(const Question& question, std::size_t& scope_count);
+  Pairings(const Question& question, QuestionId id, std::size_t& scope_count);
 
-  // For Question::pairs. `file` tells the functions of different files apart.
+  // For Question::pairs, and for spans. `file` tells the functions of different files apart.
   Pairing of(const Site& site, std::size_t file);
+  // Of a call, for `entry.`. A return may be both an end and a start, and each has its own.
+  Pairing of_call(const Site& site, std::size_t file, Role role_of_return);
+  [[nodiscard]] std::uint8_t during_scope() const { return during_scope_; }
 
   // For Question::pairs_by_name(): a site is half of a pair once its other half has been noted.
   void note(const Site& site);
@@ -42,9 +56,16 @@ class Pairings {
     std::optional<std::uint8_t> scope;
   };
 
+  std::uint32_t group_of(const Site& site, std::size_t file);
+  Pairing of_span(const Site& site);
+
   std::size_t& scope_count_;
+  std::uint8_t question_;  // which is also the scope of its matched starts
+  Pairing::By by_ = Pairing::By::nesting;
+  bool heeds_spans_;
   std::uint8_t scope_ = 0;
-  bool by_frame_ = false;
+  std::uint8_t during_scope_ = 0;
+  std::uint8_t call_scope_ = 0;
   std::map<std::tuple<std::size_t, LinkAddr, std::string>, std::uint32_t> groups_;
   std::map<std::string, Stem> stems_;
 };

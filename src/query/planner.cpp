@@ -23,7 +23,7 @@ auto file_version(const Module& module) {
 }
 
 // At one address a function is entered before it returns, and a site that is both an end and a
-// start closes the old pair before it opens the next.
+// start closes the old pair before it opens the next. A context takes in its own start and end.
 bool fires_before(const SitePlan& a, const SitePlan& b) {
   const auto rank = [](const SitePlan& plan) {
     const SiteKind kind = plan.site.kind;
@@ -31,7 +31,11 @@ bool fires_before(const SitePlan& a, const SitePlan& b) {
                       : kind == SiteKind::marker      ? 1
                       : kind == SiteKind::instruction ? 2
                                                       : 3;
-    return std::tuple(plan.site.address, stage, plan.role != Role::end);
+    const int turn = plan.role == Role::during_end ? 3
+                     : plan.role > Role::end       ? 0
+                     : plan.role == Role::end      ? 1
+                                                   : 2;
+    return std::tuple(plan.site.address, stage, turn);
   };
   return rank(a) < rank(b);
 }
@@ -41,7 +45,7 @@ bool fires_before(const SitePlan& a, const SitePlan& b) {
 Planner::Planner(std::vector<Question> questions, PlanOptions options)
     : questions_(std::move(questions)),
       state_(std::make_unique<PlanningState>(PlanningState{.options = std::move(options)})) {
-  for (const Question& question : questions_) {
+  for (Question& question : questions_) {
     const QuestionId id{static_cast<std::uint8_t>(planners_.size())};
     planners_.push_back(std::make_unique<QuestionPlanner>(question, id, *state_));
   }
@@ -63,7 +67,7 @@ std::span<SitePlan> Planner::add(TracedFile file, std::vector<SitePlan> sites) {
   }
   const std::span<SitePlan> added = state_->sites.add(std::move(file), std::move(sites));
   for (SitePlan& plan : added) planners_[raw(plan.question)]->adopt(plan);
-  if (!is_confirmed_) return added;
+  if (!state_->is_confirmed) return added;
   for (const auto& planner : planners_) {
     planner->pair_by_name();
     planner->warn_of_unknown_name();
@@ -87,18 +91,25 @@ const ModulePlan* Planner::plan(const Module& module) {
     for (std::size_t i = 0; i < planners_.size(); ++i) {
       const bool is_counted = !questions_[i].is_companion;
       const std::uint64_t room = is_counted ? limit - std::min(total, limit) : limit;
-      counts.push_back(planners_[i]->gather(module, room, sites));
+      counts.push_back(planners_[i]->gather(&module, room, sites));
       total += is_counted ? counts.back() : 0;
     }
-    if (is_confirmed_) require_within_limit(total, limit, "");
+    if (state_->is_confirmed) require_within_limit(total, limit, "");
   } catch (const Error& error) {
-    if (!is_confirmed_) throw;
+    if (!state_->is_confirmed) throw;
     warn(fmt::format("{} is not traced: {}", module.file->path(), error.what()));
     return nullptr;
   }
   for (std::size_t i = 0; i < planners_.size(); ++i) planners_[i]->accept(counts[i]);
   if (sites.empty() || total > limit) return nullptr;
   const ElfFile& file = *module.file;
+  for (const SitePlan& plan : sites) {
+    // A timeline's sites get their final programs later.
+    const bool may_await = questions_[raw(plan.question)].pairs_by_name();
+    if (plan.program->awaits_return() || (may_await && plan.site.in_function.can_await_return)) {
+      tail_routes_[file.id()].new_callers.push_back(plan.site.in_function.start);
+    }
+  }
   TracedFile traced{file.path(),          file.build_id(),
                     module.is_executable, file.machine().word_size,
                     file.type(),          std::string(machine_name(file.machine()))};
@@ -106,15 +117,35 @@ const ModulePlan* Planner::plan(const Module& module) {
              &modules_.emplace_back(ModulePlan{module, add(std::move(traced), std::move(sites))});
 }
 
+void Planner::plan(std::span<const Module> modules) {
+  for (const Module& module : modules) plan(module);
+  if (tail_routes_.empty()) return;
+  follow_tail_calls(modules, tail_routes_);
+  for (const Module& module : modules) {
+    const auto routes = tail_routes_.find(module.file->id());
+    if (routes == tail_routes_.end() || routes->second.waypoints.empty()) continue;
+    const ModulePlan*& plan = plan_of_[module.file->id()];
+    if (plan == nullptr) plan = &modules_.emplace_back(ModulePlan{module});
+  }
+}
+
+std::span<const TailWaypoint> Planner::seal(const ModulePlan& plan) {
+  TailRoutes& routes = tail_routes_[plan.module.file->id()];
+  routes.is_sealed = true;
+  return routes.waypoints;
+}
+
 void Planner::plan(const RecordedFile& recorded) {
   std::vector<SitePlan> sites;
-  for (const auto& planner : planners_) planner->accept(planner->gather(recorded, sites));
+  for (const auto& planner : planners_) {
+    planner->accept(planner->gather(&recorded, UINT64_MAX, sites));
+  }
   add(recorded.file, std::move(sites));
   is_replay_ = true;
 }
 
 void Planner::confirm(const std::string& target_name) {
-  if (is_confirmed_) return;
+  if (state_->is_confirmed) return;
   if (!is_replay_) require_within_limit(planned(), options().max_probes, target_name);
   for (const auto& planner : planners_) {
     if (!options().wait || planner->has_matched_all()) {
@@ -122,7 +153,7 @@ void Planner::confirm(const std::string& target_name) {
     }
     planner->pair_by_name();
   }
-  is_confirmed_ = true;
+  state_->is_confirmed = true;
   if (options().on_confirmed) options().on_confirmed(*this);
 }
 
@@ -150,7 +181,9 @@ const SiteTable& Planner::sites() const { return state_->sites; }
 const PlanOptions& Planner::options() const { return state_->options; }
 
 bool Planner::has_descriptions() const {
-  return any([](const Question& question) { return !question.probes.empty(); });
+  return any([](const Question& question) {
+    return !question.probes.empty() || !question.during.empty();
+  });
 }
 
 const std::vector<hit_test>& Planner::tests() const { return state_->tests; }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "catalog/attachable.h"
+#include "catalog/tail_calls.h"
 #include "query/question.h"
 #include "query/recorded_sites.h"
 #include "query/site_table.h"
@@ -62,6 +63,10 @@ class Planner {
   // Sites with a problem are reported and left out. After confirm() it throws nothing: a module
   // that does not suit the questions is passed over with a warning.
   const ModulePlan* plan(const Module& module);
+  // The same for all modules of a process, between which tail calls are then followed.
+  void plan(std::span<const Module> modules);
+  // The module is about to be attached, and so can get no waypoints but these.
+  std::span<const TailWaypoint> seal(const ModulePlan& plan);
   // The file must outlive the planner.
   void plan(const RecordedFile& recorded);
 
@@ -118,7 +123,7 @@ class Planner {
   // content.
   std::set<std::tuple<FileId, std::int64_t, std::int64_t, bool>> barren_;
   bool is_replay_ = false;
-  bool is_confirmed_ = false;
+  std::map<FileId, TailRoutes> tail_routes_;
 };
 
 }  // namespace sdt

@@ -18,6 +18,7 @@ struct PlanningState {
   SiteTable sites;
   std::vector<hit_test> tests;
   std::size_t scope_count = 0;
+  bool is_confirmed = false;
   std::vector<SkippedSites> untold_skips;
   std::uint64_t skipped_count = 0;
   std::set<std::string> warnings;

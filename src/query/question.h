@@ -48,6 +48,11 @@ struct Question {
 
   std::vector<Description> probes;  // with none, every marker of an executable
   std::vector<Description> ends;
+  // Only hits between one of these and one of `until`, on their thread, count.
+  std::vector<Description> during;
+  std::vector<Description> until;
+  // What a recording keeps whatever the filter and `during` say, so that they can be asked again.
+  std::vector<Description> also_recorded;
 
   Answer answer = Answer::events;
   Purpose purpose = Purpose::report;
@@ -58,24 +63,35 @@ struct Question {
   std::optional<std::vector<Column>> shown;  // what events have in place of the arguments
   bool pairs = false;
   std::optional<MatchNames> match;
-  bool stack = false;  // of the hit; for a pair, of its start
+  bool reports_open = false;  // its matches are the starts that have no end yet
+  bool stack = false;         // of the hit; for a pair, of its start
   // It has the probes of the question before it, which alone counts and reports their sites.
   bool is_companion = false;
 
-  [[nodiscard]] bool is_matched() const { return match.has_value(); }
+  // The planner sets these before it confirms.
+  bool has_spans = false;   // a probe is a span, whose matches are pairs even without `pairs`
+  bool may_match = false;   // some starts may be found by a value, on any thread
+  bool has_scopes = false;  // some hit may be stored for a later one
+  bool has_pairs = false;   // some match may be a pair
+  std::optional<Look> measure_look;  // plain unless all sites agree
+
   [[nodiscard]] bool is_recorded() const { return purpose == Purpose::recording; }
   [[nodiscard]] bool has_histograms() const { return measure && !sums; }
   [[nodiscard]] bool pairs_by_name() const {
-    return purpose == Purpose::timeline && !pairs && filter.branches.empty();
+    return purpose == Purpose::timeline && !pairs && !reports_open && filter.branches.empty();
   }
-  [[nodiscard]] bool has_scopes() const { return pairs || pairs_by_name(); }
-  // A row needs nothing but a site.
+  // Hits add themselves to a table of rows.
+  [[nodiscard]] bool has_table() const {
+    return answer == Answer::totals && !reports_open && (!counts_by_site() || has_pairs);
+  }
+  // The row of a hit that is no pair needs nothing but a site.
   [[nodiscard]] bool counts_by_site() const {
-    return answer == Answer::totals && keys.empty() && !measure && !pairs && !stack;
+    return answer == Answer::totals && keys.empty() && !measure && !pairs && !stack &&
+           !reports_open;
   }
   // Nothing of a hit matters but its site.
   [[nodiscard]] bool only_counts_sites() const {
-    return counts_by_site() && filter.branches.empty();
+    return counts_by_site() && filter.branches.empty() && !has_scopes;
   }
 };
 

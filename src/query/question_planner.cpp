@@ -2,25 +2,54 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/messages.h"
 #include "base/text.h"
 #include "elf/semaphore_layout.h"
 
 namespace sdt {
 
-QuestionPlanner::QuestionPlanner(const Question& question, QuestionId id, PlanningState& state)
+namespace {
+
+bool is_whole_span(const Site& site) { return site.span && site.span->is_selected_whole; }
+
+bool may_name_span(const Description& description) {
+  return description.is_marker && !description.name.empty();
+}
+
+}  // namespace
+
+QuestionPlanner::Writing::Writing(const Question& question, QuestionId id,
+                                  std::uint8_t during_scope, std::vector<hit_test>& tests)
+    : terms(question),
+      binder(question, terms),
+      compiler(question, id, terms, binder, during_scope, tests) {}
+
+QuestionPlanner::QuestionPlanner(Question& question, QuestionId id, PlanningState& state)
     : question_(question),
       id_(id),
       state_(state),
-      terms_(question),
-      binder_(question, terms_),
-      compiler_(question, id, terms_, state.tests),
-      judge_(compiler_.judge()),
-      pairings_(question, state.scope_count),
-      starts_(question.probes),
-      ends_(question.ends),
-      recorded_starts_(question.probes),
-      recorded_ends_(question.ends) {}
+      pairings_(question, id, state.scope_count),
+      writing_(question, id, pairings_.during_scope(), state.tests),
+      bare_writing_(bare_, id, 0, state.tests),
+      judge_(writing_.compiler.judge()),
+      selection_(question) {
+  const bool awaits_spans =
+      state.options.wait && pairs_spans() &&
+      std::any_of(question.probes.begin(), question.probes.end(), may_name_span);
+  question.has_pairs = question.pairs || question.pairs_by_name() || awaits_spans;
+  question.may_match =
+      question.match || question.pairs_by_name() || pairs_halves(question) || awaits_spans;
+  question.has_scopes = question.has_pairs || !question.during.empty() ||
+                        writing_.terms.borrows_from(Term::Lender::entry);
+}
+
+// A timeline pairs them by their names, and a recording without a filter leaves that to its reader.
+bool QuestionPlanner::pairs_spans() const {
+  return !question_.pairs && !question_.pairs_by_name() &&
+         !(question_.is_recorded() && question_.filter.branches.empty());
+}
 
 void QuestionPlanner::warn_of_limits(const Site& site, const HitProgram& program,
                                      bool is_recorded) {
@@ -31,9 +60,6 @@ void QuestionPlanner::warn_of_limits(const Site& site, const HitProgram& program
   const auto needless = site.semaphore ? semaphore_warning(*site.semaphore) : std::nullopt;
   for (const std::string& warning : site.warnings) {
     if (warning != needless) state_.warn_of_site(about(warning));
-  }
-  if (const auto caveat = question_.pairs ? duration_caveat(site) : std::nullopt) {
-    state_.warn_of_site(about(*caveat));
   }
   const auto check = [&](const ValueInfo& info) {
     if (!info.argument || is_recorded) return;
@@ -60,59 +86,171 @@ void QuestionPlanner::leave_out(const Site& site, const std::string& problem, Dr
   if (draft.unusable++ == 0) draft.first_problem = probe_name(site) + ": " + problem;
 }
 
-void QuestionPlanner::add(SitePlan plan, const ElfFile* file, Draft& draft) {
-  const SiteValues values{plan.site, draft.word_size, file, plan.type_infos, plan.recorded};
-  const BoundSite bound = binder_.bind(values, plan.role);
-  if (plan.role == Role::single && question_.has_histograms()) {
-    const Field measure = bound.terms[terms_.measure.value_or(0)];
-    if (measure == Field{} || values.describe(measure).type.kind == Kind::string) return;
-  }
-  if (question_.match && bound.terms[terms_.identity.value_or(0)] == Field{}) {
-    return leave_out(plan.site, "it lacks the value that --match needs", draft);
-  }
-  if (++draft.usable > draft.room) return;
-  auto program = compiler_.compile(values, bound, plan.role,
-                                   question_.pairs ? pairings_.of(plan.site, files_) : Pairing{});
-  if (!program) {
-    --draft.usable;
-    return leave_out(plan.site,
-                     fmt::format("it needs more than {} values at once; name fewer with --show",
-                                 +HIT_MAX_VALUES),
-                     draft);
-  }
-  warn_of_limits(plan.site, *program, plan.recorded != nullptr);
-  plan.question = id_;
-  plan.program = state_.sites.share(std::move(*program));
-  draft.sites.push_back(std::move(plan));
+SiteValues QuestionPlanner::values_of(const SitePlan& plan, const Pairing& call,
+                                      std::uint8_t word_size, const ElfFile* file) const {
+  const bool is_return = plan.site.kind == SiteKind::exit && plan.role <= Role::end;
+  const auto entry = is_return ? entry_terms_.find(call.group) : entry_terms_.end();
+  return {plan.site,       word_size,     file,
+          plan.type_infos, plan.recorded, entry != entry_terms_.end() ? entry->second : nullptr};
 }
 
-std::uint64_t QuestionPlanner::gather(const Module& module, std::uint64_t room,
-                                      std::vector<SitePlan>& sites) {
-  if (question_.probes.empty() && !module.is_executable) return 0;
-  ++files_;
-  Draft draft{sites, module.file->path(), module.file->machine().word_size, room};
-  // An end is bound after its start, but the start needs to know its names.
-  std::vector<SitePlan> ends;
-  const auto adding = [&](Role role) {
-    return [&, role](Site&& site) {
-      if (site.problem || !site.offset) {
-        return leave_out(site, site.problem.value_or("not in the file"), draft);
-      }
-      const auto& declare = state_.options.declare;
-      const std::uint64_t type_infos = declare ? declare(module, site) : 0;
-      SitePlan plan{.role = role, .site = std::move(site), .type_infos = type_infos};
-      if (role != Role::end) return add(std::move(plan), module.file.get(), draft);
-      binder_.note_end(plan.site);
-      if (ends.size() < room) return ends.push_back(std::move(plan));
-      ++draft.usable;
-    };
+const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Draft& draft,
+                                       Writing& writing) {
+  const bool is_subject = plan.role <= Role::end && &writing == &writing_;
+  SiteDuty duty{plan.role, pairing};
+  if (!entry_terms_.empty()) duty.call = pairings_.of_call(plan.site, draft.number, plan.role);
+  SiteValues values = values_of(plan, duty.call, draft.word_size, draft.file);
+  if (!is_subject) values.entry_terms = nullptr;
+  const BoundSite bound = writing.binder.bind(values, plan.role);
+  const Terms& terms = writing.terms;
+  if (plan.role == Role::single && question_.has_histograms()) {
+    const Field measure = bound.terms[terms.measure.value_or(0)];
+    if (measure == Field{} || values.describe(measure).type.kind == Kind::string) return nullptr;
+  }
+  if (const Field measure = terms.measure ? bound.terms[*terms.measure] : Field{};
+      measure != Field{} && measure.source != Field::Source::during) {
+    const Look look = values.describe(measure).type.look;
+    question_.measure_look = question_.measure_look.value_or(look) == look ? look : Look::plain;
+  }
+  if (is_subject && question_.match && bound.terms[terms.identity.value_or(0)] == Field{}) {
+    leave_out(plan.site, "it lacks the value that --match needs", draft);
+    return nullptr;
+  }
+  if (++draft.usable > draft.room) return nullptr;
+  auto program = writing.compiler.compile(values, bound, duty);
+  if (!program) {
+    --draft.usable;
+    leave_out(plan.site,
+              fmt::format("it needs more than {} values at once; name fewer with --show",
+                          +HIT_MAX_VALUES),
+              draft);
+    return nullptr;
+  }
+  if (plan.role != Role::handler) warn_of_limits(plan.site, *program, plan.recorded != nullptr);
+  plan.question = id_;
+  plan.program = state_.sites.share(std::move(*program));
+  plan.during_terms = &writing.binder.during_terms();
+  return draft.sites.emplace_back(std::move(plan)).program;
+}
+
+void QuestionPlanner::select(Selection::Part part, Draft& draft, const PlanSink& sink) {
+  const auto* module = std::get_if<const Module*>(&draft.origin);
+  const auto take = [&](Site&& site, const RecordedSite* recorded) {
+    if (module != nullptr && (site.problem || !site.offset)) {
+      return leave_out(site, site.problem.value_or("not in the file"), draft);
+    }
+    const auto& declare = state_.options.declare;
+    const std::uint64_t type_infos = module != nullptr && declare ? declare(**module, site) : 0;
+    sink({.site = std::move(site), .type_infos = type_infos, .recorded = recorded});
   };
-  if (!question_.ends.empty()) ends_.for_each(module, adding(Role::end));
-  const auto facts = starts_.for_each(module, adding(question_.pairs ? Role::start : Role::single));
-  for (SitePlan& end : ends) add(std::move(end), module.file.get(), draft);
-  for (const auto& warning : facts.warnings) {
+  for (const std::string& warning : selection_.for_each(part, draft.origin, take)) {
     state_.warn_of_site(fmt::format("{}: {}", draft.path, warning));
   }
+}
+
+void QuestionPlanner::hold(Selection::Part part, Draft& draft, std::vector<SitePlan>& held) {
+  select(part, draft, [&](SitePlan&& plan) {
+    if (is_whole_span(plan.site) && plan.site.span->is_start) return;
+    writing_.binder.note_end(plan.site, part == Selection::ends ? Role::end : Role::during_end);
+    if (held.size() < draft.room) return held.push_back(std::move(plan));
+    ++draft.usable;
+  });
+}
+
+void QuestionPlanner::gather_during(Draft& draft) {
+  std::vector<SitePlan> ends;
+  hold(Selection::until, draft, ends);
+  const bool has_written_ends = !question_.until.empty() && !question_.until.front().is_optional;
+  select(Selection::during, draft, [&](SitePlan&& plan) {
+    if (is_whole_span(plan.site) && !plan.site.span->is_start) {
+      if (!has_written_ends) ends.push_back(std::move(plan));
+      return;
+    }
+    const auto is_same = [&](const SitePlan& end) {
+      return end.site.address == plan.site.address && end.site.name == plan.site.name;
+    };
+    plan.role = std::erase_if(ends, is_same) > 0 ? Role::during_restart : Role::during_start;
+    has_during_end_ |= plan.role == Role::during_restart;
+    add(std::move(plan), {}, draft, writing_);
+  });
+  has_during_end_ |= !ends.empty();
+  for (SitePlan& plan : ends) {
+    plan.role = Role::during_end;
+    add(std::move(plan), {}, draft, writing_);
+  }
+  select(Selection::handlers, draft, [&](SitePlan&& plan) {
+    plan.role = Role::handler;
+    add(std::move(plan), {}, draft, writing_);
+  });
+}
+
+void QuestionPlanner::gather_entries(Selection::Part part, Role role_of_return, Draft& draft) {
+  select(part, draft, [&](SitePlan&& plan) {
+    const Pairing call = pairings_.of_call(plan.site, draft.number, role_of_return);
+    plan.role = Role::call_entry;
+    if (const HitProgram* program = add(std::move(plan), call, draft, writing_)) {
+      entry_terms_[call.group] = &program->terms;
+    }
+  });
+}
+
+void QuestionPlanner::add_subject(SitePlan plan, Role role, Draft& draft) {
+  if (question_.stack && role != Role::end && plan.recorded != nullptr && !plan.recorded->stack) {
+    throw UsageError(
+        {.subject = "--stack",
+         .cause = fmt::format("the stacks of {} were not recorded", probe_name(plan.site)),
+         .remedy = "record again with --stack"});
+  }
+  plan.role = role;
+  const Pairing pairing = role != Role::single ? pairings_.of(plan.site, draft.number) : Pairing{};
+  add(std::move(plan), pairing, draft, writing_);
+}
+
+// An end is bound after its start, but the start needs to know its names.
+void QuestionPlanner::gather_subjects(Draft& draft) {
+  std::vector<SitePlan> ends;
+  hold(Selection::ends, draft, ends);
+  select(Selection::probes, draft, [&](SitePlan&& plan) {
+    const Site& site = plan.site;
+    if (!draft.recorded_anyway.empty() &&
+        draft.recorded_anyway.contains({site.address, probe_name(site)})) {
+      return;
+    }
+    const bool is_second_half = is_whole_span(site) && !site.span->is_start;
+    if (question_.pairs) {
+      if (!is_second_half) add_subject(std::move(plan), Role::start, draft);
+    } else if (!is_whole_span(site) || !pairs_spans()) {
+      if (!question_.reports_open) add_subject(std::move(plan), Role::single, draft);
+    } else if (state_.is_confirmed && !question_.may_match) {
+      leave_out(site, "a span in a file that is loaded later needs --wait", draft);
+    } else {
+      question_.has_spans = question_.has_pairs = question_.may_match = question_.has_scopes = true;
+      is_second_half ? ends.push_back(std::move(plan))
+                     : add_subject(std::move(plan), Role::start, draft);
+    }
+  });
+  for (SitePlan& end : ends) add_subject(std::move(end), Role::end, draft);
+}
+
+std::uint64_t QuestionPlanner::gather(SiteOrigin origin, std::uint64_t room,
+                                      std::vector<SitePlan>& sites) {
+  Draft draft{origin, sites, room, ++files_};
+  if (const auto* module = std::get_if<const Module*>(&origin)) {
+    draft.file = (*module)->file.get();
+    draft.path = draft.file->path();
+    draft.word_size = draft.file->machine().word_size;
+  } else {
+    draft.path = std::get<const RecordedFile*>(origin)->file.path;
+    draft.word_size = std::get<const RecordedFile*>(origin)->file.word_size;
+  }
+  select(Selection::also_recorded, draft, [&](SitePlan&& plan) {
+    draft.recorded_anyway.emplace(plan.site.address, probe_name(plan.site));
+    add(std::move(plan), {}, draft, bare_writing_);
+  });
+  gather_during(draft);
+  gather_entries(Selection::entries_of_probes, Role::start, draft);
+  gather_entries(Selection::entries_of_ends, Role::end, draft);
+  gather_subjects(draft);
   if (draft.unusable > 0) {
     warn(fmt::format("{}: skipped {} that cannot be probed{} {}", draft.path,
                      counted(draft.unusable, "site"), draft.unusable > 1 ? ", such as" : ":",
@@ -121,53 +259,32 @@ std::uint64_t QuestionPlanner::gather(const Module& module, std::uint64_t room,
   return draft.usable;
 }
 
-std::uint64_t QuestionPlanner::gather(const RecordedFile& recorded, std::vector<SitePlan>& sites) {
-  ++files_;
-  Draft draft{sites, recorded.file.path, recorded.file.word_size};
-  const auto adding = [&](Role role) {
-    return [&, role](Site&& site, const RecordedSite& origin) {
-      if (question_.stack && role != Role::end && !origin.stack) {
-        throw UsageError(
-            {.subject = "--stack",
-             .cause = fmt::format("the stacks of {} were not recorded", probe_name(site)),
-             .remedy = "record again with --stack"});
-      }
-      add({.role = role, .site = std::move(site), .recorded = &origin}, nullptr, draft);
-    };
-  };
-  if (!question_.ends.empty()) {
-    recorded_ends_.for_each(recorded,
-                            [this](Site&& site, const RecordedSite&) { binder_.note_end(site); });
-  }
-  recorded_starts_.for_each(recorded, adding(question_.pairs ? Role::start : Role::single));
-  if (!question_.ends.empty()) recorded_ends_.for_each(recorded, adding(Role::end));
-  return draft.usable;
-}
-
 void QuestionPlanner::adopt(SitePlan& plan) {
-  if (!question_.pairs_by_name()) return;
+  if (!question_.pairs_by_name() || plan.role != Role::single) return;
   pairings_.note(plan.site);
-  adopted_.push_back(&plan);
+  adopted_.emplace_back(&plan, files_);
 }
 
 void QuestionPlanner::pair_by_name() {
-  for (SitePlan* plan : std::exchange(adopted_, {})) {
-    const auto half = pairings_.by_name(plan->site, reinterpret_cast<std::size_t>(plan->file));
+  for (const auto& [plan, file] : std::exchange(adopted_, {})) {
+    const auto half = pairings_.by_name(plan->site, file);
     if (!half) continue;
-    const SiteValues values{plan->site, plan->file->word_size, nullptr, plan->type_infos,
-                            plan->recorded};
+    const SiteDuty duty{half->first, half->second, pairings_.of_call(plan->site, file, plan->role)};
+    const SiteValues values = values_of(*plan, duty.call, plan->file->word_size, nullptr);
     auto program =
-        compiler_.compile(values, binder_.bind(values, Role::single), half->first, half->second);
+        writing_.compiler.compile(values, writing_.binder.bind(values, Role::single), duty);
     if (!program) continue;
-    plan->role = half->first;
+    plan->role = duty.role;
     plan->program = state_.sites.share(std::move(*program));
   }
 }
 
 bool QuestionPlanner::has_matched_all() const {
   try {
-    starts_.require_matches("");
-    ends_.require_matches("");
+    for (const auto part :
+         {Selection::probes, Selection::ends, Selection::during, Selection::until}) {
+      selection_.require_matches(part, "", false);
+    }
     return planned_ > 0;
   } catch (const Error&) {
     return false;
@@ -175,8 +292,8 @@ bool QuestionPlanner::has_matched_all() const {
 }
 
 void QuestionPlanner::warn_of_unknown_name() {
-  const auto fault = binder_.unknown_name();
-  if (fault && binder_.has_bound()) state_.warn_of_site(fault->what());
+  const auto fault = writing_.binder.unknown_name();
+  if (fault && writing_.binder.has_bound()) state_.warn_of_site(fault->what());
 }
 
 // A command is often a wrapper, such as env or a script, around the program that is meant.
@@ -188,18 +305,34 @@ Error QuestionPlanner::with_hint_to_wait(Diagnosis diagnosis) const {
   return Error(std::move(diagnosis));
 }
 
+void QuestionPlanner::require_ends(const std::string& target_name) const {
+  if (!question_.during.empty() && !has_during_end_) {
+    throw UsageError({.subject = "--during",
+                      .cause = fmt::format("nothing in {} is known to end '{}'", target_name,
+                                           question_.during.front().text),
+                      .remedy = "name its end with --until"});
+  }
+  if (question_.reports_open && !question_.pairs && !question_.has_spans) {
+    throw UsageError({.subject = "--open",
+                      .cause = "the probes have no end to wait for",
+                      .remedy = "name one with --latency END, or select a span"});
+  }
+}
+
 void QuestionPlanner::require_an_answer(const std::string& target_name, bool is_recording) {
   try {
-    is_recording ? recorded_starts_.require_matches(target_name)
-                 : starts_.require_matches(target_name);
+    selection_.require_matches(Selection::probes, target_name, is_recording);
+    selection_.require_matches(Selection::during, target_name, is_recording);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
     throw with_hint_to_wait(error.diagnosis());
   }
-  is_recording ? recorded_ends_.require_matches(target_name) : ends_.require_matches(target_name);
-  const auto fault = binder_.unknown_name();
-  if (fault && binder_.has_bound()) throw UsageError(fault->diagnosis());
+  selection_.require_matches(Selection::ends, target_name, is_recording);
+  selection_.require_matches(Selection::until, target_name, is_recording);
+  require_ends(target_name);
+  const auto fault = writing_.binder.unknown_name();
+  if (fault && writing_.binder.has_bound()) throw UsageError(fault->diagnosis());
   if (planned_ == 0) {
     if (is_recording) {
       throw Error({.subject = target_name,
@@ -215,7 +348,7 @@ void QuestionPlanner::require_an_answer(const std::string& target_name, bool is_
                  .cause = "no selected site can be probed",
                  .remedy = "sdt-list shows each site's problem"});
   }
-  for (const std::string& gap : binder_.gaps()) state_.warn_of_site(gap);
+  for (const std::string& gap : writing_.binder.gaps()) state_.warn_of_site(gap);
 }
 
 }  // namespace sdt

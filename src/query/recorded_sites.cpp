@@ -32,19 +32,23 @@ NameMatch match(const Description& description, const TracedFile& file, const Si
       !matches_module(description, file.path, file.is_executable)) {
     return NameMatch::none;
   }
-  if (description.is_marker) return match_marker(description, site.provider, site.name);
+  if (description.is_marker) return match_marker(description, site);
   return selects_function_probe(description, site) ? NameMatch::exact : NameMatch::none;
 }
 
 }  // namespace
 
 RecordedSelector::RecordedSelector(std::vector<Description> descriptions)
-    : descriptions_(std::move(descriptions)), has_matched_(descriptions_.size()) {}
+    : descriptions_(std::move(descriptions)), has_matched_(descriptions_.size()) {
+  for (std::size_t i = 0; i < descriptions_.size(); ++i) {
+    has_matched_[i] = descriptions_[i].is_optional;
+  }
+}
 
 void RecordedSelector::for_each(const RecordedFile& recorded,
                                 const std::function<void(Site&&, const RecordedSite&)>& sink) {
   // An alias selects only where nothing has the exact name.
-  std::vector<NameMatch> needed(descriptions_.size(), NameMatch::alias);
+  std::vector<NameMatch> needed(descriptions_.size(), NameMatch::span);
   for (const RecordedSite& each : recorded.sites) {
     names_seen_.insert(probe_name(each.site));
     for (std::size_t i = 0; i < descriptions_.size(); ++i) {
@@ -57,10 +61,13 @@ void RecordedSelector::for_each(const RecordedFile& recorded,
     bool is_selected = descriptions_.empty();
     for (std::size_t i = 0; i < descriptions_.size(); ++i) {
       const Description& description = descriptions_[i];
-      if (match(description, recorded.file, site) < needed[i]) continue;
+      const NameMatch found = match(description, recorded.file, site);
+      if (found < needed[i]) continue;
+      if (found == NameMatch::span) site.span->is_selected_whole = true;
       is_selected = has_matched_[i] = true;
-      const bool is_for_entry = site.kind == SiteKind::exit && description.entry;
-      if (description.signature && !is_for_entry) {
+      const bool is_for_other_half = (site.kind == SiteKind::exit && description.entry) ||
+                                     (found == NameMatch::span && !site.span->is_start);
+      if (description.signature && !is_for_other_half) {
         apply_signature(*description.signature, recorded.file.word_size, site);
       }
     }

@@ -18,10 +18,10 @@ struct RecordedSite {
   std::vector<ValueInfo> values;  // a hit has these, in the order of their slots
   // Which of a hit's values these are. They follow the others.
   std::optional<std::uint8_t> stack;
-  std::optional<std::uint8_t> frame;
+  PairingSlots pairing;
 
   [[nodiscard]] std::size_t value_count() const {
-    return values.size() + (stack ? 1 : 0) + (frame ? 1 : 0);
+    return values.size() + (stack ? 1 : 0) + pairing.all().size();
   }
 };
 

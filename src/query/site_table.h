@@ -41,6 +41,7 @@ struct SitePlan {
   const TracedFile* file = nullptr;
   std::uint64_t type_infos = 0;  // as in SiteValues
   const RecordedSite* recorded = nullptr;
+  const TermInfos* during_terms = nullptr;  // its question's, which may be known only later
 };
 
 // What it holds stays where it is for as long as the table lives.

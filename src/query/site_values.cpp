@@ -21,6 +21,12 @@ std::string why_unreadable(const Argument& argument) {
              : "its memory cannot be read";
 }
 
+std::string without_spaces(std::string_view text) {
+  std::string dense(text);
+  std::erase(dense, ' ');
+  return dense;
+}
+
 }  // namespace
 
 Field SiteValues::find_own(std::string_view name) const {
@@ -34,6 +40,12 @@ Field SiteValues::find_own(std::string_view name) const {
   for (std::size_t i = 0; i < count; ++i) {
     if (site.args[i].name == name) return {Source::argument, static_cast<std::uint8_t>(i)};
   }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!site.args[i].written.empty() &&
+        without_spaces(site.args[i].written) == without_spaces(name)) {
+      return {Source::argument, static_cast<std::uint8_t>(i)};
+    }
+  }
   const auto position = consume(name, "arg") ? parse_unsigned(name) : std::nullopt;
   if (!position || *position < 1 || *position > count) return {};
   return {Source::argument, static_cast<std::uint8_t>(*position - 1)};
@@ -45,13 +57,28 @@ Field SiteValues::find(std::string_view name, Role role) const {
   if (consume(name, "start.")) return role == Role::start ? find_own(name) : Field{};
   if (consume(name, "end.")) return role == Role::end ? find_own(name) : Field{};
   const bool is_built_in = consume(name, "$");
-  if (name == "duration" && role != Role::single) {
+  if (name == "duration" && (role == Role::start || role == Role::end)) {
     return {role == Role::end ? Source::duration : Source::absent};
   }
   if (const Field field = find_own(name); !is_built_in && field != Field{}) return field;
+  if (site.kind == SiteKind::entry && consume(name, "entry.")) return find_own(name);
   if (name == "pid") return {Source::pid};
   if (name == "tid") return {Source::tid};
   return {};
+}
+
+Field SiteValues::find(const Terms& terms, std::size_t slot, Role role) const {
+  const Term& term = terms.all[slot];
+  if (role > Role::end) {
+    const bool lends = (term.lender == Term::Lender::entry && role == Role::call_entry) ||
+                       (term.lender == Term::Lender::during &&
+                        (role == Role::during_start || role == Role::during_restart));
+    return lends ? find(term.lent_name, role) : Field{};
+  }
+  if (const Field own = find(term.name, role); own != Field{}) return own;
+  const auto index = static_cast<std::uint8_t>(slot);
+  if (term.lender == Term::Lender::during && role != Role::end) return {Source::during, index};
+  return entry_terms != nullptr && (*entry_terms)[slot] ? Field{Source::entry, index} : Field{};
 }
 
 std::vector<Field> SiteValues::arguments() const {
@@ -101,10 +128,21 @@ ValueInfo SiteValues::describe(Field field) const {
   if (field.source == Source::tid) info.reading = ValueInfo::Reading::tid;
   if (field.source == Source::stack) info.type.kind = Kind::string;
   if (field.source == Source::truth) info.type.kind = Kind::boolean;
+  info.is_duration = field.source == Source::duration;
+  if (field.source == Source::entry) {
+    info = (*entry_terms)[field.index].value_or(info);
+    info.name.insert(0, "entry.");
+    info.argument.reset();
+    info.written.clear();
+    info.zero_is_null = false;
+    if (info.why_unreadable.empty()) info.why_unreadable = "no string can be read there";
+    info.why_unreadable += ", or the call began before tracing did";
+  }
   if (field.source != Source::argument) return info;
 
   const Argument& argument = site.args[field.index];
   if (kept == nullptr || site.has_signature) info.name = argument.name;
+  if (info.name == argument.name) info.written = argument.written;
   info.type = argument.type;
   info.argument = field.index;
   if (kept == nullptr) {
@@ -113,6 +151,11 @@ ValueInfo SiteValues::describe(Field field) const {
     info.zero_is_null = argument.type.kind == Kind::string && !argument.length_index &&
                         (std::holds_alternative<Register>(argument.location) ||
                          std::holds_alternative<Constant>(argument.location));
+    if (site.in_function.can_await_return && field.index > 0) {
+      info.why_unreadable = "the function ended in a tail call that cannot be followed, or " +
+                            (info.why_unreadable.empty() ? "it is no string" : info.why_unreadable);
+      info.zero_is_null = false;
+    }
     if (field.index < 64 && (type_infos >> field.index & 1) != 0) {
       info.reading = ValueInfo::Reading::type_name;
     }

@@ -9,6 +9,7 @@
 #include "elf/elf_file.h"
 #include "query/hit_program.h"
 #include "query/recorded_sites.h"
+#include "query/terms.h"
 #include "site/site.h"
 
 namespace sdt {
@@ -24,6 +25,9 @@ struct Field {
     duration,
     stack,
     truth,  // `index` itself, as a boolean
+    // The term in the slot `index`, which an earlier hit has fetched.
+    during,
+    entry,
   };
   Source source = Source::absent;
   std::uint8_t index = 0;
@@ -37,8 +41,11 @@ struct SiteValues {
   const ElfFile* file = nullptr;
   std::uint64_t type_infos = 0;  // bit N: string argument N points at a std::type_info
   const RecordedSite* recorded = nullptr;
+  const TermInfos* entry_terms = nullptr;  // at a return: what its call's entry has fetched
 
   [[nodiscard]] Field find(std::string_view name, Role role) const;
+  // The same for a term, which may be lent.
+  [[nodiscard]] Field find(const Terms& terms, std::size_t slot, Role role) const;
   // What its events show by default.
   [[nodiscard]] std::vector<Field> arguments() const;
   // All but the slot. The field must not be absent.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hit/program.h"
+#include "hit/tables.h"
 
 namespace sdt {
 
@@ -24,6 +25,19 @@ inline hit_step make_step(hit_op op, std::uint8_t into = 0) {
 // Slots that are recorded count up from 0, and those that are not count down from the last.
 class StepList {
  public:
+  // What is borrowed while this lives is returned at its end.
+  class Loan {
+   public:
+    explicit Loan(StepList& list) : list_(list), before_(list.borrowed_) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { list_.borrowed_ = before_; }
+
+   private:
+    StepList& list_;
+    std::size_t before_;
+  };
+
   explicit StepList(std::size_t kept) : kept_(kept) {}
 
   hit_step& add(const hit_step& step) { return steps.emplace_back(step); }
@@ -32,7 +46,16 @@ class StepList {
     most_borrowed_ = std::max(most_borrowed_, ++borrowed_);
     return HIT_MAX_VALUES - borrowed_;
   }
-  void return_borrowed() { borrowed_ = 0; }
+
+  // Unless the value was read, the program ends there. Returns the step's index.
+  std::size_t require(std::uint8_t slot, hit_loss loss) {
+    hit_step& step = add(make_step(HIT_OP_REQUIRE));
+    step.left = slot;
+    step.detail = loss;
+    return steps.size() - 1;
+  }
+  // The step with this index goes to the next one that is added where it fails, instead.
+  void land_here(std::size_t index) { steps[index].if_false = steps.size() - index; }
 
   [[nodiscard]] std::size_t kept() const { return kept_; }
   [[nodiscard]] bool fits() const {
@@ -40,6 +63,7 @@ class StepList {
   }
 
   std::vector<hit_step> steps;
+  unsigned needs = 0;  // of enum hit_needs
 
  private:
   std::size_t kept_;

@@ -1,5 +1,5 @@
 // The values that a question names. Each has the same slot at all of the question's sites, so a
-// start can hand it to its end.
+// start can hand it to a later hit.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,20 @@
 namespace sdt {
 
 struct Term {
-  std::string name;  // empty for the stack and the identity
+  // Which earlier hit lends it, unless the site has a value of that very name.
+  enum class Lender : std::uint8_t { none, during, entry };
+
+  std::string name;  // empty for those that nobody names
   // A test of `probe` has a term of its own: its result, which is known before any hit.
   std::optional<std::size_t> test;
+  Lender lender = Lender::none;
+  std::string lent_name;  // what that hit calls it
 };
 
 struct Terms {
   explicit Terms(const Question& question);
+
+  [[nodiscard]] bool borrows_from(Term::Lender lender) const;
 
   std::vector<Term> all;       // by slot; the keys come first
   std::uint8_t key_count = 0;  // with the stack, for totals that have one
@@ -27,7 +34,8 @@ struct Terms {
   // What a start and its end must have equal: the value of --match, or else one by which to notice
   // that the latest start was not the right one.
   std::optional<std::uint8_t> identity;
-  std::vector<std::uint8_t> tested;  // one for each of Filter::comparisons
+  std::optional<std::uint8_t> inside;  // with Question::during: it is read only inside a pair
+  std::vector<std::uint8_t> tested;    // one for each of Filter::comparisons
   std::vector<std::uint8_t> shown;
 };
 

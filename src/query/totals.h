@@ -42,6 +42,8 @@ struct Losses {
   std::uint64_t cut_strings = 0;   // hits whose filter needed more of a string than was kept
   std::uint64_t crowded = 0;       // hits whose strings did not all fit in their record
   std::uint64_t crossed = 0;       // pairs whose start and end differ in a value of one name
+  std::uint64_t tail_calls = 0;    // calls that left by a jump that cannot be followed
+  std::uint64_t overlapped = 0;    // pairs of Question::during that did not nest
   bool operator==(const Losses&) const = default;
 
   Losses& operator+=(const Losses& other);
@@ -50,7 +52,7 @@ struct Losses {
 inline constexpr std::uint64_t Losses::*kLossCounts[] = {
     &Losses::events,  &Losses::table_full, &Losses::starts_full,  &Losses::unreadable,
     &Losses::unended, &Losses::unstarted,  &Losses::threads_full, &Losses::cut_strings,
-    &Losses::crowded, &Losses::crossed};
+    &Losses::crowded, &Losses::crossed,    &Losses::tail_calls,   &Losses::overlapped};
 
 inline Losses& Losses::operator+=(const Losses& other) {
   for (const auto count : kLossCounts) this->*count += other.*count;

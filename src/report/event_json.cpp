@@ -25,6 +25,14 @@ void write_caveats(JsonWriter& json, const std::vector<ShownValue>& values) {
   json.end_array();
 }
 
+void write_named(JsonWriter& json, const std::vector<ShownValue>& values) {
+  json.key("named").begin_object();
+  for (const ShownValue& each : values) {
+    if (!each.written.empty()) write_json_value(json.key(each.written), *each.value, each.type());
+  }
+  json.end_object();
+}
+
 }  // namespace
 
 void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
@@ -39,11 +47,14 @@ void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
   }
   json.verbatim(names.probe).begin_object();
   bool is_whole = true;
+  bool has_named = false;
   for (std::size_t i = 0; i < values.size(); ++i) {
     write_json_value(json.verbatim(names.keys[i]), *values[i].value, values[i].type());
     is_whole &= values[i].value->state == Value::State::ok;
+    has_named |= !values[i].written.empty();
   }
   json.end_object();
+  if (has_named) write_named(json, values);
   if (!is_whole) write_caveats(json, values);
   if (hit.stack == nullptr) return;
   write_json_frames(json.key("stack"), *hit.stack);
@@ -60,7 +71,7 @@ JsonEvents::JsonEvents(Output& output, const Question& question, unsigned number
 
 void JsonEvents::on_event(const Event& event) {
   const Event& first = first_hit(event);
-  const std::uint64_t thread = std::uint64_t{first.pid} << 32 | first.tid;
+  const std::uint64_t thread = first.thread();
   if (thread != thread_ || thread_members_.empty()) {
     thread_ = thread;
     thread_members_.clear();
@@ -78,6 +89,7 @@ void JsonEvents::on_event(const Event& event) {
     hits_.write(json, event, event);
     json.end_object();
   }
+  if (event.age) json.key("duration").number(*event.age).key("open").boolean(true);
   json.end_object().end_line();
   output_.flush_if_full();
 }

@@ -24,7 +24,9 @@ void append_values(std::string& out, const std::vector<ShownValue>& values,
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ShownValue& each = values[i];
     if (i < at_start.size() && is_same(each, at_start[i])) continue;
-    out.append(std::exchange(lead, " ")).append(printable(each.name)).append(1, '=');
+    out.append(std::exchange(lead, " "))
+        .append(printable(each.written.empty() ? each.name : each.written))
+        .append(1, '=');
     if (each.info != nullptr && is_null_string(*each.value, *each.info)) {
       out += "<null>";
     } else {
@@ -39,7 +41,7 @@ void TextEvents::learn_new_sites() {
   while (names_.size() < sites_.size()) {
     const SitePlan& plan = *sites_.all()[names_.size()];
     names_.push_back(printable(probe_name(plan.site)));
-    if (plan.role == Role::end || plan.question != id_) continue;
+    if (!names_matches(plan.role) || plan.question != id_) continue;
     name_width_ = std::max(name_width_, std::min(names_.back().size(), kWidestProbeName));
   }
 }
@@ -50,13 +52,15 @@ void TextEvents::on_event(const Event& event) {
   const bool is_pair = event.start != nullptr;
   std::string& out = output_.buffer();
   if (!std::exchange(has_header_, true)) {
+    has_durations_ = question_.pairs || question_.has_spans;
     out += fmt::format("{:>11} {:>7} {:>7}  {}{:<{}}  ARGS\n", "TIME", "PID", "TID",
-                       is_pair ? "DURATION  " : "", "PROBE", name_width_);
+                       has_durations_ ? "DURATION  " : "", "PROBE", name_width_);
   }
   const std::uint64_t microseconds = (std::max(first.time, origin_) - origin_) / 1000;
   out += fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000,
                      first.pid, first.tid);
-  if (is_pair) out += fmt::format("{:>8}  ", duration_text(event.time - first.time));
+  const auto duration = event.duration();
+  if (has_durations_) out += fmt::format("{:>8}  ", duration ? duration_text(*duration) : "-");
   const std::string& name = names_[raw(first.plan->id)];
   out.append(name).append(std::max(name_width_, name.size()) - name.size() + 1, ' ');
   const std::vector<ShownValue>& values = shown_.of(event, first);

@@ -16,7 +16,12 @@ class TextEvents : public EventSink {
   // Times are shown as seconds since `origin`.
   TextEvents(Output& output, const SiteTable& sites, QuestionId id, const Question& question,
              std::uint64_t origin)
-      : output_(output), sites_(sites), id_(id), shown_(question), origin_(origin) {}
+      : output_(output),
+        sites_(sites),
+        id_(id),
+        question_(question),
+        shown_(question),
+        origin_(origin) {}
   void on_event(const Event& event) override;
 
  private:
@@ -25,12 +30,14 @@ class TextEvents : public EventSink {
   Output& output_;
   const SiteTable& sites_;
   QuestionId id_;
+  const Question& question_;
   ShownValues shown_;
   std::vector<ShownValue> at_start_;
   std::uint64_t origin_;
   std::vector<std::string> names_;  // by SiteId; printable
   std::size_t name_width_ = 0;
   bool has_header_ = false;
+  bool has_durations_ = false;
 };
 
 }  // namespace sdt

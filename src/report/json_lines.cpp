@@ -82,7 +82,8 @@ void write_json_summary(Output& output, unsigned number, const Question& questio
   for (const SummaryEntry& entry : summary.entries) {
     Json line = line_of(question.has_histograms() ? "hist" : "count", number);
     line["probe"] = entry.probe;
-    if (question.pairs) line["end_probe"] = entry.end_probe;
+    if (!entry.end_probe.empty()) line["end_probe"] = entry.end_probe;
+    if (question.reports_open) line["open"] = true;
     if (question.has_histograms()) line["of"] = question.measure.value_or("");
     add_keys(line, question, entry);
     line["count"] = entry.count;

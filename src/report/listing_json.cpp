@@ -48,6 +48,7 @@ class JsonListing final : public Listing {
     if (list_ != kProbes) json_.key("function").string_or_null(site.function);
     if (!site.in_function.body.empty()) json_.key("body").string(site.in_function.body);
     if (list_ == kMarkers) semaphore(site);
+    if (site.span) json_.key("span").string(span_name(site));
     if (list_ == kMarkers || !site.args.empty()) arguments(site.args, traced);
     json_.key("problem").string_or_null(site.problem.value_or(""));
     if (list_ == kMarkers || !site.warnings.empty()) warnings(site.warnings);
@@ -100,6 +101,7 @@ class JsonListing final : public Listing {
       json_.begin_object().key("spec").string(arg.spec);
       json_.key("size").number(std::uint64_t{arg.type.size});
       json_.key("type").string(type_name(arg.type)).key("name").string(arg.name);
+      if (!arg.written.empty()) json_.key("written").string(arg.written);
       if (const auto* missing = std::get_if<Unavailable>(&arg.location)) {
         json_.key("unavailable").string(missing->reason);
       }

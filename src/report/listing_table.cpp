@@ -27,10 +27,12 @@ std::string arguments_cell(const Site& site, const std::vector<Argument>& args) 
   std::vector<std::string> shown;
   for (const Argument& arg : args) {
     const bool is_missing = std::holds_alternative<Unavailable>(arg.location);
-    shown.push_back(
-        fmt::format("{}:{}{}", arg.name, type_name(arg.type), is_missing ? " (unavailable)" : ""));
+    shown.push_back(fmt::format("{}:{}{}", arg.written.empty() ? arg.name : arg.written,
+                                type_name(arg.type), is_missing ? " (unavailable)" : ""));
   }
-  return join(shown, ", ");
+  if (!site.span) return join(shown, ", ");
+  return fmt::format("{}{}(span {}:{})", join(shown, ", "), shown.empty() ? "" : " ", site.provider,
+                     span_name(site));
 }
 
 class TableListing final : public Listing {

@@ -29,6 +29,8 @@ constexpr LossKind kLossKinds[] = {
      "lost because more threads were alive than there are buffers", true},
     {&Losses::cut_strings, "cut_strings", "hit",
      "had a string that was cut before the filter or --match could decide"},
+    {&Losses::tail_calls, "tail_call", "call",
+     "left out because of a tail call that cannot be followed, as one through a pointer"},
 };
 
 }  // namespace sdt

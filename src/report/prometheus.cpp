@@ -69,7 +69,7 @@ PrometheusMetrics::PrometheusMetrics(const Question& question, std::string_view 
 
 std::string PrometheusMetrics::labels(const SummaryEntry& entry, bool is_overflow) const {
   std::string text = trace_label_ + "," + label("probe", entry.probe);
-  if (question_.pairs) text += "," + label("end_probe", entry.end_probe);
+  if (!entry.end_probe.empty()) text += "," + label("end_probe", entry.end_probe);
   if (question_.has_histograms() && !measures_time(question_)) {
     text += "," + label("argument", *question_.measure);
   }
@@ -106,12 +106,18 @@ void PrometheusMetrics::add_values(Series& series, const Histogram& histogram) c
 }
 
 void PrometheusMetrics::expect(const std::string& probe) {
-  if (question_.keys.empty() && !question_.pairs && !question_.has_histograms()) {
+  if (question_.keys.empty() && (question_.reports_open || !question_.has_histograms())) {
     series_.try_emplace(labels({.probe = probe}, false));
   }
 }
 
 void PrometheusMetrics::add(const Summary& summary) {
+  // What is open now has nothing to do with the last report, and makes room for other keys.
+  if (question_.reports_open) {
+    if (!question_.keys.empty()) series_.clear();
+    for (auto& [name, series] : series_) series = {};
+    keyed_series_ = 0;
+  }
   for (const SummaryEntry& entry : summary.entries) {
     std::string name = labels(entry, false);
     if (!entry.keys.empty() && !series_.contains(name)) {
@@ -125,7 +131,10 @@ void PrometheusMetrics::add(const Summary& summary) {
     Series& series = series_[name];
     series.count += entry.count;
     series.sum += entry.histogram.sum();
-    if (question_.has_histograms()) add_values(series, entry.histogram);
+    if (!question_.has_histograms()) continue;
+    series.max = series.buckets.empty() ? entry.histogram.max()
+                                        : std::max(series.max, entry.histogram.max());
+    add_values(series, entry.histogram);
   }
 }
 
@@ -160,9 +169,31 @@ void PrometheusMetrics::append_sums(std::string& out) const {
   }
 }
 
+void PrometheusMetrics::append_open(std::string& out) const {
+  out += metric_heading("sdt_open", "gauge", "Starts that have no end yet.");
+  for (const auto& [name, series] : series_) {
+    out += fmt::format("sdt_open{{{}}} {}\n", name, series.count);
+  }
+  if (!question_.measure) return;
+  const bool is_time = measures_time(question_);
+  const std::string metric = std::string(question_.sums ? "sdt_open_summed" : "sdt_open_max") +
+                             (is_time ? "_seconds" : "");
+  out += metric_heading(metric, "gauge",
+                        question_.sums ? "The sum of a value over the starts in sdt_open."
+                                       : "The greatest value among the starts in sdt_open.");
+  const std::string argument = question_.sums ? "," + label("argument", *question_.measure) : "";
+  for (const auto& [name, series] : series_) {
+    const Histogram::Number value = question_.sums ? series.sum.rounded() : series.max;
+    out += fmt::format("{}{{{}{}}} {}\n", metric, name, argument,
+                       sample_text(value / (is_time ? 1e9 : 1)));
+  }
+}
+
 std::string PrometheusMetrics::text(const Losses& losses) const {
   std::string out = "# sdt-trace metrics, schema 1\n";
-  if (question_.has_histograms()) {
+  if (question_.reports_open) {
+    append_open(out);
+  } else if (question_.has_histograms()) {
     append_histograms(out);
   } else {
     out += metric_heading("sdt_hits_total", "counter", "Hits of a probe that passed the filter.");
@@ -170,7 +201,7 @@ std::string PrometheusMetrics::text(const Losses& losses) const {
       out += fmt::format("sdt_hits_total{{{}}} {}\n", name, series.count);
     }
   }
-  if (question_.sums) append_sums(out);
+  if (question_.sums && !question_.reports_open) append_sums(out);
   out += metric_heading("sdt_lost_total", "counter", "Hits that are in no other metric.");
   for (const LossKind& kind : kLossKinds) {
     out += fmt::format("sdt_lost_total{{{},{}}} {}\n", trace_label_, label("reason", kind.reason),

@@ -28,6 +28,7 @@ class PrometheusMetrics {
   struct Series {
     std::uint64_t count = 0;
     Sum sum;
+    Histogram::Number max = 0;
     bool is_floating = false;
     std::vector<std::uint64_t> buckets;  // not cumulative; the last has no bound
   };
@@ -37,6 +38,7 @@ class PrometheusMetrics {
   void add_values(Series& series, const Histogram& histogram) const;
   void append_histograms(std::string& out) const;
   void append_sums(std::string& out) const;
+  void append_open(std::string& out) const;
 
   const Question& question_;
   std::string trace_label_;

@@ -10,7 +10,8 @@ ShownValues::ShownValues(const Question& question)
 const std::vector<ShownValue>& ShownValues::of(const Event& match, const Event& hit) {
   values_.clear();
   for (const ValueInfo& info : hit.plan->program->arguments) {
-    if (!info.is_length) values_.push_back({info.name, &hit.values[info.slot], &info});
+    if (!info.is_length)
+      values_.push_back({info.name, &hit.values[info.slot], &info, info.written});
   }
   if (&hit != &first_hit(match)) return values_;
   for (std::size_t i = 0; question_.shown && i < slots_.size(); ++i) {

@@ -14,6 +14,7 @@ struct ShownValue {
   std::string_view name;
   const Value* value = nullptr;
   const ValueInfo* info = nullptr;  // null for one that the probe lacks
+  std::string_view written;         // a better name, which JSON has apart
 
   [[nodiscard]] Type type() const { return info != nullptr ? info->type : Type{}; }
 };

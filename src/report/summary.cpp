@@ -25,7 +25,9 @@ std::string entry_identity(const SummaryEntry& entry) {
   std::string identity = entry.probe + '\0' + entry.end_probe;
   for (const SummaryKey& key : entry.keys) {
     identity += '\0';
-    append_text_value(identity, key.view(), key.type);
+    Type exact = key.type;
+    if (exact.look == Look::nanoseconds) exact.look = Look::plain;
+    append_text_value(identity, key.view(), exact);
   }
   std::string stack;
   pack_stack(entry.stack, stack);
@@ -56,7 +58,7 @@ bool is_listed_before(const SummaryEntry& a, const SummaryEntry& b) {
 bool has_many_probes(const SiteTable& sites, QuestionId question) {
   std::string seen;
   for (const SitePlan* plan : sites.all()) {
-    if (plan->role == Role::end || plan->question != question) continue;
+    if (!names_matches(plan->role) || plan->question != question) continue;
     const std::string earlier = std::exchange(seen, probe_name(plan->site));
     if (!earlier.empty() && earlier != seen) return true;
   }

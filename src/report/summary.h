@@ -75,7 +75,8 @@ class Tally {
 };
 
 inline bool measures_time(const Question& question) {
-  return question.pairs && (question.measure == "duration" || question.measure == "$duration");
+  return (question.pairs || question.has_spans) &&
+         (question.measure == "duration" || question.measure == "$duration");
 }
 
 // A table of counts, histograms with their percentiles, or folded stacks.

@@ -31,8 +31,12 @@ std::string entry_probes(const SummaryEntry& entry) {
   return fmt::format("{} -> {}", entry.probe, end);
 }
 
+bool shows_time(const Question& question) {
+  return measures_time(question) || question.measure_look == Look::nanoseconds;
+}
+
 std::string measure_text(const Question& question, Number value) {
-  if (measures_time(question)) return duration_text(value);
+  if (shows_time(question)) return duration_text(value);
   if (value == std::floor(value) && std::fabs(value) <= 0x1p64L) return number_text(value);
   return fmt::format("{:.6g}", value);
 }
@@ -116,7 +120,7 @@ std::string cell_text(const Question& question, const Summary& summary, const Su
     return fmt::format("{:.{}f}/s", rate, rate < 99.95 ? 1 : 0);
   }
   if (column == Statistic::sum) {
-    return values.sum().is_integer() && !measures_time(question)
+    return values.sum().is_integer() && !shows_time(question)
                ? sum_text(values.sum())
                : measure_text(question, values.sum().rounded());
   }

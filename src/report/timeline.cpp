@@ -52,12 +52,37 @@ void Timeline::begin_item(const Event& event, std::string_view phase, std::uint6
   json_.key("pid").number(std::uint64_t{first.pid}).key("tid").number(std::uint64_t{first.tid});
 }
 
-// Matched pairs may cross, and viewers drop a thread's slices that do.
+// Viewers drop a thread's slices that cross. Requests, which are paired by a value, are no part of
+// any thread's work.
+bool Timeline::is_async(const Event& event) {
+  if (event.start == nullptr) return false;
+  const auto& span = event.plan->site.span;
+  const bool is_request = question_.match || (span && !span->token);
+  return is_request || event.thread() != event.start->thread() ||
+         !nesting_.add(event.thread(), event.start->time, event.time);
+}
+
+void Timeline::on_thread_name(const ThreadName& thread) {
+  constexpr std::size_t kMostNames = 1 << 18;
+  if (thread_names_.size() == kMostNames) return;
+  if (!thread.name.empty()) thread_names_[{thread.pid, thread.tid}] = thread.name;
+  if (!thread.process_name.empty()) process_names_[thread.pid] = thread.process_name;
+}
+
+void Timeline::write_name(std::string_view kind, std::uint32_t pid, std::uint32_t tid,
+                          std::string_view name) {
+  json_.on_new_line(0).begin_object().key("name").string(kind).key("cat").string("sdt");
+  json_.key("ph").string("M").key("ts").number(std::uint64_t{0});
+  json_.key("pid").number(std::uint64_t{pid}).key("tid").number(std::uint64_t{tid});
+  json_.key("args").begin_object().key("name").string(name).end_object().end_object();
+  output_.flush_if_full();
+}
+
 void Timeline::on_event(const Event& event) {
   const Event& first = first_hit(event);
-  const bool is_async = question_.is_matched();
-  async_slices_ += is_async ? 1 : 0;
-  begin_item(event, is_async ? "b" : event.start != nullptr ? "X" : "i", first.time);
+  const bool has_own_track = is_async(event);
+  async_slices_ += has_own_track ? 1 : 0;
+  begin_item(event, has_own_track ? "b" : event.start != nullptr ? "X" : "i", first.time);
   hits_.write(json_.key("args").begin_object(), event, first);
   if (event.start != nullptr) {
     Event end = event;
@@ -66,7 +91,7 @@ void Timeline::on_event(const Event& event) {
     json_.end_object();
   }
   json_.end_object().end_object();
-  if (is_async) {
+  if (has_own_track) {
     begin_item(event, "e", event.time);
     json_.end_object();
   }
@@ -74,6 +99,9 @@ void Timeline::on_event(const Event& event) {
 }
 
 void Timeline::finish() {
+  for (const auto& [pid, name] : process_names_) write_name("process_name", pid, pid, name);
+  for (const auto& [ids, name] : thread_names_)
+    write_name("thread_name", ids.first, ids.second, name);
   output_.write("\n");
   json_.end_array().end_object().end_line();
   output_.flush();

@@ -1,6 +1,7 @@
 #include "report/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/byte_reader.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -41,6 +43,9 @@ void append_scalar(std::string& out, std::uint64_t bits, Type type) {
     out += bits != 0 ? "true" : "false";
   } else if (type.kind == Kind::pointer) {
     out += fmt::format("{:#x}", bits);
+  } else if (type.look == Look::nanoseconds) {
+    out +=
+        duration_text(type.is_signed ? Histogram::Number(static_cast<std::int64_t>(bits)) : bits);
   } else if (type.is_signed) {
     append_shortest(out, static_cast<std::int64_t>(bits));
   } else {
@@ -61,6 +66,10 @@ std::string_view whole_characters(const Value& value) {
   return text;
 }
 
+std::string hex_digits(std::string_view bytes) {
+  return fmt::format("{:02x}", fmt::join(as_bytes(bytes), ""));
+}
+
 void append_quoted(std::string& out, std::string_view text) {
   out += '"';
   for (auto special = text.find_first_of("\"\\"); special != std::string_view::npos;
@@ -77,7 +86,7 @@ void append_text_value(std::string& out, const Value& value, Type type) {
   if (!was_read(value)) {
     out += value.state == Value::State::absent ? "-" : "<unavailable>";
   } else if (type.kind == Kind::string) {
-    append_quoted(out, whole_characters(value));
+    append_quoted(out, type.look == Look::bytes ? value.text : whole_characters(value));
     if (value.state == Value::State::cut) out += "...";
   } else {
     append_scalar(out, value.bits, type);
@@ -87,7 +96,8 @@ void append_text_value(std::string& out, const Value& value, Type type) {
 std::string bare_value(const Value& value, Type type) {
   std::string text;
   if (type.kind == Kind::string && was_read(value)) {
-    text.append(whole_characters(value)).append(value.state == Value::State::cut ? "..." : "");
+    text = type.look == Look::bytes ? hex_digits(value.text) : whole_characters(value);
+    if (value.state == Value::State::cut) text += "...";
   } else {
     append_text_value(text, value, type);
   }
@@ -100,7 +110,8 @@ void write_json_value(JsonWriter& json, const Value& value, Type type) {
   } else if (type.kind == Kind::integer) {
     type.is_signed ? json.number(static_cast<std::int64_t>(value.bits)) : json.number(value.bits);
   } else if (type.kind == Kind::string) {
-    json.string(whole_characters(value));
+    type.look == Look::bytes ? json.string(hex_digits(value.text))
+                             : json.string(whole_characters(value));
   } else if (type.kind == Kind::pointer) {
     json.hex(value.bits);
   } else if (type.kind == Kind::boolean) {
@@ -144,6 +155,7 @@ std::string sum_text(const Sum& sum) {
 }
 
 std::string duration_text(Histogram::Number nanoseconds) {
+  if (nanoseconds < 0) return "-" + duration_text(-nanoseconds);
   auto value = static_cast<double>(nanoseconds);
   if (value < 999.5) return fmt::format("{:.0f}ns", value);
   const char* unit = nullptr;

@@ -33,6 +33,11 @@ std::string advice_for(const LossKind& kind, const Question& question, const Cir
   if (kind.count == &Losses::starts_full) return "check that the end probe is the right one";
   if (kind.count == &Losses::threads_full) return "use --engine kernel";
   if (kind.count == &Losses::cut_strings) return "raise --string-size";
+  if (kind.count == &Losses::tail_calls) return "time the function that it jumps to";
+  if (kind.count == &Losses::unended && !question.during.empty() && !question.pairs) {
+    return "later hits of its thread count as inside it: if a probe marks such an exit, add it as "
+           "a second --until";
+  }
   if (kind.count == &Losses::unended && run.pairs_by_nesting) {
     return "one that was abandoned inside another pair has taken that pair's end: if a probe "
            "marks such an exit, add it as a second --latency";

@@ -24,7 +24,9 @@ bool Answer::admit(std::uint64_t count) {
 void Answer::take(const Event& event) {
   if (!admit(1)) return;
   on_event(event);
-  if (!question_.is_companion) setup_.unavailable.check(event);
+  if (question_.is_companion) return;
+  setup_.unavailable.check(event);
+  if (event.start != nullptr) probe_cost_.add(*event.start->plan, event.time - event.start->time);
 }
 
 void Answer::take(const PlainHits& hits) {
@@ -65,6 +67,22 @@ void Answer::report_losses(Source& source, bool is_final) {
     warn_beside_data(fmt::format("{}{} {}{}{}", lead, counted(count, kind.noun), kind.explanation,
                                  advice.empty() ? "" : "; ", advice));
     if (kind.count == &Losses::events) reader_lagged_ = false;
+  }
+  tell_of_doubts(source, totals, lead, is_final);
+}
+
+void Answer::tell_of_doubts(Source& source, const Losses& totals, const std::string& lead,
+                            bool is_final) {
+  // A stream is judged as a whole.
+  if (is_final || question_.answer == Question::Answer::totals) {
+    if (const auto warning = probe_cost_.take_warning(source.engine())) warn(lead + *warning);
+  }
+  if (totals.overlapped > 0 && !question_.is_companion &&
+      !std::exchange(has_told_of_overlap_, true)) {
+    warn(lead +
+         "the pairs of --during overlap on a thread without nesting, as on an event loop or in "
+         "coroutines, so hits may be put down to the wrong one; choose a pair around work that "
+         "never yields");
   }
   if (totals.crossed > 0 && !question_.is_companion &&
       !std::exchange(has_told_of_crossing_, true)) {

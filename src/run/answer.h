@@ -8,6 +8,7 @@
 #include "report/doubts.h"
 #include "run/channel.h"
 #include "run/outlets.h"
+#include "run/probe_cost.h"
 #include "run/request.h"
 
 namespace sdt {
@@ -32,11 +33,12 @@ class Answer {
   virtual ~Answer() = default;
 
   // The probes are attached.
-  virtual void begin(std::uint64_t /*now*/) {}
+  virtual void begin(std::uint64_t /*now*/, Engine /*engine*/) {}
   // Drops it, and counts that, while too much waits for the reader.
   void take(const Event& event);
   void take(const PlainHits& hits);
   virtual void on_break(std::uint32_t /*tid*/) {}
+  virtual void on_thread_name(const ThreadName& /*thread*/) {}
   virtual void on_warning(std::string_view /*text*/) {}
   virtual void on_skipped(const SkippedSites& /*skipped*/) {}
 
@@ -68,15 +70,18 @@ class Answer {
   const Question& question_;
   Losses own_losses_;  // of what it could not take
   std::uint64_t matches_ = 0;
+  ProbeCostCheck probe_cost_;
 
  private:
   // Counts them as matches, or as lost.
   bool admit(std::uint64_t count);
   [[nodiscard]] bool pairs_by_nesting() const;
+  void tell_of_doubts(Source& source, const Losses& totals, const std::string& lead, bool is_final);
 
   Losses reported_;
   mutable bool reader_lagged_ = false;
   bool has_told_of_crossing_ = false;
+  bool has_told_of_overlap_ = false;
   bool has_dropped_ = false;  // the latest event
 };
 

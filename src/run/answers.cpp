@@ -101,8 +101,13 @@ void Answers::open(Planner& planner) {
   for (Channel& channel : channels_) channel.spool = &outlets_.take(channel.output);
 }
 
-void Answers::begin(std::uint64_t now) {
-  for (const auto& answer : answers_) answer->begin(now);
+void Answers::begin(const Source& source) {
+  const std::uint64_t now = source.now();
+  for (const auto& answer : answers_) answer->begin(now, source.engine());
+}
+
+void Answers::on_thread_name(const ThreadName& thread) {
+  for (const auto& answer : answers_) answer->on_thread_name(thread);
 }
 
 void Answers::on_break(std::uint32_t tid) {
@@ -118,7 +123,7 @@ bool Answers::has_room() const {
     if (question.answer == Question::Answer::events) {
       (answer->is_read_in_time() ? is_wanted : is_stalled) = true;
     } else {
-      is_wanted |= question.stack;
+      is_wanted |= question.stack || question.reports_open;
     }
   }
   return is_wanted || !is_stalled;

@@ -31,11 +31,12 @@ class Answers : public EventSink {
   // costs no earlier result.
   void open(Planner& planner);
   // The probes are attached: the first interval begins.
-  void begin(std::uint64_t now);
+  void begin(const Source& source);
 
   void on_event(const Event& event) override { answers_[raw(event.plan->question)]->take(event); }
   void on_plain_hits(const PlainHits& hits) override { answers_[raw(hits.question)]->take(hits); }
   void on_break(std::uint32_t tid) override;
+  void on_thread_name(const ThreadName& thread) override;
   [[nodiscard]] bool has_room() const override;
 
   void on_time(Source& source, std::uint64_t now);

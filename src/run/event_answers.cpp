@@ -17,7 +17,10 @@ class PrintedEvents final : public Answer {
   explicit PrintedEvents(const AnswerSetup& setup) : Answer(setup), opened_at_(monotonic_now()) {}
 
   // A live hit may come a moment before this.
-  void begin(std::uint64_t now) override {
+  void begin(std::uint64_t now, Engine /*engine*/) override { open_stream(now); }
+
+ private:
+  void open_stream(std::uint64_t now) {
     if (stream_) return;
     Output& output = setup_.channel->output;
     if (setup_.channel->is_json) {
@@ -28,9 +31,8 @@ class PrintedEvents final : public Answer {
     }
   }
 
- private:
   void on_event(const Event& event) override {
-    if (!stream_) begin(event.time);
+    open_stream(event.time);
     stream_->on_event(event);
   }
 
@@ -44,6 +46,7 @@ class TimelineAnswer final : public Answer {
       : Answer(setup), timeline_(setup.channel->output, question_) {}
 
   void finish(Source& /*source*/, std::uint64_t /*end_time*/) override { timeline_.finish(); }
+  void on_thread_name(const ThreadName& thread) override { timeline_.on_thread_name(thread); }
 
  private:
   void on_event(const Event& event) override { timeline_.on_event(event); }
@@ -60,14 +63,15 @@ class RecordingAnswer final : public Answer {
         target_(std::move(target)),
         recorder_(setup.channel->output, setup.planner, setup.id) {}
 
-  void begin(std::uint64_t now) override {
-    attempt([&] { recorder_.begin(now, target_); });
+  void begin(std::uint64_t now, Engine engine) override {
+    attempt([&] { recorder_.begin(now, target_, engine == Engine::inprocess); });
     if (question_.filter.text.empty()) return;
     note(fmt::format("{} keeps only what passes --where '{}'", path_, question_.filter.text));
   }
   void on_break(std::uint32_t tid) override {
     attempt([&] { recorder_.on_break(tid); });
   }
+  void on_thread_name(const ThreadName& thread) override { recorder_.on_thread_name(thread); }
   void on_warning(std::string_view text) override { recorder_.note_warning(text); }
   void on_skipped(const SkippedSites& skipped) override { recorder_.note_skipped(skipped); }
 

@@ -82,7 +82,7 @@ class Run {
     }
     ChosenSource chosen = start_source(request_.engine, {request_.target, planner_, answers_});
     source_ = std::move(chosen.source);
-    answers_.begin(source_->now());
+    answers_.begin(*source_);
     if (!is_replay_) announce_start(request_, planner_, chosen.name);
   }
 

@@ -26,7 +26,7 @@ Attached survey(const Planner& planner, std::optional<QuestionId> question = std
   Attached attached;
   std::set<std::tuple<const TracedFile*, LinkAddr, const std::string*>> sites;
   for (const SitePlan* plan : planner.sites().all()) {
-    if (planner.sites().is_skipped(plan->id) ||
+    if (planner.sites().is_skipped(plan->id) || plan->role >= Role::call_entry ||
         question.value_or(plan->question) != plan->question) {
       continue;
     }
@@ -47,6 +47,8 @@ std::string first_few(const std::set<std::string>& names, std::size_t most) {
 std::string what_to_check(const Request& request, const Question& question) {
   std::vector<std::string> checks;
   if (!question.filter.branches.empty()) checks.emplace_back("that --where lets any pass");
+  if (!question.during.empty())
+    checks.emplace_back("that they fire inside --during, on its thread");
   if (question.pairs) checks.emplace_back("that the end fires on the start's thread");
   if (std::holds_alternative<FileTarget>(request.target)) {
     checks.emplace_back(
@@ -113,12 +115,13 @@ void tell_of_death(const Command& command) {
 void explain_silence(const Request& request, const Planner& planner, QuestionId question,
                      unsigned number, const Command* command, int status) {
   const Attached attached = survey(planner, question);
-  const std::string nothing =
-      number == 0 ? "no events" : fmt::format("no events for question {}", number);
+  const std::string which = number == 0 ? "" : fmt::format(" for question {}", number);
+  const std::string nothing = "no events" + which;
   if (attached.sites == 0) {
     note(nothing + ": nothing was attached; check -e against `sdt-list` of the library");
     return;
   }
+  if (planner.question(question).reports_open) return note("no start is open" + which);
   note(
       fmt::format("{}; {} were {} ({} in {})", nothing,
                   std::holds_alternative<RecordingTarget>(request.target) ? "recorded" : "attached",

@@ -32,7 +32,7 @@ class TotalsAnswer final : public Answer {
     write_metrics({});
   }
 
-  void begin(std::uint64_t now) override {
+  void begin(std::uint64_t now, Engine /*engine*/) override {
     origin_ = since_ = until_ = now;
     if (options_.interval) next_due_ = now + options_.interval->count();
     const Channel* channel = setup_.channel;
@@ -77,9 +77,13 @@ class TotalsAnswer final : public Answer {
     since_ = std::exchange(until_, until);
     const std::vector<Row> instruction_rows = take_instruction_rows(rows);
     matches_ += rows.size() + instruction_rows.size();
+    for (const Row& row : rows) {
+      if (!row.end_site || !measures_time(question_) || question_.sums) continue;
+      probe_cost_.add(setup_.planner.sites()[row.site], row.histogram);
+    }
     if (metrics_) add_to_metrics(rows, source);
     if (setup_.channel == nullptr) return;
-    if (!options_.is_live) running_.clear();
+    if (!options_.is_live || question_.reports_open) running_.clear();
     own_losses_.table_full += running_.add(std::move(rows));
     if (screen_) return draw();
     print(summary(options_.ranking));
@@ -110,7 +114,8 @@ class TotalsAnswer final : public Answer {
       summary.until = until_;
     }
     // The last stretch may be too short for a rate to mean anything.
-    summary.has_rates = options_.is_live && (!is_final_ || ranking.by == Statistic::rate);
+    summary.has_rates = options_.is_live && !question_.reports_open &&
+                        (!is_final_ || ranking.by == Statistic::rate);
     setup_.unavailable.check(summary);
     return summary;
   }
@@ -170,7 +175,10 @@ class TotalsAnswer final : public Answer {
   void write_metrics(const Losses& losses) {
     const auto sites = setup_.planner.sites().all();
     for (const SitePlan* plan : sites.subspan(std::exchange(sites_in_metrics_, sites.size()))) {
-      if (plan->question == setup_.id) metrics_->expect(probe_name(plan->site));
+      const Role counted = question_.reports_open ? Role::start : Role::single;
+      if (plan->question == setup_.id && plan->role == counted) {
+        metrics_->expect(probe_name(plan->site));
+      }
     }
     replace_file(options_.metrics_path.value_or(""), metrics_->text(losses));
   }

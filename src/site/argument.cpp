@@ -27,14 +27,16 @@ constexpr auto kNamedTypes = std::to_array<NamedType>({
     {"float", {Kind::floating, 4, false}},
     {"double", {Kind::floating, 8, false}},
     {"str", {Kind::string, 8, false}},
+    {"bytes", {Kind::string, 8, false, Look::bytes}},
+    {"ns", {Kind::integer, 8, true, Look::nanoseconds}},
 });
 
 }  // namespace
 
 std::string_view type_name(Type type) {
   for (const auto& [name, known] : kNamedTypes) {
-    if (known.kind != type.kind) continue;
-    if (type.kind == Kind::integer && known != type) continue;
+    if (known.kind != type.kind || known.look != type.look) continue;
+    if (type.kind == Kind::integer && type.look == Look::plain && known != type) continue;
     if (type.kind == Kind::floating && known.size != type.size) continue;
     return name;
   }

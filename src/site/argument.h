@@ -72,10 +72,14 @@ using Location = std::variant<Unavailable, Constant, Register, InMemory, Address
 // How to show the bits. A `floating` of size 4 is a float, of size 8 a double.
 enum class Kind : std::uint8_t { integer, boolean, pointer, floating, string };
 
+// What more is known of an integer or a string.
+enum class Look : std::uint8_t { plain, nanoseconds, bytes };
+
 struct Type {
   Kind kind = Kind::integer;
   std::uint8_t size = 8;  // of the operand: for a string, of the pointer to it
   bool is_signed = false;
+  Look look = Look::plain;
   bool operator==(const Type&) const = default;
 };
 
@@ -96,10 +100,11 @@ struct Argument {
   Encoding encoding = Encoding::plain;
   // What may make the value mislead, for those who use it: a whole sentence, and a literal.
   std::string_view caveat;
+  std::string written;  // as in the source, where that is no plain name: "req.id"
   bool operator==(const Argument&) const = default;
 };
 
-// "int8" ... "uint64", "bool", "ptr", "float", "double", "str".
+// "int8" ... "uint64", "bool", "ptr", "float", "double", "str", "bytes", "ns".
 std::string_view type_name(Type type);
 // The reverse. Pointers and strings get size 8, which apply_signature() corrects.
 std::optional<Type> parse_type(std::string_view name);

@@ -78,7 +78,7 @@ class DescriptionParser {
     parameter.type = parse_type(kind);
     if (!parameter.type) {
       fail(field.substr(colon + 1), fmt::format("'{}' is not a kind", kind),
-           "use int8 to int64, uint8 to uint64, bool, ptr, float, double or str");
+           "use int8 to int64, uint8 to uint64, bool, ptr, float, double, str, bytes or ns");
     }
     return parameter;
   }
@@ -209,6 +209,13 @@ NameMatch match_marker(const Description& description, std::string_view provider
   const bool is_provider = alias_matches(wanted, provider) ||
                            (consume(wanted, "sdt_") && alias_matches(wanted, provider));
   return is_provider && alias_matches(description.name, name) ? NameMatch::alias : NameMatch::none;
+}
+
+NameMatch match_marker(const Description& description, const Site& site) {
+  const NameMatch own = match_marker(description, site.provider, site.name);
+  if (own != NameMatch::none || !site.span) return own;
+  const bool names_span = match_marker(description, site.provider, span_name(site)) != own;
+  return names_span ? NameMatch::span : NameMatch::none;
 }
 
 bool matches_module(const Description& description, std::string_view path, bool is_executable) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "site/signature.h"
+#include "site/site.h"
 
 namespace sdt {
 
@@ -24,15 +25,19 @@ struct Description {
   bool all_instructions = false;
   std::optional<std::uint64_t> offset;
   std::optional<Signature> signature;
+  bool is_optional = false;  // nobody wrote it, and it may match nothing
 };
 
 // Throws a UsageError that points at the fault.
 Description parse_description(std::string_view text);
 
-// An exact name beats an alias, such as `gc-start` for `gc__start`.
-enum class NameMatch : std::uint8_t { none, alias, exact };
+// An exact name beats an alias, such as `gc-start` for `gc__start`, and both beat a span's name.
+enum class NameMatch : std::uint8_t { none, span, alias, exact };
 NameMatch match_marker(const Description& description, std::string_view provider,
                        std::string_view name);
+
+// The same for a site, which may be half of a span.
+NameMatch match_marker(const Description& description, const Site& site);
 
 // Whether the description's module covers the file at `path`.
 bool matches_module(const Description& description, std::string_view path, bool is_executable);

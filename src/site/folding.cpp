@@ -12,8 +12,12 @@ void keep_common_arguments(Site& kept, const Site& twin) {
     if (i >= twin.args.size() || arg.location != twin.args[i].location ||
         arg.type != twin.args[i].type) {
       arg.location = Unavailable{"sites with different operands were folded into one"};
+    } else if (arg.name != twin.args[i].name || arg.written != twin.args[i].written) {
+      arg.name.clear();
+      arg.written.clear();
     }
   }
+  complete_names(kept.args);
 }
 
 auto marker_of(const std::optional<Site>* site) {

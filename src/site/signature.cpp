@@ -40,7 +40,10 @@ void retype(Argument& arg, Type wanted, std::uint8_t word_size) {
 
 void apply_signature(const Signature& signature, std::uint8_t word_size, Site& site) {
   for (std::size_t i = 0; i < std::min(signature.size(), site.args.size()); ++i) {
-    if (!signature[i].name.empty()) site.args[i].name = signature[i].name;
+    if (!signature[i].name.empty()) {
+      site.args[i].name = signature[i].name;
+      site.args[i].written.clear();
+    }
     if (signature[i].type) retype(site.args[i], *signature[i].type, word_size);
   }
   if (signature.size() > site.args.size()) {

@@ -63,6 +63,19 @@ struct Waypoint {
   std::int32_t frame_offset = 0;  // as in InFunction; a multiple of 8
 };
 
+// What a waypoint tells of the calls that have left a frame by a tail call.
+enum class TailWay : std::uint8_t {
+  enters,   // a function begins: by such a jump, or else they are over
+  jumps,    // to a function that is followed
+  escapes,  // to one that is not
+  returns,
+};
+
+struct TailWaypoint {
+  Waypoint point;
+  TailWay way = TailWay::enters;
+};
+
 // What only function probes have.
 struct InFunction {
   LinkAddr start{};  // of the function
@@ -73,7 +86,9 @@ struct InFunction {
   // A conditional tail call is an exit only when the flags meet this.
   Condition condition = Condition::always;
   bool is_tail_call = false;
+  bool can_await_return = false;  // a tail call whose hit is to come once the callee has returned
   bool is_go = false;
+  bool is_single_stepped = false;  // by the kernel, at many times the cost
   // Entries: the hit that follows one of these jumps, taken, is a turn of a loop and not a call.
   std::vector<Waypoint> loop_backs;
   // Exits: other functions' jumps into the middle of this one. The exit that follows one of them
@@ -81,6 +96,14 @@ struct InFunction {
   std::vector<Waypoint> joins;
   // Exits: a call of this function starts here, so a call that joined it in the same frame is gone.
   std::optional<Waypoint> fresh_call;
+};
+
+// A marker that its note pairs with another: STEM__start or STEM__done.
+struct SpanHalf {
+  bool is_start = false;
+  // An address that both halves share. With none, they pair by their first arguments.
+  std::optional<Location> token;
+  bool is_selected_whole = false;  // a description has named the stem
 };
 
 struct Site {
@@ -98,12 +121,13 @@ struct Site {
   std::optional<std::string> problem;  // why it must never be attached
   std::vector<std::string> warnings;
   InFunction in_function;
+  std::optional<SpanHalf> span;
 };
 
 // "shop:checkout" or "libc:malloc:entry".
 std::string probe_name(const Site& site);
 
-// Why the time from a call's entry to this site may not be that of the call.
-std::optional<std::string> duration_caveat(const Site& site);
+// "query" for a span's half query__start.
+std::string_view span_name(const Site& site);
 
 }  // namespace sdt

@@ -9,7 +9,7 @@ PlainForm form_of(const SitePlan& plan) {
   const HitProgram& program = *plan.program;
   const std::uint32_t count = program.value_count();
   std::vector<ValueInfo> kept = program.arguments;
-  if (program.frame) kept.push_back({.slot = *program.frame});
+  for (const std::uint8_t slot : program.pairing.all()) kept.push_back({.slot = slot});
   if (plan.role != Role::single || count != kept.size() || count > 8) return {};
   PlainForm form{raw(plan.id) | std::uint64_t{hit_pack(count, hit_texts_at(count))} << 32, 0,
                  plan.question};

@@ -76,26 +76,36 @@ void RecordDecoder::do_hosts_part(Decoded& hit) const {
   }
 }
 
-// It is a snapshot, or on the host a stack that has its names already.
+// It is a number, a snapshot, or on the host a stack that has its names already.
 bool RecordDecoder::read_stack(Decoded& hit, std::uint8_t slot) const {
-  const std::string_view bytes = hit.values[slot].text;
-  if ((hit.for_host >> slot & 1) == 0) {
+  const Value& value = hit.values[slot];
+  const std::string_view bytes = value.text;
+  if (value.bits != 0) {
+    hit.event.stack = helpers_.name_stack ? helpers_.name_stack(value.bits) : nullptr;
+  } else if ((hit.for_host >> slot & 1) == 0) {
     if (bytes != hit.packed_stack || bytes.empty()) hit.stack = unpack_stack(bytes);
     hit.packed_stack = bytes;
     hit.event.stack = &hit.stack;
     return true;
+  } else if (hit_snapshot snapshot{}; bytes.size() >= sizeof snapshot && helpers_.unwind) {
+    std::memcpy(&snapshot, bytes.data(), sizeof snapshot);
+    const Bytes contents(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+    hit.event.stack = &helpers_.unwind(hit.event.pid, snapshot, contents.subspan(sizeof snapshot));
   }
-  hit_snapshot snapshot{};
-  if (bytes.size() < sizeof snapshot || !helpers_.unwind) return false;
-  std::memcpy(&snapshot, bytes.data(), sizeof snapshot);
-  const Bytes contents(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  hit.event.stack = &helpers_.unwind(hit.event.pid, snapshot, contents.subspan(sizeof snapshot));
+  if (hit.event.stack == nullptr) return false;
   // The end's may come next.
   if (&hit == &start_ && hit_.event.plan->program->stack) {
     hit.packed_stack.clear();
     hit.event.stack = &(hit.stack = *hit.event.stack);
   }
   return true;
+}
+
+void RecordDecoder::set_age(std::uint64_t age) {
+  hit_.event.age = age;
+  for (const auto& info : hit_.event.plan->program->terms) {
+    if (info && info->is_duration) hit_.values[info->slot] = {.bits = age};
+  }
 }
 
 void RecordDecoder::set_thread(Decoded& hit, std::uint64_t writer) const {
@@ -119,7 +129,7 @@ bool RecordDecoder::read_start(const Value& bytes, std::uint64_t duration) {
     return false;
   }
   start.time = hit_.event.time - std::min(duration, hit_.event.time);
-  set_thread(start_, Origin{.pid = hit_.event.pid, .tid = hit_.event.tid}.thread());
+  set_thread(start_, hit_.event.thread());
   hit_.event.start = &start;
   first_site_ = start.plan;
   if (start_.for_host != 0) do_hosts_part(start_);
@@ -135,6 +145,7 @@ const Event* RecordDecoder::decode(RecordWords record, const Origin& origin) {
   event.is_unended = hit_high(record[0]) == HIT_RECORD_UNENDED;
   if (event.is_unended != (event.plan->role == Role::start)) return nullptr;
   set_thread(hit_, origin.thread());
+  if (origin.age) set_age(*origin.age);
   if (program.start && program.duration && was_read(hit_.values[*program.start]) &&
       !read_start(hit_.values[*program.start], hit_.values[*program.duration].bits)) {
     return nullptr;

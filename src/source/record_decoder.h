@@ -19,6 +19,7 @@ struct Origin {
   std::uint64_t time = 0;
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
+  std::optional<std::uint64_t> age;  // of a start that is open
 
   [[nodiscard]] std::uint64_t thread() const { return std::uint64_t{pid} << 32 | tid; }
 };
@@ -27,6 +28,8 @@ struct Origin {
 struct DecodingHelpers {
   // Its result is valid until the next call.
   std::function<const Stack&(std::uint32_t pid, const hit_snapshot&, Bytes)> unwind;
+  // Of the number that a hit has given a stack; null for one that makes no sense. Valid as long.
+  std::function<const Stack*(std::uint64_t number)> name_stack;
   // From the numbers of the pid namespace of the record's writer to ours; pid << 32 | tid.
   std::function<std::uint64_t(std::uint64_t thread)> translate;
 };
@@ -38,6 +41,7 @@ class RecordDecoder {
 
   // Null for a record that makes no sense. Valid until the next call, and as long as `record`.
   const Event* decode(RecordWords record, const Origin& origin);
+  [[nodiscard]] const DecodingHelpers& helpers() const { return helpers_; }
   // The site of the latest event's start, also where that record holds nothing else of it.
   [[nodiscard]] const SitePlan& first_site() const { return *first_site_; }
 
@@ -55,6 +59,7 @@ class RecordDecoder {
   void set_thread(Decoded& hit, std::uint64_t writer) const;
   bool read_start(const Value& bytes, std::uint64_t duration);
   void do_hosts_part(Decoded& hit) const;
+  void set_age(std::uint64_t age);
   bool read_stack(Decoded& hit, std::uint8_t slot) const;
 
   const SiteTable& sites_;

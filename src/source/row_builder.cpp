@@ -34,19 +34,24 @@ bool add_values(const hit_cell_key& key, const hit_cell& cell, Histogram& histog
 
 }  // namespace
 
-RowBuilder::RowBuilder(const Planner& planner, QuestionId question)
+RowBuilder::RowBuilder(const Planner& planner, QuestionId question, StackNamer name_stack)
     : sites_(planner.sites()),
       id_(question),
       question_(planner.question(question)),
-      key_count_(Terms(question_).key_count) {}
+      key_count_(Terms(question_).key_count),
+      name_stack_(std::move(name_stack)) {}
 
 bool RowBuilder::is_ours(std::uint32_t site) const {
   return site < sites_.size() && sites_[SiteId{site}].question == id_;
 }
 
+bool RowBuilder::is_pair(const hit_cell_key& key) const {
+  return sites_[SiteId{site_of(key)}].role == Role::end;
+}
+
 Row RowBuilder::new_row(const hit_cell_key& key, const KeyTexts& texts) const {
-  Row row{.site = SiteId{question_.pairs ? start_site_of(key) : site_of(key)}};
-  if (question_.pairs) row.end_site = SiteId{site_of(key)};
+  Row row{.site = SiteId{is_pair(key) ? start_site_of(key) : site_of(key)}};
+  if (is_pair(key)) row.end_site = SiteId{site_of(key)};
   for (std::uint32_t i = 0; i < key_count_; ++i) {
     const std::uint32_t state = hit_key_state(key.shape, i);
     KeyValue& value = row.keys.emplace_back(KeyValue{.state = state_of(state)});
@@ -59,14 +64,16 @@ Row RowBuilder::new_row(const hit_cell_key& key, const KeyTexts& texts) const {
     }
   }
   if (question_.stack) {
-    row.stack = unpack_stack(row.keys.back().text);
+    const KeyValue& value = row.keys.back();
+    const Stack* named = value.bits != 0 && name_stack_ ? name_stack_(value.bits) : nullptr;
+    row.stack = named != nullptr ? *named : unpack_stack(value.text);
     row.keys.pop_back();
   }
   return row;
 }
 
 bool RowBuilder::add(const hit_cell_key& key, const hit_cell& cell, const KeyTexts& texts) {
-  if (!is_ours(site_of(key)) || (question_.pairs && !is_ours(start_site_of(key)))) return false;
+  if (!is_ours(site_of(key)) || (is_pair(key) && !is_ours(start_site_of(key)))) return false;
   if (cell.count == 0) return true;
   hit_cell_key head = key;
   head.sites &= (std::uint64_t{1} << HIT_OWNER_SHIFT) - 1;

@@ -41,6 +41,8 @@ struct SourceSetup {
   EventSink& sink;  // gets the matches of Answer::events, inside poll() and finish()
 };
 
+enum class Engine : std::uint8_t { kernel, inprocess };
+
 // Called from one thread, in the order start, poll..., finish. Failures are thrown as Errors.
 // The destructor leaves nothing attached, whatever was called before.
 class Source {
@@ -59,10 +61,13 @@ class Source {
   // Detaches, and only then delivers what is left. A command that still runs goes on untraced.
   virtual void finish() = 0;
 
-  // The rows since the last call. Callable at any time after start(), also after finish().
+  // The rows since the last call or, for Question::reports_open, of now. Callable at any time after
+  // start(), also after finish().
   virtual std::vector<Row> take_totals(QuestionId question) = 0;
   virtual Losses losses(QuestionId question) = 0;
 
+  // Which one has made the hits.
+  [[nodiscard]] virtual Engine engine() const = 0;
   // The time of Event::time that the source has reached, by which poll() measures its timeout.
   [[nodiscard]] virtual std::uint64_t now() const { return monotonic_now(); }
   // After start(): the command that it started; null for other targets.

@@ -1,7 +1,9 @@
 #include "source/store_reader.h"
 
+#include <algorithm>
 #include <cstring>
 
+#include "hit/unwind_tables.h"
 #include "source/load_shared.h"
 
 namespace sdt {
@@ -62,12 +64,11 @@ std::uint64_t StoreReader::take_texts(const hit_cell_node& head, std::uint32_t k
   return used;
 }
 
-std::vector<Row> StoreReader::take_totals(const Planner& planner, QuestionId question,
+std::vector<Row> StoreReader::take_totals(RowBuilder rows, QuestionId question,
                                           const std::function<void()>& await_hits) {
   hit_question_state& state = store_.questions[raw(question)];
   const std::uint64_t generation = __atomic_fetch_add(&state.generation, 1, __ATOMIC_SEQ_CST);
   await_hits();
-  RowBuilder rows(planner, question);
   const auto cells = take_cells(hit_chains_at(raw(question), generation), rows.key_count());
   KeyTexts texts;
   std::uint64_t text_bytes = 0;
@@ -104,52 +105,87 @@ std::vector<std::uint64_t> StoreReader::copy_start(hit_ref ref) const {
   return copy;
 }
 
+// False if its thread took a start out meanwhile, whose link then leads elsewhere.
+bool StoreReader::copy_chain(const hit_ref& chain,
+                             std::vector<std::vector<std::uint64_t>>& records) const {
+  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8 >> HIT_START_CHAIN_BITS;
+  for (hit_ref ref = load_shared(chain); const auto* start = node_at<hit_start_node>(ref);) {
+    std::vector<std::uint64_t> record = copy_start(ref);
+    ref = load_shared(start->node.next);
+    if (load_shared(start->place.owner) != 0) return false;
+    if (record.empty() || record.size() > words_left) break;
+    words_left -= record.size();
+    records.push_back(std::move(record));
+  }
+  return true;
+}
+
 void StoreReader::for_each_start(hit_ref thread, const Visitor& visit) const {
+  constexpr int kMostAttempts = 16;
   const auto* node = node_at<hit_thread_node>(thread);
   if (node == nullptr) return;
-  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
   for (const hit_ref& chain : node->starts) {
-    for (hit_ref ref = load_shared(chain); const auto* start = node_at<hit_node>(ref);
-         ref = load_shared(start->next)) {
-      std::vector<std::uint64_t> record = copy_start(ref);
-      if (record.empty() || record.size() > words_left) break;
-      words_left -= record.size();
-      visit(record);
+    std::vector<std::vector<std::uint64_t>> records;
+    for (int attempt = 1; !copy_chain(chain, records) && attempt < kMostAttempts; ++attempt) {
+      records.clear();
     }
+    for (std::vector<std::uint64_t>& record : records) visit(record);
   }
 }
 
-// Each link is cleared as it is followed, so a cycle ends.
-void StoreReader::take_matched_starts(const Visitor& visit) {
+// The heap's size ends a cycle.
+void StoreReader::for_each_match_node(
+    const std::function<void(hit_ref, hit_match_node&)>& visit) const {
   std::vector<hit_ref> pending;
-  const auto take_links = [&pending](std::span<hit_ref> links) {
-    for (hit_ref& link : links) {
-      if (load_shared(link) != 0)
-        pending.push_back(__atomic_exchange_n(&link, 0, __ATOMIC_ACQUIRE));
+  const auto follow = [&pending](std::span<const hit_ref> links) {
+    for (const hit_ref& link : links) {
+      if (const hit_ref ref = load_shared(link)) pending.push_back(ref);
     }
   };
-  take_links(store_.matched);
-  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
-  while (!pending.empty()) {
+  follow(store_.matched);
+  const std::uint64_t used = std::min(load_shared(store_.heap_used), shape_.heap_end);
+  for (std::uint64_t left = used / HIT_UNIT; left > 0 && !pending.empty(); --left) {
     const hit_ref ref = pending.back();
     pending.pop_back();
     auto* node = node_at<hit_match_node>(ref);
     if (node == nullptr) continue;
-    const std::uint64_t cost = sizeof *node / 8;
-    if (cost > words_left) return;
-    words_left -= cost;
-    take_links(node->branches);
-    for (std::uint64_t& place : node->places) {
-      const auto start = static_cast<hit_ref>(__atomic_exchange_n(&place, 0, __ATOMIC_ACQUIRE));
-      std::vector<std::uint64_t> record = copy_start(start);
-      if (record.empty() || record.size() > words_left) continue;
-      words_left -= record.size();
-      visit(record);
-      hit_free_node(&store_, node_at<hit_node>(start), start,
-                    hit_size_class(sizeof(hit_start_node) + 8 * record.size()));
-    }
-    hit_free_node(&store_, &node->node, ref, hit_size_class(sizeof *node));
+    follow(node->branches);
+    visit(ref, *node);
   }
+}
+
+void StoreReader::for_each_matched_start(const Visitor& visit) const {
+  std::uint64_t words_left = (shape_.heap_end - shape_.heap_start) / 8;
+  for_each_match_node([&](hit_ref /*ref*/, const hit_match_node& node) {
+    for (const std::uint64_t& place : node.places) {
+      const std::uint64_t word = load_shared(place);
+      if (word == 0 || words_left == 0) continue;
+      std::vector<std::uint64_t> record = copy_start(static_cast<hit_ref>(word));
+      words_left -= std::min<std::uint64_t>(record.size(), words_left);
+      if (!record.empty() && load_shared(place) == word) visit(record);
+    }
+  });
+}
+
+void StoreReader::free_matched_starts() {
+  for_each_match_node([this](hit_ref ref, hit_match_node& node) {
+    for (const std::uint64_t place : node.places) {
+      auto* start = node_at<hit_node>(static_cast<hit_ref>(place));
+      if (start != nullptr) hit_free_node(&store_, start, place, start->size_class);
+    }
+    hit_free_node(&store_, &node.node, ref, node.node.size_class);
+  });
+  std::fill(std::begin(store_.matched), std::end(store_.matched), 0);
+}
+
+std::span<const std::uint64_t> StoreReader::stack(std::uint64_t number) const {
+  const auto* node = number <= UINT32_MAX ? node_at<hit_stack_node>(number) : nullptr;
+  const std::uint64_t size = node != nullptr ? load_shared(node->size) : 0;
+  if (size == 0 || size / 8 > 1 + HIT_MAX_FRAMES ||
+      node_at<char>(number, sizeof *node + size) == nullptr) {
+    return {};
+  }
+  return {reinterpret_cast<const std::uint64_t*>(node + 1), size / 8};
 }
 
 }  // namespace sdt

@@ -1,1 +1,1 @@
-sdt_module(stack USES sdt_dwarf sdt_process PRIVATE PkgConfig::libdw)
+sdt_module(stack USES sdt_dwarf sdt_process PRIVATE sdt_hit PkgConfig::libdw)

@@ -7,7 +7,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "stack/module_code.h"
+#include "hit/unwind_tables.h"
+#include "stack/shared_tables.h"
 #include "stack/vdso.h"
 
 namespace sdt {
@@ -18,13 +19,6 @@ constexpr std::size_t kMaxIdleFiles = 256;
 constexpr std::size_t kMaxProcesses = 65536;
 // A JIT compiler's code is in no file, however often we look.
 constexpr std::size_t kMaxFruitlessLooks = 64;
-
-struct CodeRange {
-  RuntimeAddr start{};
-  RuntimeAddr end{};
-  LoadBias bias{};
-  std::shared_ptr<ModuleCode> code;
-};
 
 struct AddressSpace {
   std::vector<CodeRange> ranges;          // where two overlap, the earlier is the newer
@@ -84,7 +78,36 @@ class Unwinder::State {
   const Stack& unwind(Pid pid, const StackSnapshot& snapshot) {
     if (place_bytes_ > kMaxCachedBytes) forget_places();
     path_.clear();
-    const bool is_whole = walk(pid, snapshot);
+    return stack_of_path(walk(pid, snapshot));
+  }
+
+  const Stack& name(std::span<const std::uint64_t> walked) {
+    if (place_bytes_ > kMaxCachedBytes) forget_places();
+    path_.clear();
+    std::size_t bytes = 0;
+    for (std::size_t i = 1; i < walked.size(); ++i) {
+      ModuleCode* code = tables ? tables->module_of(walked[i]) : nullptr;
+      if (code == nullptr || bytes >= kMaxStackBytes) return stack_of_path(false);
+      const LinkAddr address{walked[i] % (std::uint64_t{1} << HIT_MODULE_SHIFT)};
+      bytes += path_.emplace_back(&place_at(*code, address, i > 1))->bytes;
+    }
+    return stack_of_path(!walked.empty() && walked[0] == HIT_STACK_IS_WHOLE);
+  }
+
+  void share(Pid pid, const AddressSpace& space) {
+    if (tables) on_image(pid, tables->add_image(space.ranges));
+  }
+
+  std::unordered_map<Pid, AddressSpace> spaces;
+  std::optional<SharedTables> tables;
+  ImageListener on_image;
+
+ private:
+  struct KeyHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  const Stack& stack_of_path(bool is_whole) {
     if (!is_whole) path_.push_back(nullptr);
     const std::string_view key(reinterpret_cast<const char*>(path_.data()),
                                path_.size() * sizeof(void*));
@@ -102,13 +125,6 @@ class Unwinder::State {
     return stack;
   }
 
-  std::unordered_map<Pid, AddressSpace> spaces;
-
- private:
-  struct KeyHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-
   void forget_stacks() {
     stacks_.clear();
     stack_bytes_ = 0;
@@ -120,11 +136,10 @@ class Unwinder::State {
     place_bytes_ = 0;
   }
 
-  const ModuleCode::Place& place_at(const CodeRange& range, RuntimeAddr pc,
-                                    bool is_return_address) {
-    const std::size_t known = range.code->place_count();
-    const ModuleCode::Place& place = range.code->place(pc - range.bias, is_return_address);
-    if (range.code->place_count() != known) place_bytes_ += place.bytes;
+  const ModuleCode::Place& place_at(ModuleCode& code, LinkAddr address, bool is_return_address) {
+    const std::size_t known = code.place_count();
+    const ModuleCode::Place& place = code.place(address, is_return_address);
+    if (code.place_count() != known) place_bytes_ += place.bytes;
     return place;
   }
 
@@ -157,7 +172,7 @@ class Unwinder::State {
         path_.push_back(&unknown_place_);
         return false;
       }
-      const auto& place = place_at(*range, frame.pc(), is_return_address);
+      const auto& place = place_at(*range->code, frame.pc() - range->bias, is_return_address);
       path_.push_back(&place);
       bytes += place.bytes;
       if (!place.rules) return false;
@@ -188,13 +203,13 @@ void Unwinder::learn(Pid pid) { learn(pid, modules_if_alive(pid)); }
 
 void Unwinder::learn(Pid pid, const std::vector<Module>& modules) {
   if (modules.empty()) return;
-  state_->space_of(pid) = state_->make_space(pid, modules);
+  state_->share(pid, state_->space_of(pid) = state_->make_space(pid, modules));
   state_->close_idle_files();
 }
 
 void Unwinder::inherit(Pid child, Pid parent) {
   AddressSpace copy = state_->space_of(parent);
-  state_->space_of(child) = std::move(copy);
+  state_->share(child, state_->space_of(child) = std::move(copy));
 }
 
 void Unwinder::forget(Pid pid) { state_->spaces.erase(pid); }
@@ -202,5 +217,12 @@ void Unwinder::forget(Pid pid) { state_->spaces.erase(pid); }
 const Stack& Unwinder::unwind(Pid pid, const StackSnapshot& snapshot) {
   return state_->unwind(pid, snapshot);
 }
+
+void Unwinder::share_tables(std::span<std::uint64_t> words, ImageListener on_image) {
+  state_->tables.emplace(words);
+  state_->on_image = std::move(on_image);
+}
+
+const Stack& Unwinder::name(std::span<const std::uint64_t> walked) { return state_->name(walked); }
 
 }  // namespace sdt

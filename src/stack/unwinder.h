@@ -2,7 +2,9 @@
 // it works after the process has ended, provided that it learnt its modules before.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "process/modules.h"
@@ -33,6 +35,12 @@ class Unwinder {
 
   // Valid until the next call. At an address that it does not know, it looks at the process again.
   const Stack& unwind(Pid pid, const StackSnapshot& snapshot);
+
+  // From here on it writes tables there for each process that it learns, and tells of its image.
+  using ImageListener = std::function<void(Pid, std::uint32_t image)>;
+  void share_tables(std::span<std::uint64_t> words, ImageListener on_image);
+  // Of a stack that a hit has walked by those. Valid until the next call.
+  const Stack& name(std::span<const std::uint64_t> walked);
 
  private:
   class State;

@@ -47,7 +47,10 @@ class ArgumentNotesTest : public testing::Test {
   Site applied(const std::vector<std::uint8_t>& sizes, std::uint64_t address = 0x1000) {
     Site site{.provider = "p", .name = "n"};
     for (const auto size : sizes) site.args.push_back({.type = {.size = size}});
-    ArgumentNotes(notes_, machine_).apply(LinkAddr{address}, site);
+    ArgumentNotes notes(notes_, machine_);
+    if (const Declaration* found = notes.next_for(LinkAddr{address}, "p", "n")) {
+      apply_declaration(*found, machine_, {}, site);
+    }
     return site;
   }
 
@@ -110,9 +113,33 @@ TEST_F(ArgumentNotesTest, RefusesKindsThatTheOperandsCannotHave) {
   EXPECT_TRUE(applied({8}).has_declared_types);
 }
 
+TEST_F(ArgumentNotesTest, Version1HasOnlyPlainNames) {
+  add_kinds(1, {kInt32});
+  add_name(1, 0, "req.id");
+  EXPECT_EQ(applied({4}).args[0].written, "");
+}
+
+TEST_F(ArgumentNotesTest, TakesTextsFromAfarOnlyWhereTheirKeyIsUnambiguous) {
+  const auto add_texts = [&](const std::string& text) {
+    add(0x20002, "\x05" + text + '\0');
+    notes_.notes.back().owner = "";
+  };
+  // One argument, a key and labels of four bytes; the key 5; an int32.
+  const auto add_site = [&](std::uint64_t address) {
+    add(0x20001, number(address, 8) + "\x81\x09\x05\x14");
+  };
+  add_site(0x1000);
+  add_texts("first");
+  EXPECT_EQ(applied({4}).args[0].name, "first");
+  add_texts("second");
+  add_site(0x2000);
+  EXPECT_EQ(applied({4}).args[0].name, "");
+  EXPECT_EQ(applied({4}, 0x2000).args[0].name, "second");
+}
+
 TEST_F(ArgumentNotesTest, WarnsOfBadAndNewerNotesAndReadsTheRest) {
   add(0x10001, "short");
-  add(0x20001, "from the future");
+  add(0x30001, "from the future");
   add_kinds(1, {kFloat});
   EXPECT_THAT(ArgumentNotes(notes_, machine_).warnings(),
               ElementsAre(HasSubstr("malformed"), HasSubstr("newer")));

@@ -37,7 +37,7 @@ inline RecordedSite made_up_function(const std::string& function, SiteKind kind,
   made.site.kind = kind;
   made.site.function = function;
   made.site.in_function.start = LinkAddr{std::hash<std::string>{}(function)};
-  made.frame = made.values.size();
+  made.pairing.frame = made.values.size();
   return made;
 }
 
@@ -85,7 +85,7 @@ class MadeUpRun : public EventSink {
         {arguments.empty() ? 0 : first.values[arguments[0].slot].bits, event.time - first.time});
   }
 
-  std::vector<Row> take_totals() { return host.take_totals({}); }
+  std::vector<Row> take_totals() { return host.take_totals({}, now_); }
   [[nodiscard]] Losses losses() const { return host.losses({}); }
 
  private:

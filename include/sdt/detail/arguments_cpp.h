@@ -4,11 +4,11 @@
 #ifndef SDT_PRIVATE_ARGUMENTS_CPP_H
 #define SDT_PRIVATE_ARGUMENTS_CPP_H
 
-#include "arguments_cpp_common.h"
+#pragma GCC system_header
+
+#include "arguments_cpp_objects.h"
 
 extern "C++" {
-
-#include <type_traits>
 
 namespace sdt_private {
 
@@ -17,96 +17,19 @@ namespace sdt_private {
  */
 struct Blank {
   template <int Code>
-  SDT_PRIVATE_INLINE operator Argument<Code>() const {
+  SDT_PRIVATE_INLINE constexpr operator Argument<Code>() const {
     return {0, 0};
   }
 };
 
-template <class T>
-struct Unsupported {
-  typedef Argument<4> Result;
-  SDT_PRIVATE_INLINE static Result capture(const T&) {
-    static_assert(
-        sizeof(T) == 0,
-        "a marker's argument must be an integer of up to 64 bits, a bool, an enum, a "
-        "float, a double, a pointer, an array, a std::string or a std::string_view; pass a "
-        "member or an address, or cast it");
-    return {0, 0};
-  }
+template <__SIZE_TYPE__ Size>
+struct Name {
+  static_assert(Size <= 30, "the name in SDT_ARG may have 29 characters");
 };
 
-template <class T, bool = std::is_enum<T>::value>
-struct Underlying {
-  typedef T Type;
-};
-template <class T>
-struct Underlying<T, true> {
-  typedef typename std::underlying_type<T>::type Type;
-};
-
-template <class T, class Plain = typename Underlying<T>::Type>
-struct Integer {
-  typedef Argument<sizeof(T) + (std::is_same<T, bool>::value ? SDT_PRIVATE_BOOL : 0) +
-                   (std::is_signed<Plain>::value ? SDT_PRIVATE_SIGNED : 0)>
-      Result;
-  SDT_PRIVATE_INLINE static Result capture(T value) {
-    return {static_cast<typename Result::Bits>(value), 0};
-  }
-};
-
-template <class T, int Kind>
-struct Pointer {
-  typedef Argument<sizeof(Word) + Kind> Result;
-  SDT_PRIVATE_INLINE static Result capture(T value) { return {reinterpret_cast<Word>(value), 0}; }
-};
-
-struct Text {
-  typedef Argument<sizeof(Word) + SDT_PRIVATE_STRING> Result;
-  template <class T>
-  SDT_PRIVATE_INLINE static Result capture(const T& text) {
-    return {reinterpret_cast<Word>(text.c_str()), 0};
-  }
-};
-
-struct View {
-  typedef Argument<sizeof(Word) + SDT_PRIVATE_VIEW> Result;
-  template <class T>
-  SDT_PRIVATE_INLINE static Result capture(const T& text) {
-    return {reinterpret_cast<Word>(text.data()), text.size()};
-  }
-};
-
-template <bool Condition, class T = void>
-using If = typename std::enable_if<Condition, T>::type;
-
-/* Which of the above takes a scalar. `Other` takes the types that none does. */
-template <class T, class Other, class = void>
-struct Scalar : Other {};
-template <class T, class Other>
-struct Scalar<T, Other, If<std::is_integral<T>::value || std::is_enum<T>::value>> : Integer<T> {};
-template <class T, class Other>
-struct Scalar<T, Other, If<std::is_floating_point<T>::value && sizeof(T) >= 4>> : Floating<T> {};
-template <class T, class Other>
-struct Scalar<T*, Other> : Pointer<T*, SDT_PRIVATE_POINTER> {};
-template <class Other>
-struct Scalar<decltype(nullptr), Other> : Pointer<void*, SDT_PRIVATE_POINTER> {};
-template <class Other>
-struct Scalar<char*, Other> : Pointer<char*, SDT_PRIVATE_STRING> {};
-template <class Other>
-struct Scalar<const char*, Other> : Pointer<const char*, SDT_PRIVATE_STRING> {};
-
-/* Strings and views are known by their members, which spares every user <string>. */
-template <class T>
-using IfChars = If<std::is_same<typename T::traits_type::char_type, char>::value, int>;
-template <class Other, class T, IfChars<T> = 0>
-auto classify(const T* text, int) -> decltype(static_cast<void>(text->c_str()), Text());
-template <class Other, class T, IfChars<T> = 0>
-auto classify(const T* text, long)
-    -> decltype(static_cast<void>(text->data() + text->size()), View());
-template <class Other, class T>
-Other classify(const T*, ...);
-template <class T, class Other>
-using Object = decltype(sdt_private::classify<Other>(static_cast<const T*>(nullptr), 0));
+/* The first parameter of capture(): whether it refuses the types that tracers cannot read. */
+struct Known {};
+struct Any {};
 
 /* Scalars that fit go by value: no reference binds to a volatile bit-field, or to a constant that
  * has no definition.
@@ -117,20 +40,54 @@ struct IsObject {
       std::is_class<Value>::value || std::is_union<Value>::value || sizeof(Value) > 8;
 };
 
-template <template <class> class Other, class T, If<!IsObject<T>::value, int> = 0>
-SDT_PRIVATE_INLINE typename Scalar<T, Other<T>>::Result capture(T value) {
-  return Scalar<T, Other<T>>::capture(value);
+template <class Policy, class T>
+struct IsConverted : std::false_type {};
+template <class T>
+struct IsConverted<Known, T> : HasConversion<T> {};
+
+template <class Policy, class T, bool = IsObject<T>::value>
+struct Taker : Scalar<T, Opaque<T>> {};
+template <class T>
+struct Taker<Known, T, false> : Scalar<T, Unsupported<T>> {};
+template <class T>
+struct Taker<Known, T, true> : Object<T, Library<T>> {};
+template <class T>
+struct Taker<Any, T, true> : Object<T, Opaque<T>> {};
+
+#define SDT_PRIVATE_CAPTURE(T, value)                                 \
+  (SDT_PRIVATE_IS_COMPILING ? typename Taker<Policy, T>::Result{0, 0} \
+                            : Taker<Policy, T>::capture(value))
+
+template <class Policy, class T, If<!IsObject<T>::value && !IsConverted<Policy, T>::value, int> = 0>
+SDT_PRIVATE_INLINE constexpr typename Taker<Policy, T>::Result capture(Policy, T value) {
+  return SDT_PRIVATE_CAPTURE(T, value);
 }
 
-template <template <class> class Other, class T, If<IsObject<T>::value, int> = 0>
-SDT_PRIVATE_INLINE typename Object<T, Other<T>>::Result capture(const T& object) {
-  return Object<T, Other<T>>::capture(object);
+template <class Policy, class T, If<IsObject<T>::value && !IsConverted<Policy, T>::value, int> = 0>
+SDT_PRIVATE_INLINE constexpr typename Taker<Policy, T>::Result capture(Policy, const T& object) {
+  return SDT_PRIVATE_CAPTURE(T, object);
 }
 
-template <template <class> class, __SIZE_TYPE__ Size>
-SDT_PRIVATE_INLINE Argument<sizeof(Word) + SDT_PRIVATE_STRING + SDT_PRIVATE_CAPACITY(Size)> capture(
-    const char (&text)[Size]) {
-  return {reinterpret_cast<Word>(+text), 0};
+template <class Policy, __SIZE_TYPE__ Size>
+SDT_PRIVATE_INLINE constexpr Argument<sizeof(Word) + SDT_PRIVATE_STRING +
+                                      SDT_PRIVATE_CAPACITY(Size)>
+capture(Policy, const char (&text)[Size]) {
+  return {SDT_PRIVATE_IS_COMPILING ? 0 : reinterpret_cast<Word>(+text), 0};
+}
+
+/* A default argument is a temporary of the caller, so what sdt_argument() makes outlives the NOP.
+ */
+template <class T, class Made = Converted<T>>
+SDT_PRIVATE_INLINE constexpr auto capture(Known, const T& object, Keeper<Made>&& keeper = {})
+    -> decltype(sdt_private::capture(Known(), keeper.keep(object))) {
+  return SDT_PRIVATE_IS_COMPILING ? Blank() : sdt_private::capture(Known(), keeper.keep(object));
+}
+
+template <class Policy, class... Pack, If<sizeof...(Pack) != 1, int> = 0>
+SDT_PRIVATE_INLINE Argument<4> capture(Policy, const Pack&...) {
+  static_assert(sizeof...(Pack) == 1,
+                "a marker cannot take a parameter pack; write its elements one by one");
+  return {0, 0};
 }
 
 /* The length of view number `Index` among the arguments. */
@@ -150,14 +107,19 @@ SDT_PRIVATE_INLINE Word length(Argument<Code> first, Rest... rest) {
 }  // namespace sdt_private
 }
 
-#define SDT_PRIVATE_TAKE_KNOWN ::sdt_private::capture<::sdt_private::Unsupported>
-#define SDT_PRIVATE_TAKE_ANY ::sdt_private::capture<::sdt_private::Opaque>
+#define SDT_PRIVATE_TAKE_KNOWN(x) ::sdt_private::capture(::sdt_private::Known(), x)
+#define SDT_PRIVATE_TAKE_ANY(x) ::sdt_private::capture(::sdt_private::Any(), x)
+
+#define SDT_PRIVATE_AT_RUN_TIME(expression) (SDT_PRIVATE_IS_COMPILING ? void() : expression)
+
+#define SDT_PRIVATE_IF_NAME_FITS(size, x) (static_cast<void>(::sdt_private::Name<size>()), x)
+#define SDT_PRIVATE_AS_BYTES(x) (::sdt_private::BytesAt{x})
 
 #define SDT_PRIVATE_ASSERT(condition, message) static_assert(condition, message)
 
 #define SDT_PRIVATE_DECLARE(take, i, x) \
-  auto sdt_private_argument##i = false ? take(SDT_PRIVATE_VALUE(x)) : ::sdt_private::Blank();
-#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(SDT_PRIVATE_VALUE(x)),
+  auto sdt_private_argument##i = false ? take(x) : ::sdt_private::Blank();
+#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(x),
 #define SDT_PRIVATE_CODE(i) decltype(sdt_private_argument##i)::code
 #define SDT_PRIVATE_BITS(i) sdt_private_argument##i.bits
 

@@ -64,15 +64,19 @@ SDT_PRIVATE_INLINE typename Other<T, sizeof(T)>::Result capture(const T& value) 
 } /* namespace sdt_private */
 }
 
-#define SDT_PRIVATE_TAKE_KNOWN ::sdt_private::cpp98::capture
-#define SDT_PRIVATE_TAKE_ANY ::sdt_private::cpp98::capture
+/* The comma keeps GCC from warning that NULL is passed as an integer. */
+#define SDT_PRIVATE_TAKE_KNOWN(x) ::sdt_private::cpp98::capture((static_cast<void>(0), (x)))
+#define SDT_PRIVATE_TAKE_ANY SDT_PRIVATE_TAKE_KNOWN
+
+#define SDT_PRIVATE_IS_COMPILING false
+#define SDT_PRIVATE_AT_RUN_TIME(expression) expression
 
 #define SDT_PRIVATE_ASSERT(condition, message) (void)sizeof(char[(condition) ? 1 : -1])
 
-#define SDT_PRIVATE_DECLARE(take, i, x)                               \
-  typedef __typeof__(take(SDT_PRIVATE_VALUE(x))) sdt_private_type##i; \
+#define SDT_PRIVATE_DECLARE(take, i, x)            \
+  typedef __typeof__(take(x)) sdt_private_type##i; \
   sdt_private_type##i sdt_private_argument##i;
-#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(SDT_PRIVATE_VALUE(x)),
+#define SDT_PRIVATE_EVALUATE(take, i, x) sdt_private_argument##i = take(x),
 #define SDT_PRIVATE_CODE(i) sdt_private_type##i::code
 #define SDT_PRIVATE_BITS(i) sdt_private_argument##i.bits
 #define SDT_PRIVATE_EACH_LENGTH(f, ...)

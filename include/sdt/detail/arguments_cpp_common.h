@@ -12,9 +12,6 @@
 #define SDT_PRIVATE_BEGIN
 #define SDT_PRIVATE_END
 
-/* The comma keeps GCC from warning that NULL is passed as an integer. */
-#define SDT_PRIVATE_VALUE(x) (static_cast<void>(0), (x))
-
 /* C headers with markers get included inside extern "C". */
 extern "C++" {
 namespace sdt_private {

@@ -11,9 +11,9 @@
 #define SDT_PRIVATE_TAKE_ANY_(v, given, x)                                                  \
   SDT_PRIVATE_TAKE_KNOWN(given, x)                                                          \
   __auto_type v =                                                                           \
-      __builtin_choose_expr(SDT_PRIVATE_FITS(given), given,                                 \
+      __builtin_choose_expr(SDT_PRIVATE_SORT_OF(given), given,                              \
       __builtin_choose_expr(SDT_PRIVATE_HAS_TYPE(given, long double),                       \
-                            (double)SDT_PRIVATE_AS_FLOAT(given),                            \
+                            (double)SDT_PRIVATE_AS(1, SDT_PRIVATE_HAS_TYPE(given, long double), given),                         \
       SDT_PRIVATE_IF_BITS(8, given, SDT_PRIVATE_IF_BITS(16, given,                          \
       SDT_PRIVATE_IF_BITS(32, given, SDT_PRIVATE_IF_BITS(64, given, (const void*)&given))))));
 #define SDT_PRIVATE_IF_BITS(bits, v, otherwise) \

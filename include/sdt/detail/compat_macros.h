@@ -96,9 +96,10 @@ extern "C++" {
   , [sdt_code##i] "n"(-__decltype(SDT_PRIVATE_TAKE_KNOWN(x))::code) \
   , [sdt_bits##i] "r"(SDT_PRIVATE_TAKE_KNOWN(x).bits)
 #else
-#define SDT_PRIVATE_ASM_INPUT(c, i, x)                                                  \
-  , [sdt_code##i] "n"(__extension__ -(int)SDT_PRIVATE_CODE_OF(((void)0, (x)), (x)))     \
-  , [sdt_bits##i] "r"(__extension__ SDT_PRIVATE_BITS_OF(((void)0, (x))))
+#define SDT_PRIVATE_ASM_INPUT(c, i, x) SDT_PRIVATE_ASM_INPUT_(i, ((void)0, (x)))
+#define SDT_PRIVATE_ASM_INPUT_(i, v)                                                            \
+  , [sdt_code##i] "n"(__extension__ -(int)SDT_PRIVATE_CODE_OF(SDT_PRIVATE_SORT_OF(v), v, 0))    \
+  , [sdt_bits##i] "r"(__extension__ SDT_PRIVATE_BITS_OF(SDT_PRIVATE_SORT_OF(v), v))
 #endif
 
 /* clang-format on */

@@ -7,6 +7,7 @@
  *   SDT_PRIVATE_LOAD          reads a semaphore into %0, in any kind of code and with no GOT
  *   SDT_PRIVATE_LOAD_OUTPUT   the constraint of that %0
  *   SDT_PRIVATE_PAGE          the largest page size
+ *   SDT_PRIVATE_FIRST_PARAMETER   what it points at, in a function that is SDT_PRIVATE_IN_REGISTERS
  *
  * Semaphores are read in assembly because a block-scope `extern` cannot name one symbol from C,
  * from templates and from anonymous namespaces alike.
@@ -29,6 +30,7 @@
 #define SDT_PRIVATE_REGISTER(operand) "{|%%}%q[" operand "]"
 #define SDT_PRIVATE_LOAD(symbol) "{cmpw $0, " symbol "(%%rip)|cmp word ptr [rip + " symbol "], 0}"
 #define SDT_PRIVATE_LOAD_OUTPUT "=@ccne"
+#define SDT_PRIVATE_FIRST_PARAMETER "(%%rdi)"
 
 #elif defined(__i386__)
 
@@ -39,11 +41,14 @@
   "call 993f\n"                                                                     \
   "993: pop %k0\n"                                                                  \
   "{movzwl " symbol "-993b(%k0), %k0|movzx %k0, word ptr [%k0 + " symbol "-993b]}"
+#define SDT_PRIVATE_FIRST_PARAMETER "(%%eax)"
+#define SDT_PRIVATE_IN_REGISTERS __attribute__((__regparm__(1)))
 
 #elif defined(__aarch64__)
 
 #define SDT_PRIVATE_REGISTER(operand) "%x[" operand "]"
 #define SDT_PRIVATE_LOAD(symbol) "adrp %x0, " symbol "\nldrh %w0, [%x0, :lo12:" symbol "]"
+#define SDT_PRIVATE_FIRST_PARAMETER "[x0]"
 #define SDT_PRIVATE_PAGE "65536"
 
 #elif defined(__arm__) && defined(__ARMEL__)
@@ -116,6 +121,9 @@
 #endif
 #ifndef SDT_PRIVATE_LOAD_CLOBBERS
 #define SDT_PRIVATE_LOAD_CLOBBERS "cc"
+#endif
+#ifndef SDT_PRIVATE_IN_REGISTERS
+#define SDT_PRIVATE_IN_REGISTERS
 #endif
 #ifndef SDT_PRIVATE_PAGE
 #define SDT_PRIVATE_PAGE "4096"

@@ -1,8 +1,10 @@
-/* Private to <sdt/probe.h>: the assembly text of notes and semaphores. docs/markers.md gives the
- * formats.
+/* Private to <sdt/probe.h>: the assembly text of notes and semaphores. docs/marker-notes.md gives
+ * the formats.
  */
 #ifndef SDT_PRIVATE_NOTES_H
 #define SDT_PRIVATE_NOTES_H
+
+#pragma GCC system_header
 
 #include "machine.h"
 #include "preprocessor.h"
@@ -11,12 +13,23 @@
 #define SDT_PRIVATE_SIGNED 0x10
 #define SDT_PRIVATE_BOOL 0x20
 #define SDT_PRIVATE_FLOAT 0x40
+#define SDT_PRIVATE_BYTES_VIEW 0x60
 #define SDT_PRIVATE_POINTER 0x80
 #define SDT_PRIVATE_STRING 0xa0
 #define SDT_PRIVATE_VIEW 0xc0
-#define SDT_PRIVATE_IS_VIEW(code) (((code)&0xe0) == SDT_PRIVATE_VIEW)
+#define SDT_PRIVATE_BYTES 0xe0
+#define SDT_PRIVATE_NANOSECONDS 0x100
+#define SDT_PRIVATE_IS_VIEW(code) \
+  (((code)&0xe0) == SDT_PRIVATE_VIEW || ((code)&0xe0) == SDT_PRIVATE_BYTES_VIEW)
 /* One element is the old spelling of a flexible array member, so it is no bound. */
 #define SDT_PRIVATE_CAPACITY(size) (((size) > 1 && (size) <= 0xffff) * (size)*0x100)
+
+/* A site's head is its number of arguments, plus these, plus 256 times the size of its labels. */
+#define SDT_PRIVATE_BEGINNING 0x10
+#define SDT_PRIVATE_ENDING 0x20
+#define SDT_PRIVATE_OPENING 0x50
+#define SDT_PRIVATE_CLOSING 0x60
+#define SDT_PRIVATE_HAS_KEY 0x80
 
 /* Toolchains from before 2021 lack the flag that saves a section from --gc-sections. */
 #if defined(__has_attribute)
@@ -35,7 +48,7 @@
   ".pushsection " section ", \"?\", \"note\"\n"                         \
   ".balign 4\n"                                                         \
   ".4byte " owner_size ", 992f - 991f, " type "\n"                      \
-  ".asciz \"" owner "\"\n"                                              \
+  owner                                                                 \
   "991:\n"                                                              \
   description                                                           \
   "992: .balign 4\n"                                                    \
@@ -78,6 +91,7 @@
 #define SDT_PRIVATE_DECLARE_SEMAPHORE(symbol) ".weak " symbol "\n.hidden " symbol "\n"
 
 #define SDT_PRIVATE_LABELS(provider, name) ".asciz \"" #provider "\"\n.asciz \"" #name "\"\n"
+#define SDT_PRIVATE_LABELS_SIZE(provider, name, ...) (int)sizeof(#provider " " #name)
 
 /* gold refuses to link a note whose function --gc-sections has dropped. A section of this name is a
  * root for gold alone, so it keeps the function as GNU ld does, and other linkers still drop it.
@@ -90,7 +104,7 @@
 
 /* The standard note, for the instruction at label 990. */
 #define SDT_PRIVATE_STAPSDT_NOTE(semaphore, labels, operands)             \
-  SDT_PRIVATE_NOTE(".note.stapsdt", "stapsdt", "8", "3",                  \
+  SDT_PRIVATE_NOTE(".note.stapsdt", ".asciz \"stapsdt\"\n", "8", "3",              \
                    SDT_PRIVATE_ADDRESS "990b, _.stapsdt.base, " semaphore "\n" \
                    labels                                                 \
                    operands                                               \
@@ -105,17 +119,12 @@
   ".byte 48 + (" code " & 15)\n"                                          \
   ".ascii \"@\"\n"
 
-/* A site's names are notes of their own, which find it by this key. An address would not do: the
- * compiler may move or copy each asm statement on its own.
- */
-#define SDT_PRIVATE_KEY(serial, labels) \
-  ".4byte " SDT_PRIVATE_TEXT(__LINE__) ", " SDT_PRIVATE_TEXT(serial) "\n" labels
+#define SDT_PRIVATE_SITE_NOTE(head, fields)                              \
+  SDT_PRIVATE_NOTE(".note.sdt.args", ".asciz \"sdt\"\n", "4", "0x20001", \
+                   SDT_PRIVATE_ADDRESS "990b\n.uleb128 " head "\n" fields)
+#define SDT_PRIVATE_TOKEN_FIELD ".asciz \"%[sdt_token]\"\n"
 
-#define SDT_PRIVATE_KINDS_NOTE(key, codes) \
-  SDT_PRIVATE_NOTE(".note.sdt.args", "sdt", "4", "0x10001", SDT_PRIVATE_ADDRESS "990b\n" key codes)
-
-#define SDT_PRIVATE_NAME_NOTE(key, index, text) \
-  SDT_PRIVATE_NOTE(".note.sdt.args", "sdt", "4", "0x10002", key ".byte " #index "\n" text "\n")
+#define SDT_PRIVATE_TEXTS_NOTE(fields) SDT_PRIVATE_NOTE(".note.sdt.args", "", "0", "0x20002", fields)
 
 /* clang-format on */
 

@@ -2,6 +2,10 @@
 #ifndef SDT_PRIVATE_PREPROCESSOR_H
 #define SDT_PRIVATE_PREPROCESSOR_H
 
+#if defined(__GNUC__) && !defined(__ASSEMBLER__)
+#pragma GCC system_header
+#endif
+
 #define SDT_PRIVATE_TEXT(x) SDT_PRIVATE_TEXT_(x)
 #define SDT_PRIVATE_TEXT_(x) #x
 #define SDT_PRIVATE_JOIN(a, b) SDT_PRIVATE_JOIN_(a, b)
@@ -58,10 +62,11 @@
       SDT_PRIVATE_EACH(SDT_PRIVATE_MENTION, ~, __VA_ARGS__) \
     }                                                       \
   } while (0)
+#define SDT_PRIVATE_MENTION(c, i, x) SDT_PRIVATE_DISCARD(x);
 #ifdef __cplusplus
-#define SDT_PRIVATE_MENTION(c, i, x) static_cast<void>(x);
+#define SDT_PRIVATE_DISCARD(x) static_cast<void>(x)
 #else
-#define SDT_PRIVATE_MENTION(c, i, x) (void)(x);
+#define SDT_PRIVATE_DISCARD(x) (void)(x)
 #endif
 
 #endif

@@ -29,6 +29,8 @@ enum RegisterNumber : std::uint8_t {
   kXmm15 = kXmm0 + 15,
 };
 
+inline constexpr RegisterNumber kGoroutine = kR14;  // since Go 1.17
+
 // As the kernel's pt_regs has them.
 inline constexpr std::array<std::string_view, kIp + 1> kRegisterNames = {
     "ax", "dx",  "cx",  "bx",  "si",  "di",  "bp",  "sp", "r8",

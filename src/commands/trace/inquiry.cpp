@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "catalog/selector.h"
 #include "commands/trace/flag_values.h"
+#include "query/pairings.h"
+#include "query/terms.h"
 
 namespace sdt {
 namespace {
@@ -16,26 +18,40 @@ constexpr std::chrono::seconds kDefaultMetricsInterval{15};
 constexpr std::chrono::seconds kDefaultLiveInterval{1};
 
 // A bare name is another probe of the same provider or function.
-std::vector<Description> parse_ends(const QuestionFlags& flags,
-                                    const std::vector<Description>& starts) {
-  std::vector<Description> ends;
-  for (const std::string& text : flags.latency) {
-    if (starts.empty()) {
-      throw wrong_flag("--latency", "there is no probe to start from", "select one with -e");
-    }
+std::vector<Description> parse_related(const std::string& flag,
+                                       const std::vector<std::string>& texts,
+                                       const std::vector<Description>& others) {
+  std::vector<Description> related;
+  for (const std::string& text : texts) {
     if (text.substr(0, text.find('(')).find(':') != std::string::npos || trim(text).empty()) {
-      ends.push_back(parse_description(text));
+      related.push_back(parse_description(text));
       continue;
     }
-    for (const Description& start : starts) {
-      Description end = parse_description(
-          start.is_marker ? fmt::format("{}:{}", start.provider, text)
-                          : fmt::format("{}:{}:{}", start.module, start.function, text));
-      end.module = start.module;
-      ends.push_back(std::move(end));
+    if (others.empty()) {
+      throw wrong_flag(flag, fmt::format("'{}' has no provider", text), "write PROVIDER:NAME");
+    }
+    for (const Description& other : others) {
+      Description each = parse_description(
+          other.is_marker ? fmt::format("{}:{}", other.provider, text)
+                          : fmt::format("{}:{}:{}", other.module, other.function, text));
+      each.module = other.module;
+      related.push_back(std::move(each));
     }
   }
-  return ends;
+  return related;
+}
+
+void parse_during(const QuestionFlags& flags, Question& question) {
+  if (flags.during.empty() && !flags.until.empty()) {
+    throw wrong_flag("--until", "there is nothing for it to end", "name that with --during START");
+  }
+  question.during = parse_related("--during", flags.during, question.probes);
+  question.until = parse_related("--until", flags.until, question.during);
+  if (!flags.until.empty()) return;
+  for (Description& start : question.during) {
+    if (start.entry) start.returns = false;
+    for (Description& end : natural_ends(start)) question.until.push_back(std::move(end));
+  }
 }
 
 std::vector<Column> parse_keys(const std::vector<std::string>& lists) {
@@ -79,8 +95,13 @@ Question question_for_events(const QuestionFlags& flags) {
   Question question{.probes = parse_descriptions(flags.probes),
                     .keys = parse_keys(flags.by),
                     .pairs = !flags.latency.empty(),
+                    .reports_open = flags.open,
                     .stack = flags.stack};
-  question.ends = parse_ends(flags, question.probes);
+  if (question.pairs && question.probes.empty()) {
+    throw wrong_flag("--latency", "there is no probe to start from", "select one with -e");
+  }
+  question.ends = parse_related("--latency", flags.latency, question.probes);
+  parse_during(flags, question);
   if (flags.match) question.match = parse_match(*flags.match, question);
   if (flags.where) question.filter = parse_filter(*flags.where);
   if (!flags.show.empty()) question.shown = parse_shown(flags.show);
@@ -109,7 +130,7 @@ bool asks_for_totals(const QuestionFlags& flags, const Question& question) {
   }
   const bool shows_pairs = flags.events || tests_duration(question.filter) ||
                            (question.shown && !flags.timeline && !flags.record);
-  return is_explicit || (question.pairs && !shows_pairs);
+  return is_explicit || ((question.pairs || flags.open) && !shows_pairs);
 }
 
 Question for_totals(Question question, const QuestionFlags& flags) {
@@ -125,23 +146,41 @@ Question for_totals(Question question, const QuestionFlags& flags) {
     if (question.measure->empty()) {
       throw wrong_flag(flags.sum ? "--sum" : "--hist", "a name is missing", "name an argument");
     }
-  } else if (question.pairs && !flags.count) {
+  } else if ((question.pairs || flags.open) && !flags.count) {
     question.measure = "duration";
   }
   return question;
 }
 
-// Without a filter to choose among them, pairs are left for the reader to make.
-Question for_recording(Question question) {
+void append(std::vector<Description>& to, const std::vector<Description>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+// Without a filter to choose among them, pairs are left for the reader to make. It also gets the
+// hits that lend `asked` its values.
+Question for_recording(Question question, const Question& asked) {
   question.purpose = Question::Purpose::recording;
   question.keys.clear();
-  if (!question.filter.branches.empty()) return question;
+  append(question.also_recorded, question.during);
+  append(question.also_recorded, question.until);
+  if (!question.shown && Terms(asked).borrows_from(Term::Lender::entry)) {
+    append(question.also_recorded, entries_of(question.probes));
+    if (!pairs_calls(question)) append(question.also_recorded, entries_of(question.ends));
+  }
+  // Which starts stay open is known only at the end.
+  if (std::exchange(question.reports_open, false)) question.filter = {};
+  const bool keeps_pairs = !question.filter.branches.empty();
+  if (question.shown) {
+    std::erase_if(*question.shown, [&](const Column& each) {
+      return (each.name == "duration" && !keeps_pairs) ||
+             (!question.during.empty() && each.name.find("during.") <= 1);
+    });
+  }
+  if (keeps_pairs) return question;
   question.pairs = false;
   question.match.reset();
-  std::move(question.ends.begin(), question.ends.end(), std::back_inserter(question.probes));
-  question.ends.clear();
-  if (!question.shown) return question;
-  std::erase_if(*question.shown, [](const Column& each) { return each.name == "duration"; });
+  append(question.during.empty() ? question.probes : question.also_recorded,
+         std::exchange(question.ends, {}));
   return question;
 }
 
@@ -234,7 +273,7 @@ Inquiry make_inquiry(const QuestionFlags& flags) {
     inquiry.report = events;
   }
   if (flags.timeline) inquiry.timeline.emplace(events).purpose = Question::Purpose::timeline;
-  if (flags.record) inquiry.recording = for_recording(events);
+  if (flags.record) inquiry.recording = for_recording(events, inquiry.report.value_or(events));
   return inquiry;
 }
 

@@ -20,6 +20,9 @@ struct QuestionFlags {
   std::optional<std::string> sum;
   std::vector<std::string> latency;
   std::optional<std::string> match;
+  bool open = false;
+  std::vector<std::string> during;
+  std::vector<std::string> until;
   bool events = false;
   bool stack = false;
 

@@ -76,6 +76,13 @@ HIT_INLINE void hit_clear_node(void* node, uint32_t size) {
   for (uint32_t i = sizeof(struct hit_node); i < size; ++i) bytes[i] = 0;
 }
 
+HIT_INLINE void hit_link_node(hit_ref* chain, struct hit_node* node, hit_ref ref) {
+  hit_ref first = __atomic_load_n(chain, __ATOMIC_RELAXED);
+  do {
+    __atomic_store_n(&node->next, first, __ATOMIC_RELAXED);
+  } while (!__atomic_compare_exchange_n(chain, &first, ref, 1, __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+}
+
 HIT_INLINE void hit_free_start(const struct hit* hit, struct hit_thread_node* thread, hit_ref ref) {
   struct hit_node* node = hit_node_at(hit, ref, HIT_UNIT);
   if (!node) return;

@@ -18,6 +18,7 @@ enum {
   HIT_MATCH_BRANCH_BITS = 3,
   HIT_MATCH_PLACES = 11,
   HIT_MATCH_DEPTH = 7,
+  HIT_STACK_CHAIN_BITS = 14,
   HIT_LOSS_STRIPES = 8,
   // In one table. Past the first limit, threads share their new cells.
   HIT_MAX_OWN_CELLS = 1 << 18,
@@ -40,6 +41,8 @@ struct __attribute__((aligned(128))) hit_store {
   uint64_t free_nodes[HIT_SIZE_CLASSES];
   uint64_t losses[HIT_MAX_QUESTIONS][HIT_LOSS_STRIPES][HIT_LOSS_KINDS];
   hit_ref matched[1 << HIT_MATCH_ROOT_BITS];
+  uint64_t stack_count;
+  hit_ref stacks[1 << HIT_STACK_CHAIN_BITS];
 };
 
 struct hit_node {
@@ -47,7 +50,7 @@ struct hit_node {
   uint32_t size_class;
 };
 
-// The start's record follows.
+// The start's record follows. One of a thread has no owner until it is taken.
 struct hit_start_node {
   struct hit_node node;
   struct hit_place place;
@@ -59,6 +62,13 @@ struct hit_match_node {
   struct hit_node node;
   hit_ref branches[1 << HIT_MATCH_BRANCH_BITS];
   uint64_t places[HIT_MATCH_PLACES];  // 0, or 32 more bits of the hash << 32 | the start
+};
+
+// The stack's words follow. Its number is its reference.
+struct hit_stack_node {
+  struct hit_node node;
+  uint64_t hash;
+  uint64_t size;
 };
 
 // It has room for only as many values of the key as its question has keys.

@@ -107,8 +107,8 @@ std::vector<std::uint8_t> AgentLink::execute(const Orders& orders) {
   return results;
 }
 
-void AgentLink::dismiss(std::uint64_t image) {
-  const sdt_batch last{.image = image};
+void AgentLink::dismiss(Image image) {
+  const sdt_batch last{.image = image.number, .unwind_image = image.in_tables};
   send(&last, sizeof last);
 }
 

@@ -16,6 +16,7 @@
 #include "source/inprocess/address_space.h"
 #include "source/inprocess/agent/calls.h"
 #include "source/inprocess/agent/protocol.h"
+#include "source/inprocess/images.h"
 #include "source/inprocess/shared_memory.h"
 
 namespace sdt::inprocess {
@@ -52,7 +53,7 @@ class AgentLink {
 
   // Returns an sdt_result for each order.
   std::vector<std::uint8_t> execute(const Orders& orders);
-  void dismiss(std::uint64_t image);
+  void dismiss(Image image);
 
  private:
   void await(short event);

@@ -19,7 +19,8 @@ Collector::Collector(const SourceSetup& setup, const RingMemory& memory)
     : planner_(setup.planner),
       sink_(setup.sink),
       memory_(memory),
-      host_(planner_, sink_, helpers()),
+      names_(sink_, memory.geometry().tells_of_names != 0),
+      host_(planner_, sink_, helpers(), std::bind_front(&Collector::list_starts, this)),
       reader_(memory, *this),
       store_(memory.shared().store, memory.store(), memory.geometry().store),
       owners_(SDT_MAX_SLOTS),
@@ -28,6 +29,10 @@ Collector::Collector(const SourceSetup& setup, const RingMemory& memory)
 DecodingHelpers Collector::helpers() {
   return {.unwind = [this](std::uint32_t /*pid*/, const hit_snapshot& snapshot,
                            Bytes bytes) -> const Stack& { return images_.unwind(snapshot, bytes); },
+          .name_stack = [this](std::uint64_t number) -> const Stack* {
+            const auto walked = store_.stack(number);
+            return walked.empty() ? nullptr : &images_.name(walked);
+          },
           .translate =
               [this](std::uint64_t thread) {
                 const RingOwner ours =
@@ -40,6 +45,7 @@ DecodingHelpers Collector::helpers() {
 void Collector::on_owner(std::uint32_t queue, const RingOwner& owner) {
   const RingOwner former = std::exchange(owners_[queue], pids_.translate(owner));
   if (former.tid != 0 && !former.is_nested) sink_.on_break(former.tid);
+  names_.on_thread({owners_[queue].pid, owners_[queue].tid, owner.name});
 }
 
 // A pair that is matched later may have its other half on any thread.
@@ -66,14 +72,19 @@ void Collector::finish() {
   // The round under way began before the end; one more has all the rest.
   if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
   reader_.read(SIZE_MAX);
-  const auto abandon = [this](std::span<std::uint64_t> record) {
-    host_.abandon(record, reader_.to_nanoseconds(record[1]));
+  host_.finish(monotonic_now());
+}
+
+void Collector::list_starts(const Host::StartVisitor& visit) {
+  const auto with_time = [&](std::span<std::uint64_t> record) {
+    record[1] = reader_.to_nanoseconds(record[1]);
+    visit(record);
   };
   for (const sdt_slot& slot : std::span(memory_.shared().slots, memory_.slots_in_use())) {
     namespace_of_record_ = load_shared(slot.pid_namespace);
-    store_.for_each_start(load_shared(slot.thread), abandon);
+    store_.for_each_start(load_shared(slot.thread), with_time);
   }
-  store_.take_matched_starts(abandon);
+  store_.for_each_matched_start(with_time);
 }
 
 void Collector::take_site_counts(QuestionId question, std::vector<Row>& rows) {
@@ -109,10 +120,11 @@ void Collector::await_hits_at_tables() {
 
 std::vector<Row> Collector::take_totals(QuestionId question) {
   const Question& asked = planner_.question(question);
-  std::vector<Row> rows = host_.take_totals(question);
+  std::vector<Row> rows = host_.take_totals(question, monotonic_now());
   if (asked.counts_by_site()) take_site_counts(question, rows);
-  if (asked.counts_by_site() && planner_.sites().size() <= SDT_COUNTERS) return rows;
-  for (Row& row : store_.take_totals(planner_, question, [this] { await_hits_at_tables(); })) {
+  if (!asked.has_table() && planner_.sites().size() <= SDT_COUNTERS) return rows;
+  for (Row& row : store_.take_totals({planner_, question, helpers().name_stack}, question,
+                                     [this] { await_hits_at_tables(); })) {
     rows.push_back(std::move(row));
   }
   return rows;

@@ -8,6 +8,7 @@
 #include "source/inprocess/images.h"
 #include "source/inprocess/pid_translator.h"
 #include "source/inprocess/ring_reader.h"
+#include "source/inprocess/thread_names.h"
 #include "source/source.h"
 #include "source/store_reader.h"
 
@@ -20,6 +21,7 @@ class Collector : private RingSink {
   [[nodiscard]] RingReader& reader() { return reader_; }
   [[nodiscard]] PidTranslator& pids() { return pids_; }
   [[nodiscard]] Images& images() { return images_; }
+  [[nodiscard]] ThreadNames& names() { return names_; }
 
   // No hit begins any more. Delivers the rest, and gives up the starts that are open.
   void finish();
@@ -41,12 +43,14 @@ class Collector : private RingSink {
   void take_site_counts(QuestionId question, std::vector<Row>& rows);
   void await_hits_at_tables();
   DecodingHelpers helpers();
+  void list_starts(const Host::StartVisitor& visit);
 
   const Planner& planner_;
   EventSink& sink_;
   const RingMemory& memory_;
   PidTranslator pids_;
   Images images_;
+  ThreadNames names_;
   Host host_;
   RingReader reader_;
   StoreReader store_;

@@ -48,11 +48,11 @@ void note_uses(const Planner& planner, sdt_geometry& geometry) {
   for (std::size_t i = 0; i < planner.questions().size(); ++i) {
     const Question& question = planner.questions()[i];
     const bool makes_events = question.answer == Question::Answer::events;
-    const bool has_table = !makes_events && !question.counts_by_site() && !question.stack;
-    geometry.used_tables |= std::uint64_t{has_table} << i;
-    geometry.uses_queues |= makes_events || question.stack;
+    geometry.used_tables |= std::uint64_t{question.has_table()} << i;
+    geometry.uses_queues |= makes_events || question.stack || question.reports_open;
     geometry.uses_heap |= !question.only_counts_sites();
-    geometry.uses_clock |= makes_events || question.has_scopes();
+    geometry.uses_clock |= makes_events || question.has_pairs;
+    geometry.tells_of_names |= question.purpose != Question::Purpose::report;
     if (question.counts_by_site()) geometry.counter_count = SDT_COUNTERS;
   }
 }
@@ -77,6 +77,9 @@ sdt_geometry choose_geometry(const Planner& planner) {
       std::min(limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE));
   for (std::uint64_t heap = kLargestHeap;; heap = std::max(kSmallestHeap, heap / 4)) {
     geometry.store = store_shape(planner.questions().size(), heap);
+    if (planner.any(&Question::stack)) {
+      geometry.unwind_words = std::min<std::uint64_t>(kUnwindWords, heap / 32);
+    }
     if (file_size_for(geometry) <= room || geometry.slot_count <= kSmallestCount) return geometry;
     geometry.slot_count /= 2;
     geometry.pool_count = std::max(kSmallestCount, geometry.pool_count / 2);

@@ -16,7 +16,11 @@ Pid key_of_image(std::uint64_t image) {
 
 }  // namespace
 
-std::uint64_t Images::add(const std::vector<Module>& modules) {
+void Images::share_tables(std::span<std::uint64_t> words) {
+  unwinder_.share_tables(words, [this](Pid /*key*/, std::uint32_t at) { latest_in_tables_ = at; });
+}
+
+Image Images::add(const std::vector<Module>& modules) {
   sizes_.push_back(modules.size());
   module_count_ += modules.size();
   ++latest_;
@@ -26,7 +30,7 @@ std::uint64_t Images::add(const std::vector<Module>& modules) {
     sizes_.pop_front();
   }
   unwinder_.learn(key_of_image(latest_), modules);
-  return latest_;
+  return {latest_, latest_in_tables_};
 }
 
 const Stack& Images::unwind(const hit_snapshot& taken, Bytes bytes) {

@@ -12,17 +12,24 @@
 
 namespace sdt::inprocess {
 
+struct Image {
+  std::uint64_t number = 0;
+  std::uint32_t in_tables = 0;  // see hit/unwind_tables.h
+};
+
 class Images {
  public:
-  // Returns the new image's number, which is never 0.
-  std::uint64_t add(const std::vector<Module>& modules);
+  void share_tables(std::span<std::uint64_t> words);
+  Image add(const std::vector<Module>& modules);
 
   // Valid until the next call.
   const Stack& unwind(const hit_snapshot& taken, Bytes bytes);
+  const Stack& name(std::span<const std::uint64_t> walked) { return unwinder_.name(walked); }
 
  private:
   Unwinder unwinder_;
   std::uint64_t latest_ = 0;
+  std::uint32_t latest_in_tables_ = 0;
   std::deque<std::size_t> sizes_;  // of the images that are kept, oldest first
   std::size_t module_count_ = 0;
 };

@@ -46,25 +46,25 @@ class InprocessEngine final : public Source {
         sink_(setup.sink),
         verdict_(try_inherited_filters()),
         agent_(user_),
+        program_(plan_command()),
         rings_(choose_geometry(planner_)),
         bulletin_(rings_.geometry(), planner_.tests()),
         listener_(rings_, bulletin_),
         strays_(rings_, agent_.path(), listener_.variable_start()),
         troubles_(rings_.shared()),
-        collector_(setup, rings_) {}
+        collector_(setup, rings_) {
+    if (planner_.any(&Question::stack)) collector_.images().share_tables(bulletin_.unwind_words());
+  }
 
   ~InprocessEngine() override { detach(); }
 
   void start() override {
-    const CommandModules found = find_command_modules(words_, user_);
-    require_preloadable(*found.modules.front().file, user_);
-    for (const Module& module : found.modules) planner_.plan(module);
-    planner_.confirm(found.program);
+    planner_.confirm(program_);
     command_ = std::make_unique<Command>(
         words_, CommandOptions{.environment = {agent_.variable(), listener_.variable(verdict_)},
                                .user = user_});
     command_->release();
-    await_first_agent(found.program);
+    await_first_agent(program_);
   }
 
   bool poll(std::chrono::nanoseconds timeout) override {
@@ -72,6 +72,7 @@ class InprocessEngine final : public Source {
     for (;;) {
       warn_of_troubles(strays_.look(command_->pid(), false), false);
       watch_.look();
+      collector_.names().look();
       publish_clock();
       // Ready pages save the program time; reading can wait for as long as there are more.
       const bool is_preparing = rings_.geometry().uses_queues != 0 && rings_.prepare_pages();
@@ -105,10 +106,19 @@ class InprocessEngine final : public Source {
     return collector_.take_totals(question);
   }
   Losses losses(QuestionId question) override { return collector_.losses(question); }
+  [[nodiscard]] Engine engine() const override { return Engine::inprocess; }
   Command* command() override { return command_.get(); }
 
  private:
   enum class Wake : std::uint8_t { timeout, signal, agent, command_ended };
+
+  // What the shared memory must hold depends on the sites. Returns the command's program.
+  std::string plan_command() {
+    const CommandModules found = find_command_modules(words_, user_);
+    require_preloadable(*found.modules.front().file, user_);
+    planner_.plan(found.modules);
+    return found.program;
+  }
 
   Wake wait(milliseconds timeout) {
     std::vector<pollfd> watches = listener_.watches();
@@ -152,7 +162,7 @@ class InprocessEngine final : public Source {
     try {
       agent.emplace(std::move(socket));
       if (agent->report().start_error != 0) return tell_of_failed_start(*agent);
-      const std::uint64_t image = patch_process(*agent);
+      const Image image = patch_process(*agent);
       if (!std::exchange(has_met_agent_, true)) require_reachable_site();
       publish_clock();
       agent->dismiss(image);
@@ -184,10 +194,10 @@ class InprocessEngine final : public Source {
                  .remedy = "run as root, with --engine kernel"});
   }
 
-  // Returns the process's image.
-  std::uint64_t patch_process(AgentLink& agent) {
+  Image patch_process(AgentLink& agent) {
     try {
       collector_.pids().remember(agent.pid());
+      collector_.names().on_process(agent.pid());
       const ProcessModules process = read_modules(agent.pid());
       for (const Error& error : process.unreadable) warn_once(error.what());
       const SemaphoreLock lock(agent.pid());
@@ -204,10 +214,10 @@ class InprocessEngine final : public Source {
       for (const Module& module : process.modules) {
         if (const auto index = index_if_new(agent, module)) hook_libc(agent, module, *index);
       }
-      return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : 0;
+      return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : Image{};
     } catch (const Error& error) {
       warn_once(fmt::format("new code in a process is not traced: {}", error.what()));
-      return 0;
+      return {};
     }
   }
 
@@ -268,6 +278,7 @@ class InprocessEngine final : public Source {
   const EventSink& sink_;
   sdt_verdict verdict_;
   AgentLibrary agent_;
+  std::string program_;
   RingMemory rings_;
   Bulletin bulletin_;
   AgentListener listener_;
@@ -298,7 +309,8 @@ std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup) {
                   .remedy = "give the command after --, or run as root with --engine kernel"});
   }
   for (const Question& question : setup.planner.questions()) {
-    for (const auto* descriptions : {&question.probes, &question.ends}) {
+    for (const auto* descriptions :
+         {&question.probes, &question.ends, &question.during, &question.until}) {
       const auto function = std::find_if_not(descriptions->begin(), descriptions->end(),
                                              std::mem_fn(&Description::is_marker));
       if (function == descriptions->end()) continue;

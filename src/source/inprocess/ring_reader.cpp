@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace sdt::inprocess {
 namespace {
@@ -82,12 +83,14 @@ void RingReader::deliver(std::uint32_t index) {
   std::memcpy(words.data(), &header, sizeof header);
   queue.cursor += words.size_bytes();
   const std::uint32_t kind = hit_high(header.tag);
-  if (kind == HIT_RECORD_OWNER && words.size() == 5) {
+  if (kind == HIT_RECORD_OWNER && words.size() == 5 + HIT_NAME_SIZE / 8) {
+    const auto* name = reinterpret_cast<const char*>(&words[5]);
     queue.has_owner = true;
     sink_.on_owner(index, {.pid = static_cast<std::uint32_t>(words[2] >> 32),
                            .tid = static_cast<std::uint32_t>(words[2]),
                            .pid_namespace = words[3],
-                           .is_nested = words[4] != 0});
+                           .is_nested = words[4] != 0,
+                           .name = {name, ::strnlen(name, HIT_NAME_SIZE)}});
     return;
   }
   RawHit hit{index, to_nanoseconds(queue.stamp), words, queue.stamp != SDT_IN_NANOSECONDS};
@@ -145,7 +148,11 @@ void RingReader::begin_round() {
   }
   for (std::uint32_t index = 0; index < queues_.size(); ++index) {
     const std::uint64_t head = load_shared(memory_.shared().slots[index].head);
-    if (head != 0 && is_position(head)) queues_[index].head = head;
+    if (head != 0 && is_position(head)) {
+      queues_[index].head = head;
+    } else if (std::exchange(queues_[index].false_head, head) != head) {
+      ++damaged_;
+    }
     if (peek(index)) ready_.push_back(index);
   }
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "source/inprocess/hit_clock.h"
@@ -18,6 +19,7 @@ struct RingOwner {
   std::uint32_t tid = 0;
   std::uint64_t pid_namespace = 0;  // its inode; 0 where the agent could not find it
   bool is_nested = false;           // the queue of a signal handler that interrupted a hit
+  std::string name;
 };
 
 struct RawHit {
@@ -58,7 +60,8 @@ class RingReader {
  private:
   struct Queue {
     std::uint64_t cursor = 0;
-    std::uint64_t head = 0;  // as of this round
+    std::uint64_t head = 0;        // as of this round
+    std::uint64_t false_head = 0;  // the latest that made no sense
     std::uint64_t last_time = 0;
     hit_record next{};        // the header at the cursor, once peek() has returned true
     std::uint64_t stamp = 0;  // its time as it was written; `next` has it in ticks

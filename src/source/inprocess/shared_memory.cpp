@@ -96,7 +96,9 @@ bool RingMemory::prepare_pages() {
 }
 
 Bulletin::Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests)
-    : file_("sdt-bulletin", sdt_bulletin_size(&geometry)) {
+    : file_("sdt-bulletin", sdt_bulletin_size(&geometry)),
+      unwind_words_(static_cast<std::uint64_t*>(file_.data()) + sdt_unwind_words_at(&geometry) / 8,
+                    geometry.unwind_words) {
   static_assert(sizeof(pthread_mutex_t) <= offsetof(sdt_bulletin, tick_length));
   static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0, "agents read the first word");
   // A robust mutex holds pointers that we follow, so agents may only read it.

@@ -73,10 +73,12 @@ class Bulletin {
 
   [[nodiscard]] int fd() const { return file_.fd(); }
   [[nodiscard]] sdt_bulletin& content() const { return *static_cast<sdt_bulletin*>(file_.data()); }
+  [[nodiscard]] std::span<std::uint64_t> unwind_words() const { return unwind_words_; }
   void release();
 
  private:
   MemoryFile file_;
+  std::span<std::uint64_t> unwind_words_;
   pthread_mutex_t* held_ = nullptr;
 };
 

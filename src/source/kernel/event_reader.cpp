@@ -1,7 +1,11 @@
 #include "source/kernel/event_reader.h"
 
+#include <bpf/bpf.h>
+
 #include <algorithm>
 #include <utility>
+
+#include "query/limits.h"
 
 namespace sdt::kernel {
 namespace {
@@ -13,24 +17,46 @@ const hit_record& header_of(Bytes message) {
   return *reinterpret_cast<const hit_record*>(message.data());
 }
 
-DecodingHelpers helpers_with(Unwinder& unwinder) {
-  return {.unwind = [&unwinder](std::uint32_t pid, const hit_snapshot& taken,
-                                Bytes bytes) -> const Stack& {
-    StackSnapshot snapshot{.bytes = bytes};
-    std::copy_n(taken.registers, snapshot.registers.size(), snapshot.registers.begin());
-    return unwinder.unwind(static_cast<Pid>(pid), snapshot);
-  }};
+std::string name_at(Bytes message, std::size_t index) {
+  const std::string_view name =
+      as_text(message.subspan(sizeof(hit_record) + index * HIT_NAME_SIZE, HIT_NAME_SIZE));
+  return std::string(name.substr(0, name.find('\0')));
 }
 
 }  // namespace
 
-EventReader::EventReader(const Program& program, const SourceSetup& setup, Unwinder& unwinder)
+EventReader::EventReader(const Program& program, const SourceSetup& setup, Unwinder& unwinder,
+                         const StartsReader& starts)
     : sink_(setup.sink),
+      unwinder_(unwinder),
       ring_(program.map("events"), program.layout().event_ring_size,
             program.layout().workspace_size),
       key_ring_(program.map("key_texts"), program.layout().key_ring_size,
                 program.layout().workspace_size),
-      host_(setup.planner, setup.sink, helpers_with(unwinder)) {}
+      host_(setup.planner, setup.sink, helpers(), std::bind_front(&StartsReader::list, &starts)) {
+  if (!setup.planner.any(&Question::stack)) return;
+  unwind_words_ = {program.map("unwind_words"), kUnwindWords * sizeof(std::uint64_t)};
+  unwinder.share_tables({unwind_words_.get(), kUnwindWords},
+                        [images = program.map("images")](Pid pid, std::uint32_t image) {
+                          bpf_map_update_elem(images, &pid, &image, BPF_ANY);
+                        });
+}
+
+DecodingHelpers EventReader::helpers() {
+  return {
+      .unwind = [this](std::uint32_t pid, const hit_snapshot& taken, Bytes bytes) -> const Stack& {
+        StackSnapshot snapshot{.bytes = bytes};
+        std::copy_n(taken.registers, snapshot.registers.size(), snapshot.registers.begin());
+        return unwinder_.unwind(static_cast<Pid>(pid), snapshot);
+      },
+      .name_stack = std::bind_front(&EventReader::name_stack, this)};
+}
+
+const Stack* EventReader::name_stack(std::uint64_t number) {
+  if (!stacks_.contains(number)) read_key_texts();
+  const auto found = stacks_.find(number);
+  return found != stacks_.end() ? &unwinder_.name(found->second) : nullptr;
+}
 
 void EventReader::read_batch() {
   ring_.read(kBatchBytes, [this](Bytes message) { handle(message); });
@@ -43,8 +69,13 @@ void EventReader::drain() {
 void EventReader::read_key_texts() {
   key_ring_.drain([this](Bytes message) {
     const hit_record& header = header_of(message);
-    key_texts_[hit_low(header.tag)].try_emplace(header.time,
-                                                as_text(message.subspan(sizeof header)));
+    const Bytes content = message.subspan(sizeof header);
+    if (hit_high(header.tag) == HIT_RECORD_STACK) {
+      const auto* words = reinterpret_cast<const std::uint64_t*>(content.data());
+      stacks_.try_emplace(header.time, words, words + content.size() / 8);
+    } else {
+      key_texts_[hit_low(header.tag)].try_emplace(header.time, as_text(content));
+    }
   });
 }
 
@@ -58,6 +89,9 @@ void EventReader::handle(Bytes message) {
   Origin origin{.pid = static_cast<std::uint32_t>(first.time >> 32),
                 .tid = static_cast<std::uint32_t>(first.time)};
   if (hit_high(first.tag) == HIT_RECORD_THREAD_END) return sink_.on_break(origin.tid);
+  if (hit_high(first.tag) == HIT_RECORD_THREAD_NAME) {
+    return sink_.on_thread_name({origin.pid, origin.tid, name_at(message, 0), name_at(message, 1)});
+  }
   if (hit_high(first.tag) == HIT_RECORD_THREAD) {
     // Whose records were lost is not known. Another processor may still have an older count.
     if (const std::uint32_t more = hit_low(first.tag - gaps_); more - 1 < HIT_FIELD_MASK / 2) {

@@ -91,13 +91,15 @@ struct Session {
   Session(const Layout& layout, const Features& features, const SourceSetup& setup,
           std::future<bpf::kernel_offsets>& offsets)
       : program(layout, features, setup.planner.tests(), offsets),
-        events(program, setup, unwinder),
+        starts(program, setup.planner),
+        events(program, setup, unwinder, starts),
         totals(program, setup.planner, events),
         notices(program.map("notices"), kNoticeRingSize, sizeof(bpf::trap)),
         tracker(program, setup, unwinder) {}
 
   Unwinder unwinder;
   Program program;
+  StartsReader starts;
   EventReader events;
   TotalsReader totals;
   Ring notices;
@@ -124,6 +126,7 @@ class KernelEngine final : public Source {
     return session_->totals.take(question);
   }
   Losses losses(QuestionId question) override { return session_->totals.losses(question); }
+  [[nodiscard]] Engine engine() const override { return Engine::kernel; }
   Command* command() override { return command_ ? &*command_ : nullptr; }
 
  private:
@@ -162,6 +165,7 @@ class KernelEngine final : public Source {
 void KernelEngine::start_on(const FileTarget& target) {
   const Module module = open_module(target.path);
   require_native(*module.file);
+  setup_.planner.plan(std::span(&module, 1));
   const ModulePlan* plan = setup_.planner.plan(module);
   setup_.planner.confirm(target.path);
   if (plan == nullptr) {
@@ -235,7 +239,7 @@ bool KernelEngine::libraries_matter() const {
 }
 
 void KernelEngine::plan_all(const std::vector<Module>& modules) {
-  for (const Module& module : native_modules(modules)) setup_.planner.plan(module);
+  setup_.planner.plan(native_modules(modules));
 }
 
 void KernelEngine::plan_target(const std::vector<Module>& modules, const std::string& name) {
@@ -307,6 +311,7 @@ bool KernelEngine::poll(std::chrono::nanoseconds longest) {
   tracker.safeguards().look();
   session_->events.read_key_texts();
   if (sink_has_room()) session_->events.read_batch();
+  session_->starts.sweep(session_->events.host());
   if (is_ready(end_fd_)) {
     warn_of_survivors(tracker.live_members(), false);
     return false;
@@ -352,7 +357,8 @@ void KernelEngine::act_on(const bpf::notice& notice) {
     case bpf::NOTICE_EXECED:
       return tracker.on_running_exec(pid);
     case bpf::NOTICE_EXITED:
-      session_->unwinder.forget(pid);
+      // Its open starts may hold snapshots.
+      if (!setup_.planner.any(&Question::reports_open)) session_->unwinder.forget(pid);
       return tracker.on_exit(pid);
     case bpf::NOTICE_LEADER_LEFT:
       return tracker.on_leader_exit(pid);
@@ -402,12 +408,13 @@ void KernelEngine::finish() {
     serve_supervisor();
   }
   switch_off();
+  const std::uint64_t end_time = monotonic_now();
   if (command_ && command_->has_ended()) command_->finish();
   if (session_ && !is_finished_) {
     session_->program.wait_for_running_hits();
     session_->tracker.detach();
     session_->events.drain();
-    session_->totals.abandon_starts();
+    session_->events.host().finish(end_time);
     report_gaps();
   }
   is_finished_ = true;

@@ -103,6 +103,7 @@ bpf::kernel_offsets find_kernel_offsets(const btf& types) {
       .task_thread_pid = of_task("thread_pid"),
       .task_signal = of_task("signal"),
       .task_mm = of_task("mm"),
+      .task_comm = of_task("comm"),
       .task_self_exec_id = of_task("self_exec_id"),
       .task_blocked = of_task("blocked"),
       .task_fsbase = of_task("thread") + kernel.offset("thread_struct", "fsbase"),

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "query/limits.h"
+#include "query/terms.h"
 
 namespace sdt::kernel {
 namespace {
@@ -13,8 +14,12 @@ namespace {
 constexpr std::uint64_t kMebibyte = 1 << 20;
 constexpr std::uint64_t kMaxLateSites = 1 << 20;
 constexpr std::uint64_t kMaxCounters = 1 << 20;
-constexpr std::uint64_t kMaxOpenStarts = 65536;
-constexpr std::uint64_t kBytesForStarts = 256 * kMebibyte;
+// A table takes 16 bytes for each entry that it could hold, and time to clear them.
+constexpr std::uint32_t kFewStarts = 1 << 16;
+constexpr std::uint32_t kManyStarts = 1 << 20;
+constexpr std::uint32_t kMostStarts = 1 << 22;
+constexpr std::uint32_t kShortTexts = 256;
+constexpr std::uint64_t kBytesForLongStarts = 256 * kMebibyte;
 constexpr std::uint64_t kBytesForWorkspaces = kMebibyte;
 constexpr std::uint64_t kCellsPerHistogram = 4;
 // Sites mostly share their programs.
@@ -23,18 +28,40 @@ constexpr std::uint64_t kFewestLateSteps = 16384;
 
 bool is_for_events(const Question& question) { return question.answer == Question::Answer::events; }
 
+bool has_go_sites(const Planner& planner) {
+  const auto sites = planner.sites().all();
+  return std::any_of(sites.begin(), sites.end(),
+                     [](const SitePlan* plan) { return plan->site.in_function.is_go; });
+}
+
+// A file that comes later may have what these need.
+std::uint32_t features_of_functions(const Question& question) {
+  std::uint32_t features = 0;
+  for (const auto* descriptions : {&question.probes, &question.ends, &question.during,
+                                   &question.until, &question.also_recorded}) {
+    for (const Description& each : *descriptions) {
+      if (!each.is_marker && question.has_scopes) features |= HIT_GOROUTINES;
+      if (!each.is_marker && each.returns && !question.only_counts_sites()) {
+        features |= HIT_TAIL_CALLS;
+      }
+    }
+  }
+  return features;
+}
+
 std::uint32_t features_of(const Planner& planner) {
   std::uint32_t features = 0;
   for (const hit_test& test : planner.tests()) {
     features |= HIT_FILTERS | (test.kinds[HIT_TEXT].op != HIT_TEST_MISFIT ? HIT_TEXT_TESTS : 0);
   }
   for (const Question& question : planner.questions()) {
-    if (question.has_scopes()) features |= HIT_SCOPES;
-    if (question.is_matched()) features |= HIT_MATCHING | HIT_KEYS;
+    features |= features_of_functions(question);
+    if (question.has_scopes) features |= HIT_SCOPES;
+    if (!question.during.empty()) features |= HIT_DURING;
+    if (question.may_match) features |= HIT_MATCHING | HIT_KEYS;
     if (question.stack) features |= HIT_STACKS;
-    // Rows with stacks are the host's.
-    if (is_for_events(question) || question.counts_by_site() || question.stack) continue;
-    features |= HIT_TOTALS | (question.keys.empty() ? 0 : HIT_KEYS);
+    if (!question.has_table()) continue;
+    features |= HIT_TOTALS | (Terms(question).key_count > 0 ? HIT_KEYS : 0);
   }
   return features;
 }
@@ -53,7 +80,8 @@ void size_records(const Planner& planner, std::uint32_t cpu_count, Layout& layou
       planner, {std::max(texts.at_any_site, fewest), std::max(texts.at_a_start, fewest)},
       kStackSnapshotBytes);
   const std::uint32_t longest_copy =
-      std::max({limits.string_size, limits.start_size, std::uint32_t{bpf::PAGE_BYTES}});
+      std::max({limits.string_size, limits.start_size, std::uint32_t{bpf::PAGE_BYTES},
+                limits.stack_size != 0 ? std::uint32_t{bpf::LONGEST_STACK_RECORD} : 0});
   layout.workspace_size = hit_whole_words(bpf::HIT_BYTES + 2 * bpf::HEAD_ROOM + limits.area_size +
                                           limits.start_size + longest_copy);
 
@@ -86,23 +114,50 @@ void size_sites(const Planner& planner, std::uint32_t cpu_count, Layout& layout)
   layout.step_capacity = std::min<std::uint64_t>(steps, bpf::STOP_FIELD_MASK);
 }
 
+void size_starts(const Planner& planner, Layout& layout) {
+  bpf::config& config = layout.config;
+  const std::uint32_t of_threads = has_go_sites(planner) ? kManyStarts : kFewStarts;
+  if (config.tells_of_threads != 0 || config.tells_of_names != 0 || config.limits.start_size != 0) {
+    layout.thread_capacity = of_threads;
+  }
+  if (config.limits.start_size == 0) return;
+  for (const Question& question : planner.questions()) {
+    if (question.has_scopes) layout.start_capacity += of_threads;
+    if (!question.may_match) continue;
+    const std::uint32_t wanted = question.reports_open                  ? kMostStarts
+                                 : question.match || question.has_spans ? kManyStarts
+                                                                        : kFewStarts;
+    layout.match_capacity = std::max(layout.match_capacity, wanted);
+  }
+  config.short_start_size = hit_texts_at(planner.options().wait ? 8 : 0);
+  for (const SitePlan* plan : planner.sites().all()) {
+    const HitProgram& program = *plan->program;
+    if ((program.first().flags & HIT_IS_START) == 0) continue;
+    config.short_start_size =
+        std::max(config.short_start_size,
+                 hit_texts_at(program.value_count()) + (program.text_count > 0 ? kShortTexts : 0));
+  }
+  config.short_start_size = std::min(config.short_start_size, config.limits.start_size);
+  layout.long_start_capacity =
+      std::min<std::uint64_t>(kFewStarts, kBytesForLongStarts / config.limits.start_size);
+}
+
 void size_tables(const Planner& planner, Layout& layout) {
   for (const Question& question : planner.questions()) {
-    if (question.has_scopes()) {
-      layout.start_capacity +=
-          std::min(kMaxOpenStarts, kBytesForStarts / layout.config.limits.start_size);
-    }
-    if (is_for_events(question) || question.counts_by_site() || question.stack) continue;
-    layout.key_count = std::max<std::uint32_t>(layout.key_count, question.keys.size());
+    if (!question.has_table()) continue;
+    const std::uint32_t keys = Terms(question).key_count;
+    layout.key_count = std::max(layout.key_count, keys);
     const std::uint64_t cells = question.has_histograms() ? kCellsPerHistogram : 1;
-    const bool has_heads = question.measure && !question.keys.empty();
+    const bool has_heads = question.measure && keys > 0;
     layout.cell_capacity += HIT_MAX_ROWS * (cells + (has_heads ? 1 : 0));
   }
 }
 
 void size_rings(const Planner& planner, Layout& layout) {
-  layout.streams = planner.any(is_for_events) || planner.any(&Question::stack);
-  layout.key_ring_size = layout.key_count > 0 ? 4 * kMebibyte : +bpf::PAGE_BYTES;
+  layout.streams = planner.any(is_for_events) || planner.any(&Question::stack) ||
+                   planner.any(&Question::reports_open);
+  const bool has_key_texts = layout.key_count > 0 || planner.any(&Question::stack);
+  layout.key_ring_size = has_key_texts ? 4 * kMebibyte : +bpf::PAGE_BYTES;
   if (layout.work == Layout::Work::counts) {
     layout.event_ring_size = bpf::PAGE_BYTES;
   } else if (layout.streams) {
@@ -122,11 +177,14 @@ Layout make_layout(const Planner& planner, std::uint32_t cpu_count) {
   bpf::config& config = layout.config;
   config.features = features_of(planner);
   config.scope_limit = std::max<std::size_t>(planner.scope_limit(), 1);
-  config.is_timed = planner.any(is_for_events) || planner.any(&Question::has_scopes);
+  config.is_timed = planner.any(is_for_events) || planner.any(&Question::has_pairs);
   config.tells_of_threads = planner.any(&Question::is_recorded);
+  config.tells_of_names =
+      planner.any([](const Question& each) { return each.purpose != Question::Purpose::report; });
   layout.work = work_of(planner, config.features);
   size_records(planner, cpu_count, layout);
   size_sites(planner, cpu_count, layout);
+  size_starts(planner, layout);
   size_tables(planner, layout);
   size_rings(planner, layout);
   return layout;

@@ -21,6 +21,9 @@ struct Layout {
   std::uint32_t key_count = 0;  // of the question that has most
   std::uint32_t cell_capacity = 0;
   std::uint32_t start_capacity = 0;
+  std::uint32_t match_capacity = 0;
+  std::uint32_t long_start_capacity = 0;
+  std::uint32_t thread_capacity = 0;
   bool has_gates = true;
   bool streams = false;  // some question's matches all go to user space
 

@@ -28,9 +28,10 @@ std::uint64_t heeding_bits(const InFunction& function) {
 }
 
 // An instruction has one condition and one frame, whichever ways it is on.
-std::map<FileOffset, std::uint64_t> waypoint_stops(const ModulePlan& module) {
+std::map<FileOffset, std::uint64_t> waypoint_stops(const ModulePlan& module,
+                                                   std::span<const TailWaypoint> tail_waypoints) {
   std::map<FileOffset, std::uint64_t> stops;
-  const auto add = [&](const Waypoint& point, bpf::waypoint way) {
+  const auto add = [&](const Waypoint& point, std::uint64_t way) {
     stops[point.offset] |=
         STOP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
   };
@@ -39,6 +40,9 @@ std::map<FileOffset, std::uint64_t> waypoint_stops(const ModulePlan& module) {
     for (const Waypoint& jump : function.loop_backs) add(jump, bpf::WAY_LOOPS);
     for (const Waypoint& jump : function.joins) add(jump, bpf::WAY_JOINS);
     if (function.fresh_call) add(*function.fresh_call, bpf::WAY_FRESH_CALL);
+  }
+  for (const TailWaypoint& each : tail_waypoints) {
+    add(each.point, 1U << (bpf::WAY_TAIL_SHIFT + static_cast<int>(each.way)));
   }
   return stops;
 }
@@ -110,8 +114,8 @@ std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
 
 // A waypoint has no site of its own to hang a next stop on, so it comes last in its chain.
 void ProbeTable::add_waypoints(ModuleProbes& module) {
-  auto stops = waypoint_stops(*module.plan);
-  if (stops.empty() || module.probes.empty()) return;
+  auto stops = waypoint_stops(*module.plan, planner_.seal(*module.plan));
+  if (stops.empty() || (module.probes.empty() && !module.plan->sites.empty())) return;
   for (Probe& probe : module.probes) {
     if (const auto stop = stops.extract(probe.offset)) append_stop(probe, stop.mapped());
   }

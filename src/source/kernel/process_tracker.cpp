@@ -322,7 +322,9 @@ void ProcessTracker::cover_modules(Pid pid, std::span<const Module> modules) {
   const bool watches_loader = has_gates && process->second.watches_loader;
   const bool watches_forks = has_gates && is_narrow(pid) && !is_supervised() && !wide_.is_on();
   std::set<const ModuleProbes*> traced;
-  for (const Module& loaded : native_modules(modules)) {
+  const std::span<const Module> native = native_modules(modules);
+  if (!has_file_target()) setup_.planner.plan(native);
+  for (const Module& loaded : native) {
     if (watches_loader) breakpoints_.attach_gates(loaded, GateKind::loader, pid);
     if (watches_forks) breakpoints_.attach_gates(loaded, GateKind::fork, pid);
     ModuleProbes* module = probes_of(loaded);

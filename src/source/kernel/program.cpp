@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include "query/limits.h"
+
 extern "C" const char sdt_bpf_object[], sdt_bpf_object_end[];
 
 namespace sdt::kernel {
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::uint32_t kMaxMembers = 65536;
 constexpr std::uint32_t kMaxThreadsAtOnce = 4096;  // between two steps of one hit
+constexpr std::uint32_t kMaxWaitingFrames = 8192;
 constexpr auto kLongestPreemption = std::chrono::seconds(2);
 
 int print_if_debugging(libbpf_print_level /*level*/, const char* format, va_list arguments) {
@@ -65,6 +68,7 @@ void Program::size_maps(std::uint32_t test_count) {
   const auto named = [&](const char* name) {
     return bpf_object__find_map_by_name(object_.get(), name);
   };
+  const bool has_stacks = config.limits.stack_size != 0;
   const std::pair<const char*, std::uint32_t> capacities[] = {
       {"steps", layout_.step_capacity},
       {"tests", test_count},
@@ -76,12 +80,18 @@ void Program::size_maps(std::uint32_t test_count) {
       {"key_texts", layout_.key_ring_size},
       {"even_cells", layout_.cell_capacity},
       {"odd_cells", layout_.cell_capacity},
-      {"threads", layout_.start_capacity != 0 || config.tells_of_threads != 0 ? kMaxMembers : 0},
+      {"threads", layout_.thread_capacity},
       {"starts", layout_.start_capacity},
+      {"matches", layout_.match_capacity},
+      {"long_starts", layout_.long_start_capacity},
+      {"tail_calls", (config.features & HIT_TAIL_CALLS) != 0 ? kMaxWaitingFrames : 0},
+      {"unwind_words", has_stacks ? kUnwindWords : 0},
+      {"images", has_stacks ? kMaxMembers : 0},
+      {"known_stacks", has_stacks ? HIT_MAX_STACKS : 0},
       {"notices", kNoticeRingSize},
       {"members", config.follows_members != 0 ? kMaxMembers : 0},
       {"signalled", config.is_supervised != 0 ? kMaxThreadsAtOnce : 0},
-      {"introduced", config.limits.stack_size != 0 ? kMaxMembers : 0},
+      {"introduced", has_stacks ? kMaxMembers : 0},
   };
   for (const auto& [name, capacity] : capacities) {
     bpf_map__set_max_entries(named(name), std::max(capacity, 1U));
@@ -90,7 +100,9 @@ void Program::size_maps(std::uint32_t test_count) {
   bpf_map__set_value_size(named("threads"),
                           offsetof(bpf::thread, nests) + config.scope_limit * sizeof(hit_nest));
   if (config.limits.start_size != 0) {
-    bpf_map__set_value_size(named("starts"), config.limits.start_size);
+    bpf_map__set_value_size(named("starts"), config.short_start_size);
+    bpf_map__set_value_size(named("matches"), config.short_start_size);
+    bpf_map__set_value_size(named("long_starts"), config.limits.start_size);
   }
   for (const char* name : {"even_cells", "odd_cells"}) {
     bpf_map__set_key_size(named(name), layout_.key_size());

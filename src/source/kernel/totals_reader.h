@@ -16,8 +16,6 @@ class TotalsReader {
 
   // All that was counted since the last call, while the program goes on counting.
   std::vector<Row> take(QuestionId question);
-  // The starts that are open now will never end.
-  void abandon_starts();
   [[nodiscard]] Losses losses(QuestionId question) const;
 
  private:
@@ -29,7 +27,6 @@ class TotalsReader {
   EventReader& events_;
   SharedMemory<std::uint64_t> site_counts_;
   std::vector<std::uint64_t> counts_taken_;
-  bool has_abandoned_starts_ = false;
 };
 
 }  // namespace sdt::kernel

@@ -12,6 +12,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kMostDoubts = 1000;
+constexpr std::size_t kMostThreadNames = 1 << 18;
 constexpr std::array<std::string_view, 5> kSiteKinds = {"marker", "switch", "entry", "return",
                                                         "instruction"};
 
@@ -71,17 +72,22 @@ Json site_to_json(const RecordedSite& recorded) {
                  {"args", Json::array()},
                  {"values", Json::array()},
                  {"stack", recorded.stack.has_value()},
-                 {"frame", recorded.frame.has_value()}};
+                 {"frame", recorded.pairing.frame.has_value()}};
+  if (recorded.pairing.goroutine) object["goroutine"] = true;
+  if (recorded.pairing.returned) object["returned"] = true;
+  if (site.span) object["span"] = site.span->is_start ? "start" : "end";
   if (is_function_probe(site.kind)) {
     const InFunction& function = site.in_function;
     object["in_function"] = {{"start", raw(function.start)},
                              {"body", escaped(function.body)},
                              {"tail_call", function.is_tail_call},
-                             {"go", function.is_go}};
+                             {"go", function.is_go},
+                             {"stepped", function.is_single_stepped}};
   }
   for (const Argument& argument : site.args) {
     Json each = {{"name", escaped(argument.name)}, {"spec", escaped(argument.spec)}};
     put_type(argument.type, each);
+    if (!argument.written.empty()) each["written"] = escaped(argument.written);
     if (const auto* missing = std::get_if<Unavailable>(&argument.location)) {
       each["unavailable"] = escaped(missing->reason);
     }
@@ -113,8 +119,15 @@ void read_values(const Json& object, RecordedSite& recorded) {
     require(value.argument < recorded.site.args.size());
   }
   if (object.value("stack", false)) recorded.stack = recorded.value_count();
-  if (object.value("frame", false)) recorded.frame = recorded.value_count();
+  PairingSlots& slots = recorded.pairing;
+  if (object.value("frame", false)) slots.frame = recorded.value_count();
+  if (object.value("goroutine", false)) slots.goroutine = recorded.value_count();
+  if (object.value("returned", false)) slots.returned = recorded.value_count();
   require(recorded.value_count() <= HIT_MAX_VALUES);
+  if (!object.contains("span")) return;
+  SpanHalf& half = recorded.site.span.emplace(SpanHalf{.is_start = object.at("span") == "start"});
+  if (slots.frame) half.token = InMemory{};
+  require(half.token || !recorded.site.args.empty());
 }
 
 RecordedSite site_from_json(const Json& object) {
@@ -131,13 +144,16 @@ RecordedSite site_from_json(const Json& object) {
     recorded.site.in_function = {.start = LinkAddr{number_at<std::uint64_t>(*function, "start")},
                                  .body = text_at(*function, "body"),
                                  .is_tail_call = function->value("tail_call", false),
-                                 .is_go = function->value("go", false)};
+                                 .is_go = function->value("go", false),
+                                 .is_single_stepped = function->value("stepped", false)};
   }
   for (const Json& each : object.at("args")) {
-    Argument& argument = recorded.site.args.emplace_back(Argument{.spec = text_at(each, "spec"),
-                                                                  .name = text_at(each, "name"),
-                                                                  .type = type_at(each),
-                                                                  .location = InMemory{}});
+    Argument& argument =
+        recorded.site.args.emplace_back(Argument{.spec = text_at(each, "spec"),
+                                                 .name = text_at(each, "name"),
+                                                 .type = type_at(each),
+                                                 .location = InMemory{},
+                                                 .written = text_at(each, "written")});
     if (each.contains("unavailable")) argument.location = Unavailable{text_at(each, "unavailable")};
   }
   read_values(object, recorded);
@@ -172,6 +188,15 @@ void read_doubts(const Json& note, Notes& notes) {
   }
 }
 
+void read_threads(const Json& note, Notes& notes) {
+  for (const Json& each : note.at("threads")) {
+    if (notes.threads.size() == kMostThreadNames) return;
+    notes.threads.push_back({number_at<std::uint32_t>(each, "pid"),
+                             number_at<std::uint32_t>(each, "tid"), text_at(each, "name"),
+                             text_at(each, "process")});
+  }
+}
+
 }  // namespace
 
 std::string run_note(const RunNote& run) {
@@ -180,7 +205,8 @@ std::string run_note(const RunNote& run) {
               {"unix_time", std::time(nullptr)},
               {"string_size", run.string_size},
               {"filter", escaped(run.filter)},
-              {"target", escaped(run.target)}}
+              {"target", escaped(run.target)},
+              {"engine", run.is_in_process ? "inprocess" : "kernel"}}
       .dump();
 }
 
@@ -214,6 +240,17 @@ std::string doubts_note(const std::vector<std::string>& warnings,
   return note.dump();
 }
 
+std::string threads_note(const std::vector<ThreadName>& threads) {
+  Json note = {{"type", "threads"}, {"threads", Json::array()}};
+  for (const ThreadName& each : threads) {
+    note["threads"].push_back({{"pid", each.pid},
+                               {"tid", each.tid},
+                               {"name", escaped(each.name)},
+                               {"process", escaped(each.process_name)}});
+  }
+  return note.dump();
+}
+
 std::string end_note(std::uint64_t time) { return Json{{"type", "end"}, {"time", time}}.dump(); }
 
 bool read_note(std::string_view content, Notes& notes) {
@@ -224,10 +261,11 @@ bool read_note(std::string_view content, Notes& notes) {
       const auto string_size = number_at<std::uint32_t>(note, "string_size");
       require(string_size > 0 && string_size <= kMaxStringSize);
       notes.run = {number_at<std::uint64_t>(note, "time"), string_size, text_at(note, "filter"),
-                   text_at(note, "target")};
+                   text_at(note, "target"), text_at(note, "engine") == "inprocess"};
     }
     if (type == "sites") read_sites(note, notes);
     if (type == "doubts") read_doubts(note, notes);
+    if (type == "threads") read_threads(note, notes);
     if (type == "end") notes.end_time = number_at<std::uint64_t>(note, "time");
     return true;
   } catch (const Json::exception&) {
@@ -240,7 +278,10 @@ bool read_note(std::string_view content, Notes& notes) {
 RecordedSite describe_site(const SitePlan& plan, std::uint32_t number) {
   RecordedSite recorded{number, plan.site, plan.program->arguments};
   if (plan.program->stack) recorded.stack = recorded.value_count();
-  if (plan.program->frame) recorded.frame = recorded.value_count();
+  for (const auto slot :
+       {&PairingSlots::frame, &PairingSlots::goroutine, &PairingSlots::returned}) {
+    if (plan.program->pairing.*slot) recorded.pairing.*slot = recorded.value_count();
+  }
   return recorded;
 }
 

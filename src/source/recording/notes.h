@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "query/event.h"
 #include "query/planner.h"
 #include "query/recorded_sites.h"
 
@@ -19,11 +20,13 @@ struct RunNote {
   std::uint32_t string_size = kMaxStringSize;
   std::string filter;
   std::string target;
+  bool is_in_process = false;
 };
 
 struct Notes {
   std::optional<RunNote> run;
   std::deque<RecordedFile> files;
+  std::vector<ThreadName> threads;
   std::vector<std::string> warnings;
   std::vector<SkippedSites> skipped;
   std::optional<std::uint64_t> end_time;  // none in a recording that was cut
@@ -35,6 +38,7 @@ std::string run_note(const RunNote& run);
 std::string sites_note(bool continues, const TracedFile& file, std::span<const RecordedSite> sites);
 std::string doubts_note(const std::vector<std::string>& warnings,
                         const std::vector<SkippedSites>& skipped);
+std::string threads_note(const std::vector<ThreadName>& threads);
 std::string end_note(std::uint64_t time);
 
 // False, with nothing added, for a note that makes no sense.

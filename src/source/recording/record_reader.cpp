@@ -23,7 +23,7 @@ RecordReader::RecordReader(const Notes& notes) {
       site = {.first_word = previous_words_.size(), .origin = &recorded};
       for (const ValueInfo& value : recorded.values) site.kinds.push_back(kind_of(value.type));
       if (recorded.stack) site.kinds.push_back(HIT_TEXT);
-      if (recorded.frame) site.kinds.push_back(HIT_UNSIGNED);
+      site.kinds.resize(recorded.value_count(), HIT_UNSIGNED);
       previous_words_.resize(previous_words_.size() + site.kinds.size());
     }
   }

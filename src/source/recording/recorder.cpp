@@ -38,9 +38,10 @@ void Recorder::write(ChunkKind kind, std::string_view content) {
   output_.flush();
 }
 
-void Recorder::begin(std::uint64_t time, const std::string& target) {
-  write(ChunkKind::notes, run_note({time, planner_.options().string_size,
-                                    planner_.question(question_).filter.text, target}));
+void Recorder::begin(std::uint64_t time, const std::string& target, bool is_in_process) {
+  write(ChunkKind::notes,
+        run_note({time, planner_.options().string_size, planner_.question(question_).filter.text,
+                  target, is_in_process}));
   describe_new_sites();
 }
 
@@ -54,7 +55,7 @@ void Recorder::describe_new_sites() {
   };
   for (const SitePlan* plan : planner_.sites().all().subspan(sites_.size())) {
     sites_.push_back({site_count_, static_cast<std::uint32_t>(previous_words_.size())});
-    if (plan->question != question_) continue;
+    if (plan->question != question_ || plan->role > Role::end) continue;
     if (plan->file != file || batch.size() == kSitesInNote) {
       write_batch();
       continues = std::exchange(file, plan->file) == plan->file;
@@ -118,7 +119,7 @@ void Recorder::on_plain_hits(const PlainHits& hits) {
 void Recorder::add_hit(const Event& hit) {
   if (raw(hit.plan->id) >= sites_.size()) describe_new_sites();
   const HitProgram& program = *hit.plan->program;
-  std::array<Kept, HIT_MAX_VALUES + 2> kept;  // NOLINT(*-member-init): only `count` are read
+  std::array<Kept, HIT_MAX_VALUES + 4> kept;  // NOLINT(*-member-init): only `count` are read
   std::size_t count = 0;
   std::size_t size = 5 * kLongestVarint;
   bool has_states = false;
@@ -136,9 +137,12 @@ void Recorder::add_hit(const Event& hit) {
     stack.text = packed_stack_;
     keep(stack, true);
   }
-  if (program.frame) keep(hit.values[*program.frame], false);
+  const PairingSlots& pairing = program.pairing;
+  for (const auto slot : {pairing.frame, pairing.goroutine, pairing.returned}) {
+    if (slot) keep(hit.values[*slot], false);
+  }
 
-  char* out = name_thread(std::uint64_t{hit.pid} << 32 | hit.tid, make_room(size));
+  char* out = name_thread(hit.thread(), make_room(size));
   const KnownSite& site = sites_[raw(hit.plan->id)];
   out = put_varint(kFirstHitItem + 2 * std::uint64_t{site.number} + (has_states ? 1 : 0), out);
   out = put_difference(hit.time, previous_time_, out);
@@ -176,20 +180,21 @@ void Recorder::note_losses(const Losses& losses) {
 
 void Recorder::note_warning(std::string_view text) { warnings_.emplace_back(text); }
 
-void Recorder::write_doubts() {
+void Recorder::write_news() {
+  if (!threads_.empty()) write(ChunkKind::notes, threads_note(std::exchange(threads_, {})));
   if (warnings_.empty() && skipped_.empty()) return;
   write(ChunkKind::notes, doubts_note(std::exchange(warnings_, {}), std::exchange(skipped_, {})));
 }
 
 void Recorder::flush() {
   describe_new_sites();
-  write_doubts();
+  write_news();
   if (monotonic_now() - chunk_begun_at_ >= kChunkNanoseconds) end_chunk();
 }
 
 void Recorder::finish(std::uint64_t time) {
   describe_new_sites();
-  write_doubts();
+  write_news();
   end_chunk();
   write(ChunkKind::notes, end_note(time));
 }

@@ -17,10 +17,11 @@ class Recorder : public EventSink {
  public:
   Recorder(Output& output, const Planner& planner, QuestionId question);
 
-  void begin(std::uint64_t time, const std::string& target);
+  void begin(std::uint64_t time, const std::string& target, bool is_in_process);
   void on_event(const Event& event) override;
   void on_plain_hits(const PlainHits& hits) override;
   void on_break(std::uint32_t tid) override;
+  void on_thread_name(const ThreadName& thread) override { threads_.push_back(thread); }
   // The whole run's.
   void note_losses(const Losses& losses);
   void note_warning(std::string_view text);
@@ -39,7 +40,7 @@ class Recorder : public EventSink {
   };
 
   void describe_new_sites();
-  void write_doubts();
+  void write_news();
   void add_hit(const Event& hit);
   void add_item(std::initializer_list<std::uint64_t> numbers);
   char* make_room(std::size_t size);
@@ -62,6 +63,7 @@ class Recorder : public EventSink {
   std::uint64_t previous_thread_ = 0;
 
   std::string packed_stack_;
+  std::vector<ThreadName> threads_;
   std::vector<std::string> warnings_;
   std::vector<SkippedSites> skipped_;
   Losses losses_;

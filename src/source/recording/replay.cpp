@@ -43,6 +43,7 @@ class Replay final : public Source {
     }
     planner_.confirm(recording_.path());
     retell_doubts();
+    for (const ThreadName& thread : notes_.threads) sink_.on_thread_name(thread);
     read_ahead();
     now_ = notes_.run ? notes_.run->start_time : records_.origin().time;
   }
@@ -67,7 +68,7 @@ class Replay final : public Source {
   }
 
   void finish() override {
-    host_.forget_starts(0);
+    host_.finish(now_);
     const std::string& path = recording_.path();
     const std::uint64_t places = chunks_.damaged_places() + senseless_chunks_;
     if (places > 0 || recording_.has_senseless_notes()) {
@@ -83,14 +84,21 @@ class Replay final : public Source {
         path, static_cast<double>(now_ - (notes_.run ? notes_.run->start_time : now_)) / 1e9));
   }
 
-  std::vector<Row> take_totals(QuestionId question) override { return host_.take_totals(question); }
+  std::vector<Row> take_totals(QuestionId question) override {
+    return host_.take_totals(question, now_);
+  }
 
   Losses losses(QuestionId question) override {
     Losses losses = recorded_losses_;
-    if (!planner_.question(question).pairs) losses.unended = losses.unstarted = losses.crossed = 0;
+    if (!planner_.question(question).has_scopes) {
+      losses.unended = losses.unstarted = losses.crossed = losses.tail_calls = 0;
+    }
     return losses += host_.losses(question);
   }
 
+  [[nodiscard]] Engine engine() const override {
+    return notes_.run && notes_.run->is_in_process ? Engine::inprocess : Engine::kernel;
+  }
   [[nodiscard]] std::uint64_t now() const override { return now_; }
 
  private:

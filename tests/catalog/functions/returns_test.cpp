@@ -128,19 +128,18 @@ TEST_F(Returns, RunningOnIntoAnotherFunctionIsATailCall) {
                                      {"the_next", {4, 4}}}));
 }
 
-TEST_F(Returns, LatencyPairsEveryCallAndWarnsOfTailCalls) {
+TEST_F(Returns, LatencyPairsEveryCallOrCountsItsTailCallAsLost) {
   const Command called{"guest_if_odd", "framed_guest", "bare_guest", "host", "pops_into_the_next"};
   const Traced all = trace_sharing({"-e", "sharing:*guest*:entry", "-e", "sharing:*host:entry",
                                     "-e", "sharing:pops*:entry", "--latency", "return", "--events"},
                                    called);
-  EXPECT_EQ(all.rows("event", {}).size(), 4 * called.size());
-  EXPECT_THAT(all.result.err,
-              testing::AllOf(Not(HasSubstr("never ended")), Not(HasSubstr("no start")),
-                             HasSubstr("timed only up to that jump")));
+  EXPECT_EQ(all.rows("event", {}).size(), 4 * (called.size() - 1));
+  EXPECT_THAT(all.rows("lost", {"/reason", "/count"}),
+              ElementsAre(testing::MatchesRegex(".?tail_call.? 4")));
   const Traced host =
       trace_sharing({"-e", "sharing:host:entry", "--latency", "return", "--events"}, called);
   EXPECT_THAT(host.rows("event", {"/end/args/retval"}), ElementsAre("100", "101", "102", "103"));
-  EXPECT_THAT(host.result.err, Not(HasSubstr("timed only")));
+  EXPECT_THAT(host.result.err, Not(HasSubstr("tail call")));
 }
 
 TEST_F(Returns, AWayInOrOutThatCannotBeWatchedIsWarnedOf) {
@@ -201,23 +200,6 @@ TEST(InlineRetpolines, LeaveAFunctionWithoutReturnProbes) {
       run({tool("sdt-attach"), "--dry-run", "-e", ":run_steps:return", scratch / "app"});
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("its exits could not be found"));
-}
-
-TEST_F(Returns, LatencyInGoIsWarnedOf) {
-  REQUIRE_PROGRAM("cc");
-  // What marks Go's code: that section, and no unwind entry.
-  const std::string source = scratch_.write("main.s", R"(
-    .globl main; .type main, @function
-    main: xor %eax, %eax; ret
-    .size main, . - main
-    .section .go.buildinfo, "a"; .byte 0
-    .section .note.GNU-stack, "", @progbits
-)");
-  output_of({"cc", "-o", scratch_ / "go", source});
-  const auto warns = HasSubstr("a goroutine can change both");
-  EXPECT_THAT(trace({"-e", "go:main:entry", "--latency", "return"}, {scratch_ / "go"}).result.err,
-              warns);
-  EXPECT_THAT(trace({"-e", "go:main:*"}, {scratch_ / "go"}).result.err, Not(warns));
 }
 
 TEST_F(Returns, MemsetIsNotWmemsetAndTheVdsoIsWarnedOf) {

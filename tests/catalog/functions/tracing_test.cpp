@@ -71,10 +71,10 @@ TEST_F(FunctionTracing, EntriesAndReturnsCountCallsAndNothingElse) {
   EXPECT_THAT(counts, Contains("doubles:entry 10"));
 }
 
-TEST_F(FunctionTracing, ATailCallIsAReturnWithNoValue) {
+TEST_F(FunctionTracing, ATailCallReturnsWhatItsCalleeDoes) {
   EXPECT_THAT(
       trace("shapes", {"-e", "shapes:tail_call_if_odd:return"}).rows("event", {"/args/retval"}),
-      ElementsAre("70", "null", "70", "null"));
+      ElementsAre("70", "2", "70", "6"));
 }
 
 TEST_F(FunctionTracing, AnIfuncMeansWhatItChoseAndANameMeansEveryVersion) {

@@ -1,9 +1,6 @@
 // --match, against the times that the program itself has measured.
-#include <map>
-#include <sstream>
-
 #include "base/files.h"
-#include "commands/trace/traced_shop.h"
+#include "commands/trace/measured_times.h"
 
 namespace sdt::test {
 namespace {
@@ -16,25 +13,6 @@ const Command kRelay = {"-e", "relay:start", "--latency", "done", "--json"};
 
 Command relay(const Scratch& scratch, const Command& words) {
   return Command{"--", scratch.copy(fixture("questions/relay"))} + words;
-}
-
-void expect_measured_times(const std::vector<Json>& pairs, const std::string& messages,
-                           std::size_t count) {
-  std::map<long, std::pair<double, double>> bounds;
-  for (const std::string& line : lines(messages)) {
-    long id = 0;
-    if (std::istringstream words(line.substr(5)); line.starts_with("took ") && words >> id) {
-      words >> bounds[id].first >> bounds[id].second;
-    }
-  }
-  ASSERT_EQ(pairs.size(), count);
-  for (const Json& pair : pairs) {
-    EXPECT_EQ(pair["args"]["id"], pair["end"]["args"]["id"]);
-    const auto [inside, outside] = bounds.at(pair["args"]["id"]);
-    // The agent's ticks become nanoseconds at a rate that is only measured.
-    EXPECT_THAT(pair["duration"].get<double>(),
-                testing::AllOf(testing::Ge(inside * 0.99), testing::Le(outside * 1.01)));
-  }
 }
 
 TEST_P(Questions, RequestsThatOverlapAreWarnedOfUntilTheyAreMatched) {
@@ -89,7 +67,8 @@ TEST_P(Questions, MatchedSlicesOfATimelineMayCross) {
   const std::string path = scratch_ / "timeline.json";
   output_of(
       tracer(kRelay + Command{"--match", "id", "--timeline", path} + relay(scratch_, {"overlap"})));
-  const std::vector<Json> items = Json::parse(read_file(path))["traceEvents"];
+  std::vector<Json> items = Json::parse(read_file(path))["traceEvents"];
+  std::erase_if(items, [](const Json& item) { return item["ph"] == "M"; });
   EXPECT_EQ(column(items, "/ph"), R"(["b","e","b","e"])");
   EXPECT_EQ(column(items, "/id"), R"(["0x1","0x1","0x2","0x2"])");
   EXPECT_LT(items.at(2)["ts"], items.at(1)["ts"]);

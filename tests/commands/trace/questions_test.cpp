@@ -206,7 +206,9 @@ TEST_P(Questions, ATimelineHasASliceForEachPair) {
   const std::string path = scratch_ / "timeline.json";
   const auto timeline = [&](const Command& flags) -> std::vector<Json> {
     EXPECT_EQ(ask(flags + Command{"--timeline", path}, "jobs").status, 0);
-    return Json::parse(read_file(path)).at("traceEvents");
+    std::vector<Json> items = Json::parse(read_file(path)).at("traceEvents");
+    std::erase_if(items, [](const Json& item) { return item["ph"] == "M"; });
+    return items;
   };
   const auto by_names = timeline({});
   EXPECT_EQ(column(by_names, "/ph"), R"(["i","X","X","X","i"])");

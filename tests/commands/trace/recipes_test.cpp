@@ -107,6 +107,33 @@ TEST(Recipes, SlowPostgresQueriesAndCheckpoints) {
   EXPECT_EQ(column(records(checkpoints.finish(), "event"), "/args/buffers"), "[2048]");
 }
 
+TEST(Recipes, BufferReadsOfEachPostgresQuery) {
+  REQUIRE_ROOT();
+  REQUIRE_FILE(kPostgresHome + "/bin/pgbench");
+  const Scratch scratch;
+  const Postgres server(scratch);
+  server.run_pgbench({"--initialize"});
+  const std::string query = "select count(*) from pgbench_accounts where filler <> 'x'";
+  const std::string script = scratch.write("scan.sql", query);
+  const std::pair<Command, const char*> ways[] = {
+      {{"--during", "query__start", "--by", "q=during.query"}, "simple"},
+      {{"--during", "statement__status", "--until", "statement__status", "--by", "q=during.status"},
+       "prepared"}};
+  for (const auto& [flags, protocol] : ways) {
+    Child reads(Command{tool("sdt-trace"), "--json", "-p", server.pid(), "-e",
+                        "postgresql:buffer__read__done"} +
+                flags);
+    reads.await_err("tracing");
+    server.run_pgbench({"--no-vacuum", "--transactions=5", "-M", protocol, "-f", script});
+    reads.signal(SIGINT);
+    const auto rows = records(reads.finish(), "count");
+    ASSERT_FALSE(rows.empty());
+    EXPECT_EQ(rows[0]["by"]["q"], query);
+    // The table has 1,640 pages, and planning reads a few of the catalog's.
+    EXPECT_THAT(rows[0]["count"].get<int>(), testing::AllOf(testing::Ge(8200), testing::Le(8500)));
+  }
+}
+
 TEST(Recipes, ARecordingOfPostgresAnswersAfterItsBinariesAreGone) {
   REQUIRE_ROOT();
   REQUIRE_FILE(kPostgresHome + "/bin/pgbench");

@@ -199,7 +199,7 @@ TEST_F(Guest, ShowsBadStringsAsUnavailable) {
 }
 
 TEST_F(Guest, DropsAndCountsWhenTheBuffersAreFull) {
-  Child tracer(tracing({"--count", "--stack", "-e", "guest:say"}, {guest_, "flood"}), kAsNobody);
+  Child tracer(tracing({"-e", "guest:say", "--string-size", "3999"}, {guest_, "flood"}), kAsNobody);
   tracer.await_out("ready");
   tracer.signal(SIGSTOP);
   tracer.send("\n");
@@ -209,7 +209,7 @@ TEST_F(Guest, DropsAndCountsWhenTheBuffersAreFull) {
   std::uint64_t lost = 0;
   for (const Json& line : answer("lost")) lost += line["count"].get<std::uint64_t>();
   EXPECT_GT(lost, 0);
-  EXPECT_EQ(counts()["guest:say"] + lost, 50000);
+  EXPECT_EQ(answer("event").size() + lost, 50000);
 }
 
 TEST_F(Guest, BothSidesSurviveAProgramThatOverwritesTheBuffers) {

@@ -13,6 +13,7 @@ namespace {
 using testing::ElementsAre;
 
 constexpr sdt_geometry kSmall{.slot_count = 4, .pool_count = 64, .chunk_size = 512};
+constexpr std::uint32_t kOwnerSize = 56;
 constexpr std::uint32_t kLink = HIT_RECORD_LINK << HIT_FIELD_BITS;
 
 class Rings : public testing::Test, public RingSink {
@@ -38,7 +39,7 @@ class Rings : public testing::Test, public RingSink {
   std::uint32_t add_thread() {
     const std::uint32_t index = memory_.shared().slots_used++;
     slot(index).head = (kSmall.pool_count + index) * kSmall.chunk_size;
-    put(index, {HIT_RECORD_OWNER << HIT_FIELD_BITS, 40, 1}, 40);
+    put(index, {HIT_RECORD_OWNER << HIT_FIELD_BITS, kOwnerSize, 1}, kOwnerSize);
     return index;
   }
 
@@ -52,7 +53,7 @@ TEST_F(Rings, MergesThreadsByTimeAndKeepsToItsBudget) {
   const auto second = add_thread();
   for (const int time : {10, 11, 40}) hit(first, time);
   for (const int time : {20, 50}) hit(second, time);
-  reader_.read(40 + 40 + 16 + 16);
+  reader_.read(2 * kOwnerSize + 16 + 16);
   EXPECT_THAT(seen_, ElementsAre("0@10", "0@11"));
   reader_.read(SIZE_MAX);
   EXPECT_THAT(seen_, ElementsAre("0@10", "0@11", "1@20", "0@40", "1@50"));

@@ -26,7 +26,7 @@ Types made_up_btf(const char* name_of_tgid = "tgid") {
   btf__add_enum_value(types.get(), "ONE", 1);
   btf__add_fwd(types.get(), "task_struct", BTF_FWD_STRUCT);
   add_struct("task_struct", {"pid", name_of_tgid, "group_leader", "thread_pid", "signal", "mm",
-                             "self_exec_id", "blocked", "thread"});
+                             "self_exec_id", "blocked", "thread", "comm"});
   add_struct("thread_struct", {"tls_array", "sp", "fsbase"});
   add_struct("signal_struct", {"live", "flags"});
   const int nameless = add_struct(nullptr, {"exec_vm", "start_stack"});

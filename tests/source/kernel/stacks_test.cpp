@@ -72,7 +72,7 @@ TEST_F(KernelStacks, ByFramePointerWhereThereAreNoTables) {
 TEST_F(KernelStacks, OneThatIsTooDeepSaysSo) {
   trace({"--stack", "-e", "walk:here", "--", copy("kernel/stacks"), "deep"});
   const Texts names = functions();
-  EXPECT_GT(names.size(), 50U);
+  EXPECT_GT(names.size(), 200U);
   EXPECT_EQ(std::count(names.begin(), names.end(), "maze::descend(int)"), std::ssize(names) - 1);
   EXPECT_TRUE(is_cut());
 }

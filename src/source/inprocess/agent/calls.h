@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -34,6 +35,7 @@
   X(SYS_munmap, munmap, 0, SDT_ANY, SDT_ANY)                                                \
   X(SYS_openat, openat, 0, AT_FDCWD, SDT_ANY, O_RDWR | O_CLOEXEC)                           \
   X(open_to_read, openat, 0, AT_FDCWD, SDT_ANY, O_RDONLY | O_CLOEXEC)                       \
+  X(SYS_prctl, prctl, 0, PR_GET_NAME, SDT_ANY)                                              \
   X(SYS_prlimit64, prlimit64, 0, 0, RLIMIT_AS, 0, SDT_ANY)                                  \
   X(SYS_process_vm_readv, process_vm_readv, 0, SDT_ANY, SDT_ANY, 1, SDT_ANY, 1)             \
   X(SYS_pwrite64, pwrite64, 0, SDT_ANY, SDT_ANY, SDT_ANY, SDT_ANY)                          \

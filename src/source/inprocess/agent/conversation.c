@@ -76,7 +76,11 @@ static long open_session(const struct sdt_geometry* geometry, int shared_fd, int
   copy_bytes(&session.geometry, geometry, sizeof *geometry);
   session.store_at = sdt_counter_bytes(geometry);
   choose_clock();
+  session.unwind_words = (const uint64_t*)((const char*)bulletin + sdt_unwind_words_at(geometry));
   error = map_shared_memory(shared_fd);
+  if (error == 0) {
+    session.incarnation = __atomic_fetch_add(&session.shared->incarnations, 1, __ATOMIC_RELAXED);
+  }
   struct identity identity;
   if (error == 0 && identify_thread(&identity)) remove_exec_note(&identity);
   return error;
@@ -134,6 +138,7 @@ static bool obey_batches(int link) {
   for (struct sdt_batch batch = {0}; receive_all(link, &batch, sizeof batch);) {
     if (batch.size == 0) {
       session.image = batch.image;
+      __atomic_store_n(&session.unwind_image, batch.unwind_image, __ATOMIC_RELEASE);
       return true;
     }
     uint8_t* orders = map_scratch(batch.size);

@@ -3,7 +3,7 @@
 #include "gate.h"
 #include "session.h"
 
-enum { RED_ZONE = 128, FIRST_PIECE = 256 };
+enum { RED_ZONE = 128, FIRST_PIECE = 256, LONGEST_STRIDE = 8 << 20 };
 
 static size_t rest_of_page(uint64_t address) { return PAGE_BYTES - address % PAGE_BYTES; }
 
@@ -48,6 +48,27 @@ uint64_t read_memory(const struct memory_reader* reader, void* to, uint64_t addr
   const long result = SYSTEM_CALL(SYS_process_vm_readv, reader->tid, local, 1, remote, 1, 0);
   if (result == -EFAULT) return 0;
   return result >= 0 ? (size_t)result : read_after_asking(reader, to, address, size, state);
+}
+
+// A thread's own stack ends below the program's arguments, or below its thread pointer. Any other
+// is parted from that by a page that cannot be read.
+uint64_t own_stack_above(const struct memory_reader* reader) {
+  static THREAD_LOCAL uint64_t lowest_own, highest_gap;
+  const uint64_t thread = (uintptr_t)__builtin_thread_pointer();
+  const uint64_t end = thread == session.main_thread_pointer ? session.main_stack_end : thread;
+  const uint64_t top = reader->stack_pointer;
+  const uint64_t known = lowest_own != 0 ? lowest_own : end;
+  if (top >= known) return top < end ? end - top : rest_of_page(top);
+  if (top < highest_gap || known - top > LONGEST_STRIDE) return rest_of_page(top);
+  for (uint64_t page = top + rest_of_page(top); page < known; page += PAGE_BYTES) {
+    uint8_t byte = 0;
+    uint32_t state = 0;
+    if (read_memory(reader, &byte, page, 1, &state) == 1) continue;
+    highest_gap = page;
+    return rest_of_page(top);
+  }
+  lowest_own = top - top % PAGE_BYTES;
+  return end - top;
 }
 
 int read_until_nul(const struct memory_reader* reader, uint8_t* to, uint64_t address,

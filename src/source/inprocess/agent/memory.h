@@ -22,4 +22,7 @@ uint64_t read_memory(const struct memory_reader* reader, void* to, uint64_t addr
 int read_until_nul(const struct memory_reader* reader, uint8_t* to, uint64_t address,
                    uint32_t limit);
 
+// How many bytes from the stack pointer up stay mapped for as long as the hit lasts.
+uint64_t own_stack_above(const struct memory_reader* reader);
+
 #pragma GCC visibility pop

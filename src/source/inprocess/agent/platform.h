@@ -13,6 +13,9 @@ struct hit_context {
   const uint64_t* registers;
   struct hit_cell* own_cell;
   uint32_t generation;  // of that cell
+  // What can be read of the stack without asking the kernel, and where that lies.
+  uint64_t window_start, window_size;
+  const uint8_t* window;
 };
 
 #include "hit/native/machine.h"
@@ -51,9 +54,9 @@ HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
 
 HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.writer->thread; }
 
-// A pid has 22 bits, and a container's may be another's too.
+// A pid has 22 bits. It outlasts an exec, and a container's may be another's too.
 HIT_INLINE uint32_t hit_process(const struct hit* hit) {
-  const uint32_t pid = hit_thread(hit) >> 32;
+  const uint32_t pid = hit_thread(hit) >> 32 ^ session.incarnation << 22;
   return hit->on.writer->is_in_other_namespace
              ? pid ^ (uint32_t)hit_mix(LOAD(hit->on.writer->slot->pid_namespace))
              : pid;
@@ -82,7 +85,7 @@ HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) 
 }
 
 HIT_INLINE struct memory_reader reader_of(const struct hit* hit) {
-  return (struct memory_reader){hit->on.site, hit_register(hit, SDT_STACK_POINTER),
+  return (struct memory_reader){hit->on.site, hit_register(hit, HIT_STACK_POINTER),
                                 (uint32_t)hit_thread(hit)};
 }
 
@@ -113,6 +116,43 @@ HIT_INLINE void hit_take_snapshot(struct hit* hit) {
 }
 
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
+HIT_INLINE int hit_has_returned(const struct hit* hit) { return 0; }
+HIT_INLINE int hit_join_goroutine(struct hit* hit, uint64_t goroutine) { return 0; }
+
+HIT_INLINE uint64_t hit_unwind_word(const struct hit* hit, uint32_t index) {
+  return session.unwind_words[index];
+}
+
+HIT_INLINE uint32_t hit_begin_walk(struct hit* hit) {
+  const struct memory_reader reader = reader_of(hit);
+  hit->on.window_start = reader.stack_pointer;
+  hit->on.window = (const uint8_t*)reader.stack_pointer;
+  hit->on.window_size = own_stack_above(&reader);
+  return __atomic_load_n(&session.unwind_image, __ATOMIC_ACQUIRE);
+}
+
+// The stack of a coroutine or a signal handler is copied in pieces, to the area past the frames.
+RARE static bool move_window(struct hit* hit, uint64_t address) {
+  enum { PAST_FRAMES = 16 << 10 };
+  const struct memory_reader reader = reader_of(hit);
+  uint8_t* to = hit_area(hit, hit->area_used + PAST_FRAMES);
+  uint32_t state = 0;
+  // The saved registers lie below the return address, which is read first.
+  hit->on.window_start = address - smaller(address - hit->walk.sp, 64);
+  hit->on.window = to;
+  hit->on.window_size = read_memory(&reader, to, hit->on.window_start, PAGE_BYTES, &state);
+  return address - hit->on.window_start + 8 <= hit->on.window_size;
+}
+
+HIT_INLINE int hit_read_stack(struct hit* hit, uint64_t address, uint64_t* word) {
+  const uint64_t offset = address - hit->on.window_start;
+  if (UNLIKELY(offset >= hit->on.window_size || hit->on.window_size - offset < 8) &&
+      !move_window(hit, address)) {
+    return 0;
+  }
+  hit_copy(word, hit->on.window + (address - hit->on.window_start), 8);
+  return 1;
+}
 
 // NOLINTEND(misc-unused-parameters)
 #pragma GCC diagnostic pop

@@ -13,7 +13,7 @@
 // Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
 // anyone can see and reach, and a password for each side. The sdt_verdict of calls.h follows.
 #define SDT_AGENT_VARIABLE "SDT_AGENT"
-enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 3, SDT_MAX_NEW_MODULES = 65536 };
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 4, SDT_MAX_NEW_MODULES = 65536 };
 
 struct sdt_hello {
   char password[SDT_WORD_SIZE];
@@ -46,6 +46,7 @@ struct sdt_report {
 struct sdt_batch {
   uint64_t size;   // of the orders that follow, in bytes
   uint64_t image;  // names the process's set of modules in its records
+  uint64_t unwind_image;
 };
 
 enum sdt_order_kind {

@@ -4,7 +4,7 @@
 
 enum {
   FAULT_AROUND_BYTES = 65536,
-  OWNER_RECORD_SIZE = sizeof(struct hit_record) + 3 * sizeof(uint64_t),
+  OWNER_RECORD_SIZE = sizeof(struct hit_record) + 3 * sizeof(uint64_t) + HIT_NAME_SIZE,
 };
 
 static uint64_t slot_index(const struct writer* writer) {
@@ -105,7 +105,9 @@ static bool announce_owner(struct writer* writer, uint64_t time) {
   words[0] = LOAD(slot->owner);
   words[1] = LOAD(slot->pid_namespace);
   words[2] = LOAD(slot->level);
-  publish(writer, words + 3);
+  words[3] = words[4] = 0;
+  if (session.geometry.tells_of_names) SYSTEM_CALL(SYS_prctl, PR_GET_NAME, words + 3);
+  publish(writer, words + 5);
   STORE(slot->is_announced, true);
   return true;
 }

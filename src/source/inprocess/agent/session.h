@@ -28,7 +28,11 @@ struct session {
   struct sdt_geometry geometry;
   uint64_t store_at;  // from the end of the header
   bool reads_tsc;
+  uint32_t incarnation;  // tells it from what the process ran before an exec
   uint64_t image;
+  uint32_t unwind_image;  // the same, in the unwind tables
+  const uint64_t* unwind_words;
+  uint64_t main_stack_end, main_thread_pointer;
 };
 
 __attribute__((visibility("hidden"))) extern struct session session;

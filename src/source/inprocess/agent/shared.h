@@ -17,7 +17,6 @@ enum {
   SDT_EXECS = 256,
   SDT_TRAILS = 128,
   SDT_COUNTERS = 2048,  // in each slot, for the sites with the lowest ids
-  SDT_STACK_POINTER = 7,
 };
 
 // Told to each agent in private, so that nothing in the shared memory steers a write.
@@ -32,7 +31,9 @@ struct sdt_geometry {
   uint8_t uses_queues;
   uint8_t uses_heap;
   uint8_t uses_clock;
-  uint64_t used_tables;  // a bit for each question
+  uint8_t tells_of_names;
+  uint32_t unwind_words;  // in the bulletin
+  uint64_t used_tables;   // a bit for each question
   uint64_t hash_seed;
   uint64_t pid_namespace;  // the tracer's; 0 if it is not known
   struct hit_limits limits;
@@ -105,6 +106,7 @@ struct __attribute__((aligned(4096))) sdt_shared {
   uint32_t slots_used;    // may run past the number of slots
   uint32_t next_suspect;  // where the search for a dead thread's slot goes on
   uint64_t exec_count;
+  uint64_t incarnations;
   uint64_t fatal_calls;  // those of calls.h that have killed a process
   uint64_t troubles[SDT_TROUBLE_COUNT];
   uint64_t free_chunks[(SDT_MAX_POOL + SDT_MAX_SLOTS) / 64];  // a bit for each
@@ -134,7 +136,8 @@ static inline uint64_t sdt_window_count(const struct sdt_geometry* geometry) {
 }
 
 // A queue holds records of these kinds, beside those of hits:
-//   HIT_RECORD_OWNER           goes on with the slot's new `owner`, `pid_namespace` and `level`
+//   HIT_RECORD_OWNER           goes on with the slot's new `owner`, `pid_namespace` and `level`,
+//                              and the thread's name
 //   HIT_RECORD_LINK            has the number of the next chunk in place of a time
 //   HIT_RECORD_LINK_AFTER_GAP  the same, where hits were dropped
 
@@ -178,7 +181,7 @@ struct sdt_site {
   struct sdt_adding adding;
 };
 
-// What agents can only read. The tests of all filters follow it.
+// What agents can only read. The tests of all filters follow it, and then the unwind tables.
 struct sdt_bulletin {
   uint32_t lease;
   uint32_t rest_of_lease[31];
@@ -188,8 +191,12 @@ struct sdt_bulletin {
   uint64_t nanoseconds;
 };
 
-static inline uint64_t sdt_bulletin_size(const struct sdt_geometry* geometry) {
+static inline uint64_t sdt_unwind_words_at(const struct sdt_geometry* geometry) {
   return sizeof(struct sdt_bulletin) + geometry->test_count * sizeof(struct hit_test);
+}
+
+static inline uint64_t sdt_bulletin_size(const struct sdt_geometry* geometry) {
+  return sdt_unwind_words_at(geometry) + geometry->unwind_words * sizeof(uint64_t);
 }
 
 // The agent's bit in a semaphore; the kernel counts in the low ones.

@@ -51,6 +51,8 @@ void on_loader_event(void) {
 static void start(char* const* environment) {
   if (loader || !find_tracer(environment)) return;
   loader = find_loader();
+  session.main_stack_end = (uintptr_t)glibc_stack_end;
+  session.main_thread_pointer = (uintptr_t)__builtin_thread_pointer();
   for (const struct link_map* module = loader->r_map; module; module = module->l_next) {
     if (module->l_ld == _DYNAMIC) agent_path = module->l_name;
   }

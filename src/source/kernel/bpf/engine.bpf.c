@@ -63,8 +63,8 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args* context) {
   forget_thread(context->args[1]);  // the id that the thread had: it now has the leader's
-  if (hit_uses(HIT_MATCHING)) forget_thread(current_process());
   const __u32 pid = current_pid();
+  forget_process(pid);
   __u32* membership = config.follows_members ? bpf_map_lookup_elem(&members, &pid) : NULL;
   if (!membership) {
     if (pid != 0 && hears_strangers()) notify(NOTICE_STRANGER, pid, 0);
@@ -105,7 +105,7 @@ int on_exit(struct bpf_raw_tracepoint_args* context) {
   const __u32 pid = current_pid();
   const kernel_pointer shared = word_at(CURRENT(task_signal));
   if (int_at(MEMBER(shared, signal_live)) == 0) {
-    if (hit_uses(HIT_MATCHING)) forget_thread(current_process());
+    forget_process(pid);
     if (pid == config.tracer_pid) state.is_off = 1;
     if (pid == state.narrow_root) state.narrow_root = 0;
     const int was_member = config.follows_members && bpf_map_delete_elem(&members, &pid) == 0;

@@ -32,20 +32,39 @@ struct known_mappings {
   __u64 exec_id, code_pages, holds;
 };
 
+// The tail calls that were made in one frame, and whose callee has yet to return.
+enum { MOST_TAIL_CALLS = 8 };
+struct waiting_call {
+  __u64 stop, address, stack_pointer, flags;
+};
+struct waiting_calls {
+  __u32 count;
+  __u32 is_jumping;  // so the next entry in this frame is no new call
+  struct waiting_call calls[MOST_TAIL_CALLS];
+};
+
 ARRAY(steps, BPF_F_MMAPABLE, struct hit_step);
 ARRAY(tests, 0, struct hit_test);
 ARRAY(next_stops, BPF_F_MMAPABLE, __u64);
 ARRAY(site_counts, BPF_F_MMAPABLE, __u64);
 ARRAY(workspaces, 0, __u64);
-// Here and in `starts`, threads go by the kernel's own ids, which no pid namespace changes.
 HASH(loop_marks, struct hit_place, __u8);
+// A frame that an exception has left is never heard of again.
+TABLE(tail_calls, BPF_MAP_TYPE_LRU_HASH, 0, sizeof(struct hit_place), sizeof(struct waiting_calls));
 
 RING(events);
 RING(key_texts);
 HASH(even_cells, struct hit_cell_key, struct hit_cell);
 HASH(odd_cells, struct hit_cell_key, struct hit_cell);
-HASH(threads, __u32, struct thread);
-HASH(starts, struct hit_place, struct hit_record);
+HASH(threads, struct strand, struct thread);
+HASH(starts, struct start_key, struct hit_record);
+HASH(matches, struct start_key, struct hit_record);
+// The whole of each record that is too long for those two.
+HASH(long_starts, struct start_key, struct hit_record);
+
+ARRAY(unwind_words, BPF_F_MMAPABLE, __u64);
+HASH(images, __u32, __u32);  // by pid
+HASH(known_stacks, __u64, __u8);
 
 RING(notices);
 HASH(members, __u32, __u32);   // pid -> membership

@@ -5,6 +5,7 @@
 
 #include "hit/program.h"
 #include "hit/tables.h"
+#include "hit/unwind_tables.h"
 
 #ifdef __cplusplus
 namespace sdt::bpf {
@@ -17,6 +18,7 @@ enum {
   HOLD_SIGNAL = 23,  // SIGURG: should we die before we intercept it, programs ignore it
   // What a workspace has before its area: a thread's record, and a hit's but for its texts.
   HEAD_ROOM = 16 + HIT_MAX_HEAD,
+  LONGEST_STACK_RECORD = 16 + 8 + 8 * HIT_MAX_FRAMES,
 };
 
 // ---- The run. It is read-only, so the verifier drops the code that a run does not need.
@@ -24,28 +26,30 @@ enum {
 // Where this kernel has the members that we read, named STRUCTURE_MEMBER.
 struct kernel_offsets {
   __u32 task_pid, task_tgid, task_group_leader, task_thread_pid, task_signal, task_mm;
-  __u32 task_self_exec_id, task_blocked, task_fsbase, task_tls_array;
+  __u32 task_comm, task_self_exec_id, task_blocked, task_fsbase, task_tls_array;
   __u32 signal_live, signal_flags, mm_exec_vm, mm_start_stack, mm_flags;
   __u32 pid_level, pid_numbers, upid_nr, upid_ns, upid_size, namespace_inum;
 };
 
 struct config {
   __u64 hash_seed;
-  __u64 hold_limit;     // nanoseconds that a thread may spin while it waits for the tracer
-  __u32 pid_namespace;  // the inode of the tracer's; 0 for the initial one
-  __u32 tracer_pid;     // never a target: its own output would feed it
-  __u32 site_capacity;  // entries in each stripe of `site_counts`
-  __u32 count_stripes;  // a power of two
-  __u32 slot_count;     // entries in `workspaces`
-  __u32 slots_per_cpu;  // where each processor starts to look for a free one
-  __u32 wake_level;     // bytes waiting in a ring at which the tracer is woken
-  __u32 features;       // of enum hit_feature
-  __u32 scope_limit;    // nests in each value of `threads`
+  __u64 hold_limit;        // nanoseconds that a thread may spin while it waits for the tracer
+  __u32 pid_namespace;     // the inode of the tracer's; 0 for the initial one
+  __u32 tracer_pid;        // never a target: its own output would feed it
+  __u32 site_capacity;     // entries in each stripe of `site_counts`
+  __u32 count_stripes;     // a power of two
+  __u32 slot_count;        // entries in `workspaces`
+  __u32 slots_per_cpu;     // where each processor starts to look for a free one
+  __u32 wake_level;        // bytes waiting in a ring at which the tracer is woken
+  __u32 features;          // of enum hit_feature
+  __u32 scope_limit;       // nests in each value of `threads`
+  __u32 short_start_size;  // of the values of `starts` and `matches`
   struct hit_limits limits;
   __u8 is_timed;
   __u8 tells_of_threads;  // the tracer wants to know when a thread that has had hits ends
-  __u8 follows_members;   // only the processes in `members` are targets
-  __u8 is_supervised;     // the tracer is the ptracer of all targets
+  __u8 tells_of_names;
+  __u8 follows_members;  // only the processes in `members` are targets
+  __u8 is_supervised;    // the tracer is the ptracer of all targets
 };
 
 // ---- What both sides write.
@@ -73,7 +77,9 @@ struct state {
   __u64 rest_of_next_line[5];
   struct hit_question_state questions[HIT_MAX_QUESTIONS];
   __u64 losses[HIT_MAX_QUESTIONS][HIT_LOSS_KINDS];
-  __s64 open_starts[HIT_MAX_QUESTIONS];  // that would count as unended
+  __u64 incarnations;  // of processes that have had matched starts
+  __u64 retired;       // how many of those have ended, or called exec
+  __u64 stack_count;
   struct slot_lock locks[MAX_SLOTS];
   // Not in the config, so that the tracer can find them while the kernel checks the program.
   struct kernel_offsets offsets;
@@ -100,20 +106,37 @@ enum waypoint {
   WAY_LOOPS = 1,       // a jump back to a function's first instruction
   WAY_JOINS = 2,       // a jump into the middle of another function
   WAY_FRESH_CALL = 4,  // the entry of such a function
+  WAY_TAIL_SHIFT = 3,  // from here on, a bit for each TailWay
+  WAY_ENTERS = 8,
+  WAY_JUMPS = 16,
+  WAY_ESCAPES = 32,
+  WAY_RETURNS = 64,
 };
 
 // A member's hits come through the probes attached to it alone, or through those attached to all.
 // Until its exec a command is still our own launcher, and that flag makes it listen to neither.
 enum membership { MEMBER_WIDE, MEMBER_NARROW, MEMBER_IS_LAUNCHER };
 
+// A thread, a process or one of its goroutines. The kernel's own ids change in no pid namespace.
+struct strand {
+  __u64 owner;  // as in hit_place
+  __u64 goroutine;
+};
+
+struct start_key {
+  struct hit_place place;
+  __u64 strand;  // a goroutine, or in `matches` the process's incarnation
+};
+
 // As it lies in `threads`, with only as many nests as the run has scopes.
 struct thread {
-  __u64 id;  // pid << 32 | tid, in the tracer's namespace
+  __u64 id;  // pid << 32 | tid, in the tracer's namespace; for a process, its incarnation
+  __u64 name[HIT_NAME_SIZE / 8];  // as the tracer knows it
   struct hit_nest nests[HIT_MAX_SCOPES];
 };
 
 // A bound on struct hit, which only the BPF program knows.
-enum { HIT_BYTES = 1024 };
+enum { HIT_BYTES = 1152 };
 
 // ---- Processes.
 

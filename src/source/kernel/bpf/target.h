@@ -4,8 +4,6 @@
 #include "tasks.h"
 #include "workspace.h"
 
-enum { STACK_POINTER = 7 };
-
 HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number) {
   return hit->on.registers[hit_at_most(number, HIT_ZERO)];
 }
@@ -24,6 +22,8 @@ HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
 HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.thread; }
 HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) { return 0; }
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
+
+HIT_INLINE int hit_has_returned(const struct hit* hit) { return hit->on.has_returned; }
 
 HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) {
   return hit->time > time ? hit->time - time : 0;
@@ -68,6 +68,35 @@ HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room)
   return copy_until_nul(hit, address, room);
 }
 
+HIT_INLINE uint32_t hit_begin_walk(struct hit* hit) {
+  const __u32 pid = hit->on.thread >> 32;
+  const __u32* image = bpf_map_lookup_elem(&images, &pid);
+  return image ? *image : 0;
+}
+
+HIT_INLINE uint64_t hit_unwind_word(const struct hit* hit, uint32_t index) {
+  const __u64* word = bpf_map_lookup_elem(&unwind_words, &index);
+  return word ? *word : 0;
+}
+
+HIT_INLINE int hit_read_stack(struct hit* hit, uint64_t address, uint64_t* word) {
+  return hit_read(hit, word, address, sizeof *word, 0) == HIT_READ;
+}
+
+// It is sent before it counts as known, so the tracer has it by the time that it meets its number.
+HIT_INLINE uint64_t hit_keep_stack(struct hit* hit, uint32_t size) {
+  const __u64 number = hit->hash;  // Linux 6.1 takes a key only from the stack or a map
+  if (bpf_map_lookup_elem(&known_stacks, &number)) return number;
+  struct hit_record* record = (struct hit_record*)hit_area(hit, hit->area_used);
+  if (!record || state.stack_count >= HIT_MAX_STACKS) return 0;
+  *record = (struct hit_record){hit_pack(HIT_RECORD_STACK, 0), sizeof *record + size, hit->hash};
+  if (!send(&key_texts, record, hit_at_most(sizeof *record + size, LONGEST_STACK_RECORD))) return 0;
+  const __u8 yes = 1;
+  bpf_map_update_elem(&known_stacks, &number, &yes, BPF_ANY);
+  __sync_fetch_and_add(&state.stack_count, 1);
+  return hit->hash;
+}
+
 struct stack_copy {
   struct hit* hit;
   __u64 end;
@@ -75,7 +104,7 @@ struct stack_copy {
 
 static long copy_stack_page(__u32 page, const struct stack_copy* copy) {
   struct hit* hit = copy->hit;
-  const __u64 top = hit->on.registers[STACK_POINTER];
+  const __u64 top = hit->on.registers[HIT_STACK_POINTER];
   const __u64 from = page == 0 ? top : (top & -PAGE_BYTES) + page * PAGE_BYTES;
   __u8* to = hit_area(hit, hit->area_used);
   if (!to || from >= copy->end) return LOOP_DONE;
@@ -94,7 +123,7 @@ HIT_INLINE void hit_take_snapshot(struct hit* hit) {
   hit_copy(to, hit->on.registers, sizeof(struct hit_snapshot));
   hit->area_used += sizeof(struct hit_snapshot);
 
-  const __u64 top = hit->on.registers[STACK_POINTER];
+  const __u64 top = hit->on.registers[HIT_STACK_POINTER];
   const __u64 to_arguments = word_at(MEMBER(word_at(CURRENT(task_mm)), mm_start_stack)) - top;
   const __u64 to_thread = hit_thread_pointer(hit) - top;
   const __u64 depth = to_arguments < to_thread ? to_arguments : to_thread;

@@ -6,8 +6,10 @@
 struct hit_context {
   __u64 registers[HIT_REGISTERS];
   __u64 thread;
+  __u64 goroutine;
   __u32 slot;
   __u32 next_step;
+  __u32 has_returned;
 };
 
 #include "hit/machine.h"

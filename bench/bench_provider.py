@@ -38,6 +38,11 @@ def markers_off(scratch: Path) -> Iterator[Ratio]:
         yield Ratio(f"a request with two off / none ({compiler})", two, none, "ns", "<=", 1.04)
 
 
+def section_bytes(file: Path) -> int:
+    """Without the padding to whole pages, which would hide several bytes for each marker."""
+    return int(output_of(["size", "-A", file]).split()[-1])
+
+
 def compiling(scratch: Path) -> Iterator[Ratio]:
     """A file of 500 markers with an integer and a string, five to a function, at -O2 and stripped;
     what it takes beyond the same file without markers, for each marker. Best of 3."""
@@ -64,7 +69,7 @@ def compiling(scratch: Path) -> Iterator[Ratio]:
         none, ours, peer = (seconds * 1e3 / count for seconds in best_of(3, *trials))
         what = f"compiling a marker / one of <sys/sdt.h> ({compiler})"
         yield Ratio(what, ours - none, peer - none, "ms", "<=", 2)
-        none, ours, peer = ((scratch / name).stat().st_size / count for name in macros)
+        none, ours, peer = (section_bytes(scratch / name) / count for name in macros)
         what = f"a marker in the file / one of <sys/sdt.h> ({compiler})"
         yield Ratio(what, ours - none, peer - none, "B", "<=", 2)
 

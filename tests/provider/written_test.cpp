@@ -72,8 +72,8 @@ TEST_P(Written, InCpp) {
       traced(program, {}),
       IsSupersetOf({
           R"x(written:calls {"arg1":3,"same":false} {"p->size()":3})x",
-          R"(written:durations {"waited":15000000,"fraction":250000000,"thirds":-666666667,)"
-          R"("forever":9223372036854775807})",
+          (R"(written:durations {"waited":15000000,"fraction":250000000,"thirds":-666666667,)"
+           R"("forever":9223372036854775807})"),
           R"(written:bytes {"view":"cafe","all":"ababab","letters":"ab","first":"ab"})",
           R"(written:own {"user":7,"address":"12 Long and Winding Road","state":"busy"})",
           R"(written:square {"side":2,"arg2":1} {"++evaluated":1})",

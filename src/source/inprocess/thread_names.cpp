@@ -7,7 +7,7 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::size_t kMostNamedProcesses = 65536;
-constexpr std::uint64_t kShortestPause = 100'000'000;
+constexpr std::uint64_t kLeastTimeBetweenLooks = 100'000'000;
 
 // Empty once it has ended.
 std::string name_now(std::uint32_t pid, std::uint32_t tid) {
@@ -50,7 +50,7 @@ void ThreadNames::look() {
     }
     each = name.empty() ? living_.erase(each) : std::next(each);
   }
-  next_look_ = began + std::max(kShortestPause, 100 * (monotonic_now() - began));
+  next_look_ = began + std::max(kLeastTimeBetweenLooks, 100 * (monotonic_now() - began));
 }
 
 }  // namespace sdt::inprocess

@@ -23,7 +23,7 @@ if(SDT_BUILD_TOOLS)
     include(cmake/Sanitize.cmake)
   endif()
   # A module uses only those before it.
-  foreach(module base site hit arch elf dwarf code process signatures catalog tracefs stack query
+  foreach(module base hit site value arch elf dwarf code process signatures catalog tracefs stack query
                  source report run edition dtrace cli commands)
     add_subdirectory(src/${module})
   endforeach()

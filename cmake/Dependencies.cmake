@@ -9,5 +9,8 @@ find_package(ZLIB REQUIRED)
 find_package(zydis 4 REQUIRED)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(libdebuginfod REQUIRED libdebuginfod)  # only its header: it is loaded on demand
+pkg_check_modules(liblzma REQUIRED IMPORTED_TARGET liblzma)
+find_library(SDT_LIBIBERTY iberty REQUIRED)
 pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.1)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)

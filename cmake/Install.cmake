@@ -63,7 +63,7 @@ attach, toggle and trace them.")
   file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
   # sdt-dtrace and `sdt-edition build` run the user's toolchain.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, gcc | c-compiler")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, gcc | c-compiler, libdebuginfod1")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, linux-perf")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   include(CPack)

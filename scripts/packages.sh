@@ -3,6 +3,7 @@
 
 # clang compiles the BPF program.
 BUILD_PACKAGES=(g++ clang cmake ninja-build pkgconf libboost-program-options-dev libbpf-dev
+  libdebuginfod-dev libiberty-dev liblzma-dev
   libdw-dev zlib1g-dev libelf-dev libfmt-dev libzstd-dev libzydis-dev nlohmann-json3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file help2man)
 TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
@@ -10,6 +11,8 @@ TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
 TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
   bpftrace elfutils gdb gdb-multiarch git golang-go linux-perf make man-db nginx-light python3
   python3-jsonschema strace systemtap
+  curl debuginfod libc++-14-dev libc++abi-14-dev llvm-14 openssl python3.11-dbg redis-server rustc
+  xz-utils
   linux-headers-cloud-amd64 llvm-14-linker-tools postgresql-15 prometheus prometheus-node-exporter
   g++-i686-linux-gnu g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf gcc-riscv64-linux-gnu
   gcc-powerpc64-linux-gnu gcc-powerpc64le-linux-gnu gcc-s390x-linux-gnu

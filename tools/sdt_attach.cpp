@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
               options.descriptions);
   line.option("pid,p", "PID", "take the files from a live process; events stay system-wide",
               options.pid);
+  line.flag("inlined", "an entry includes the calls that were inlined", options.inlined);
   line.flag("enable", "also turn the events on, for trace_pipe", options.enable);
   line.flag("dry-run", "print the lines instead of writing them", options.dry_run);
   line.flag("remove", "remove the events that sdt-attach made", options.remove);

@@ -14,12 +14,17 @@ int main(int argc, char** argv) {
                    {"sdt-list --table -p 4242",
                     "Show all modules of a process, with run-time addresses."},
                    {"sdt-list --table -e libc:malloc: -p 4242",
-                    "List malloc's entry, returns and instructions."}},
+                    "List malloc's entry, returns and instructions."},
+                   {"sdt-list --table --values -e shop.c:120 ./shop",
+                    "Show the variables of a source line."}},
   });
   sdt::ListOptions options;
   line.option("probe,e", "PROBE", "select probes, such as shop:checkout or 'shop:*'; may repeat",
               options.descriptions);
   line.option("pid,p", "PID", "list the modules of a live process", options.pid);
+  line.flag("inlined", "an entry includes the calls that were inlined", options.inlined);
+  line.flag("values", "also list what expressions can read at each site, with C types",
+            options.values);
   line.flag("table", "print a table instead of JSON", options.table);
   return line.run(argc, argv, [&](const sdt::Operands& operands) {
     options.paths = operands.all();

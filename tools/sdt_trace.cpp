@@ -53,6 +53,7 @@ void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
               flags.during);
   line.option("until", "END", "what ends --during, if not its return or its __done", flags.until);
   line.flag("events", "with --latency: show each pair instead of a histogram", flags.events);
+  line.flag("inlined", "let wildcards take inlined calls too, as plain names do", flags.inlined);
   line.flag("stack", "add the call stack; with --count, print folded stacks", flags.stack);
   line.option("sort", "COLUMN", "order rows by count (default), sum, mean, max, p99, ...",
               flags.sort);

@@ -52,6 +52,19 @@ static void make_calls(long id, long end) {
   for (; id < end; ++id) timed(id);
 }
 
+struct request {
+  long id;
+  struct {
+    const char* name;
+  } user;
+};
+
+__attribute__((noipa)) long handle(const struct request* req) { return req->id; }
+
+static void handle_requests(long id, long end) {
+  for (; id < end; ++id) handle(&(struct request){id, {paths[size_of(id)]}});
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 __attribute__((noipa)) static long descend(long id, int depth) {
   if (depth == 0) FIRE(hit, id, size_of(id));
@@ -100,9 +113,9 @@ int main(int count, char** words) {
   static const struct {
     const char* name;
     void (*fire)(long id, long end);
-  } kinds[] = {{"integers", fire_integers}, {"strings", fire_strings}, {"pairs", fire_pairs},
-               {"calls", make_calls},       {"deep", fire_deep},       {"leak", allocate},
-               {"clock", read_clock}};
+  } kinds[] = {{"integers", fire_integers}, {"strings", fire_strings},    {"pairs", fire_pairs},
+               {"calls", make_calls},       {"deep", fire_deep},          {"leak", allocate},
+               {"clock", read_clock},       {"requests", handle_requests}};
   if (count < 4) return 2;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; ++i) {
     if (strcmp(words[1], kinds[i].name) == 0) fire = kinds[i].fire;

@@ -5,7 +5,7 @@
 
 #include "arch/operand_syntax.h"
 #include "base/text.h"
-#include "hit/operators.h"
+#include "site/formula.h"
 
 namespace sdt {
 namespace {
@@ -84,45 +84,32 @@ class ExpressionParser {
   Location parse() {
     const Term whole = expression(0, 0);
     if (!trim(rest_).empty()) return reader_.fail();
-    if (whole.constant) return Constant{*whole.constant};
-    return std::move(computed_);
+    if (const auto* fault = as_unavailable(whole.formula)) {
+      return reader_.fail(fault->reason);
+    }
+    if (const auto number = as_constant(whole.formula)) return Constant{*number};
+    if (whole.formula->weight > kMostExpressionSteps)
+      return reader_.fail("its expression is too long");
+    return whole.formula;
   }
 
  private:
   struct Term {
-    std::optional<std::uint64_t> constant;  // which needs no step yet
-    std::uint8_t step = 0;
+    Formula formula;
     bool is_unsigned = false;
   };
 
-  std::uint8_t add_step(const Computed::Step& step) {
-    if (computed_.steps.size() == kMostExpressionSteps) {
-      reader_.fail("its expression is too long");
-      return 0;
-    }
-    computed_.steps.push_back(step);
-    return computed_.steps.size() - 1;
-  }
+  static Term number(std::uint64_t value) { return {constant(value)}; }
+  // A register is extended by its sign.
+  static Term term_at(const Location& location) { return {value_at(location, kSignedWord)}; }
 
-  std::uint8_t step_of(const Term& term) {
-    return term.constant ? add_step(Constant{*term.constant}) : term.step;
-  }
-
-  Term combine(sdt_operator plain, const Term& left, const Term& right, bool loads = false) {
+  static Term combine(sdt_operator plain, const Term& left, const Term& right) {
     const bool is_unsigned = left.is_unsigned || (right.is_unsigned && plain != SDT_OP_SHIFT_RIGHT);
-    const std::uint8_t op = plain | (is_unsigned ? SDT_OP_UNSIGNED : 0);
-    if (left.constant && right.constant && !loads) {
-      unsigned long long result = 0;
-      if (!sdt_operate(op, *left.constant, *right.constant, &result))
-        reader_.fail("it divides by zero");
-      return {result};
-    }
-    return {.step = add_step(Computed::Operation{op, step_of(left), step_of(right), loads}),
-            .is_unsigned = loads ? reads_unsigned()
-                                 : is_unsigned && plain != SDT_OP_EQUAL && plain != SDT_OP_LESS};
+    return {operate(plain | (is_unsigned ? SDT_OP_UNSIGNED : 0), left.formula, right.formula),
+            is_unsigned && plain != SDT_OP_EQUAL && plain != SDT_OP_LESS};
   }
 
-  Term is_zero(const Term& term) { return combine(SDT_OP_EQUAL, term, {0}); }
+  static Term is_zero(const Term& term) { return combine(SDT_OP_EQUAL, term, number(0)); }
 
   [[nodiscard]] bool reads_unsigned() const { return type_.size == 8 && !type_.is_signed; }
 
@@ -156,8 +143,8 @@ class ExpressionParser {
       return plain_operand(text);
     }
     if (consume(rest_, "+")) return operand(depth + 1);
-    if (consume(rest_, "-")) return combine(SDT_OP_SUBTRACT, {0}, operand(depth + 1));
-    if (consume(rest_, "~")) return combine(SDT_OP_XOR, operand(depth + 1), {UINT64_MAX});
+    if (consume(rest_, "-")) return combine(SDT_OP_SUBTRACT, number(0), operand(depth + 1));
+    if (consume(rest_, "~")) return combine(SDT_OP_XOR, operand(depth + 1), number(UINT64_MAX));
     if (consume(rest_, "!")) return is_zero(operand(depth + 1));
     if (!consume(rest_, "(")) return failure();
     const Term inner = expression(0, depth + 1);
@@ -166,39 +153,34 @@ class ExpressionParser {
 
   Term plain_operand(std::string_view text) {
     // Beside an operator, a bare number is no address.
-    if (const auto number = parse_operand_number(text)) return {*number};
+    if (const auto value = parse_operand_number(text)) return number(*value);
     const Location location = parse_att_operand(reader_, text);
-    if (const auto* constant = std::get_if<Constant>(&location)) return {constant->value};
-    if (const auto* held = std::get_if<Register>(&location)) return {.step = add_step(*held)};
-    if (const auto* itself = std::get_if<AddressOf>(&location)) return {.step = add_step(*itself)};
+    if (std::holds_alternative<Unavailable>(location)) return failure();
     const auto* stored = std::get_if<InMemory>(&location);
-    if (stored == nullptr) return failure();
-    if (is_encodable(stored->address, reader_.machine())) {
-      return {.step = add_step(*stored), .is_unsigned = reads_unsigned()};
-    }
-    return load_from_sum(stored->address);
+    if (stored == nullptr) return term_at(location);
+    return {is_encodable(stored->address, reader_.machine()) ? value_at(location, type_)
+                                                             : load_from_sum(stored->address),
+            reads_unsigned()};
   }
 
-  Term load_from_sum(Address address) {
-    Term sum{0};
-    if (address.index) {
-      sum = combine(SDT_OP_MULTIPLY, {.step = add_step(*address.index)}, {address.scale});
-    }
-    if (address.base) sum = combine(SDT_OP_ADD, sum, {.step = add_step(*address.base)});
+  [[nodiscard]] Formula load_from_sum(Address address) const {
+    Term sum = number(0);
+    if (address.index)
+      sum = combine(SDT_OP_MULTIPLY, term_at(*address.index), number(address.scale));
+    if (address.base) sum = combine(SDT_OP_ADD, sum, term_at(*address.base));
     address.base = address.index = std::nullopt;
-    return combine(SDT_OP_ADD, sum, {.step = add_step(AddressOf{address})}, true);
+    return load(combine(SDT_OP_ADD, sum, term_at(AddressOf{address})).formula, type_);
   }
 
   Term failure() {
     reader_.fail();
     rest_ = {};
-    return {0};
+    return number(0);
   }
 
   OperandReader& reader_;
   std::string_view rest_;
   Type type_;
-  Computed computed_;
 };
 
 }  // namespace

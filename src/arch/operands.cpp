@@ -112,6 +112,16 @@ void fit_to_size(Machine machine, Argument& arg) {
   }
 }
 
+void note_vector_register(Machine machine, std::string_view operand, Argument& arg) {
+  auto* missing = std::get_if<Unavailable>(&arg.location);
+  consume(operand, "%");
+  const auto number = consume(operand, "xmm") ? parse_unsigned(operand) : std::nullopt;
+  if (missing != nullptr && machine.arch == Arch::x86_64 && number < 16 && number &&
+      arg.type.size <= 8) {
+    missing->vector_register = number;
+  }
+}
+
 // Early headers wrote no size: such an operand is a signed word.
 SizePrefix size_prefix_or_word(Machine machine, std::string_view spec) {
   return read_size_prefix(spec).value_or(SizePrefix{machine.word_size, true, false, spec});
@@ -144,6 +154,7 @@ std::vector<Argument> parse_operands(Machine machine, std::string_view text,
                 .is_signed = prefix.is_signed && !prefix.is_float};
     arg.location = read_location(OperandReader(machine, lookup), prefix, dialect, arg.type);
     fit_to_size(machine, arg);
+    note_vector_register(machine, prefix.operand, arg);
   }
   return args;
 }

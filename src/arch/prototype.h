@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/address.h"
-#include "site/argument.h"
+#include "site/data_type.h"
 
 namespace sdt {
 
@@ -37,6 +37,7 @@ struct PassedType {
   std::optional<Type> shown_as;  // none for what no argument can hold
   Encoding encoding = Encoding::plain;
   bool is_vector = false;
+  TypeRef source;  // null without DWARF, or where a signature has given it another kind
 
   [[nodiscard]] bool is_empty() const { return !passings.empty() && data_size == 0; }
 };

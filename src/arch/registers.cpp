@@ -133,6 +133,17 @@ std::optional<std::uint8_t> dwarf_number(const Register& reg) {
   return static_cast<std::uint8_t>(found - names.begin());
 }
 
+Formula register_value(std::uint64_t dwarf_number) {
+  if (dwarf_number < x86_64::kIp)
+    return value_at(Register{x86_64::kRegisterNames[dwarf_number]}, kWord);
+  if (dwarf_number < x86_64::kXmm0 || dwarf_number > x86_64::kXmm15) {
+    return unavailable("it is in a register that a probe cannot read");
+  }
+  return make_formula({.op = FormulaNode::Op::vector_register,
+                       .type = kWord,
+                       .number = dwarf_number - x86_64::kXmm0});
+}
+
 bool is_vector_register(Machine machine, std::string_view name) {
   const auto has_prefix = [&](std::initializer_list<std::string_view> prefixes) {
     return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "elf/go_functions.h"
+
 namespace sdt {
 namespace {
 
@@ -171,6 +173,9 @@ CallFacts read_call_facts(const Program& program, const Function& function) {
                   .linkage = linkage_of(function),
                   .is_go = is_go_code(program, function),
                   .is_rust = is_rust_code(function)};
+  const bool is_assembly = !function.names.empty() && function.names[0].name.ends_with(".abi0");
+  facts.has_go_registers =
+      facts.is_go && !is_assembly && passes_go_arguments_in_registers(program.file());
   if (!facts.prototype) return facts;
   facts.prologue.emplace(program, function);
   const ParameterFinder finder(program, function, facts);

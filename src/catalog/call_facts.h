@@ -35,6 +35,7 @@ struct CallFacts {
   std::optional<Prototype> prototype;
   Linkage linkage = Linkage::exported;
   bool is_go = false;  // then nothing is where System V would have it
+  bool has_go_registers = false;
   bool is_rust = false;
   bool may_lack_result = false;  // the compiler may have dropped it, as no caller needs it
   std::optional<Prologue> prologue;

@@ -6,8 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "arch/registers.h"
 #include "arch/x86_64/registers.h"
-#include "catalog/call_layout.h"
+#include "catalog/go_calls.h"
+#include "catalog/typed_arguments.h"
 
 namespace sdt {
 namespace {
@@ -21,6 +23,10 @@ constexpr std::string_view kRustRegisters =
 constexpr std::string_view kCloneRegisters =
     "without DWARF, values are read from the usual registers, and the compiler has changed the "
     "parameters of this copy; build with -g";
+constexpr std::string_view kGoRegisters =
+    "without DWARF, values are Go's registers in their order, of which a string takes two and a "
+    "slice three; "
+    "give their kinds, as in f:entry(name:str, count)";
 constexpr std::string_view kRounded = "numbers of more precision than a double are rounded to one";
 
 // In place of its value, which is in memory and has several parts, an argument shows its address.
@@ -111,6 +117,7 @@ Argument argument_at(const PassedType& type, const SettledPlace& settled,
 
 void retype_passed(PassedType& passed, std::optional<Type> wanted) {
   if (!wanted) return;
+  if (passed.shown_as != wanted) passed.source.reset();
   if (passed.passings.empty()) {
     passed = passed_scalar(*wanted);
   } else if (passed.shown_as && passed.encoding == Encoding::plain &&
@@ -152,6 +159,40 @@ std::string_view caveat_without_dwarf(const CallFacts& facts, bool has_type, boo
   return is_result ? kRawResult : kRawArguments;
 }
 
+void add_source(const PassedType& type, const CallPlace& place, std::int32_t frame_offset,
+                bool is_conventional, Argument& argument) {
+  const bool is_placed =
+      place.kind == CallPlace::Kind::in_register || place.kind == CallPlace::Kind::on_stack;
+  if (!type.source || !is_placed) return;
+  const bool has_two_words =
+      is_conventional && type.passings == std::vector{Passing{.integers = 2}};
+  set_source(passed_value(type.source, place, frame_offset, has_two_words), argument);
+}
+
+// DWARF has the types. Where it also places a parameter, it must agree.
+void place_in_go(const CallFacts& facts, const Prototype& as_wanted, Site& site) {
+  std::vector<TypeRef> types;
+  for (const FormalParameter& parameter : facts.prototype->parameters) {
+    if (!parameter.type.source) return;
+    types.push_back(parameter.type.source);
+  }
+  std::vector<TypedValue> values = place_go_values(types, true);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const CallPlace& seen = facts.sightings[i].place;
+    const auto is_there = [&](const ValuePiece& each) {
+      return each.formula == register_value(seen.number);
+    };
+    if (seen.kind == CallPlace::Kind::in_register &&
+        std::none_of(values[i].pieces.begin(), values[i].pieces.end(), is_there))
+      return;
+  }
+  for (std::size_t i = 0; i < std::min(values.size(), site.args.size()); ++i) {
+    const bool is_retyped =
+        !as_wanted.parameters[i].type.source && types[i]->form != DataType::Form::record;
+    if (!is_retyped) set_source(std::move(values[i]), site.args[i]);
+  }
+}
+
 bool is_readable_argument(const Argument& argument) {
   return !std::holds_alternative<Unavailable>(argument.location);
 }
@@ -187,6 +228,16 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool
     settled = {{}, "no caller seems to use it, so the compiler may have dropped it"};
   }
   Argument value = argument_at(*assumed.prototype->result, settled, 0);
+  const TypeRef type =
+      facts.prototype && facts.prototype->result ? facts.prototype->result->source : nullptr;
+  if (facts.has_go_registers && !is_too_early && wanted.value_or(kWord).kind == Kind::string) {
+    return place_go_signature({{"retval", wanted}}).front();
+  }
+  if (facts.has_go_registers && type && !wanted && !is_too_early) {
+    set_source(place_go_values({type}, false).front(), value);
+  } else if (!facts.is_go) {
+    add_source(*assumed.prototype->result, settled.place, 0, false, value);
+  }
   if (!facts.prototype && is_readable_argument(value)) {
     value.caveat = caveat_without_dwarf(facts, wanted.has_value(), true);
   }
@@ -196,6 +247,7 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool
 }  // namespace
 
 void set_entry_arguments(const CallFacts& facts, const Signature* signature, Site& site) {
+  const bool is_at_go_start = facts.has_go_registers && site.address == site.in_function.start;
   CallFacts assumed = with_prototype(facts);
   Prototype& prototype = *assumed.prototype;
   const std::size_t declared = prototype.parameters.size();
@@ -221,11 +273,28 @@ void set_entry_arguments(const CallFacts& facts, const Signature* signature, Sit
     Argument& argument =
         site.args.emplace_back(argument_at(parameter.type, settled, site.in_function.frame_offset));
     argument.name = parameter.name;
+    if (!facts.is_go) {
+      const bool is_conventional = facts.linkage == Linkage::exported &&
+                                   prototype.convention != Convention::other &&
+                                   prototype.convention != Convention::microsoft;
+      add_source(parameter.type, settled.place, site.in_function.frame_offset, is_conventional,
+                 argument);
+    }
     if (!facts.prototype && is_readable_argument(argument)) {
       argument.caveat = caveat_without_dwarf(facts, given[i].type.has_value(), false);
     }
   }
+  if (is_at_go_start && facts.prototype) place_in_go(facts, prototype, site);
+  if (is_at_go_start && !facts.prototype) {
+    site.args = place_go_signature(
+        {given.begin(), given.begin() + static_cast<std::ptrdiff_t>(site.args.size())});
+    for (Argument& argument : site.args) argument.caveat = signature == nullptr ? kGoRegisters : "";
+  }
+  for (Argument& argument : site.args) {
+    if (argument.spec.empty()) spell_location(argument);
+  }
   complete_names(site.args);
+  bound_by_lengths(site.args);
   site.has_signature = signature != nullptr;
   site.has_declared_types = facts.prototype || site.has_signature;
 }

@@ -16,35 +16,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-// Where the bracket opens that `text` ends with.
-std::size_t opening_bracket(std::string_view text, char open, char close) {
-  int depth = 0;
-  for (std::size_t i = text.size(); i-- > 0;) {
-    depth += (text[i] == close ? 1 : 0) - (text[i] == open ? 1 : 0);
-    if (depth == 0) return text[i] == open ? i : npos;
-  }
-  return npos;
-}
-
-std::string_view without_return_type(std::string_view name) {
-  int depth = 0;
-  std::size_t start = 0;
-  for (std::size_t i = 0; i < std::min(name.size(), name.find("operator")); ++i) {
-    if (name[i] == '<' || name[i] == '(' || name[i] == '{') ++depth;
-    if (name[i] == '>' || name[i] == ')' || name[i] == '}') --depth;
-    if (name[i] == ' ' && depth == 0 && name.substr(i + 1, 7) != "const::") start = i + 1;
-  }
-  return name.substr(start);
-}
-
-// Rust ends a path with "::h" and 16 hex digits, which change from build to build.
-std::string_view without_rust_hash(std::string_view name) {
-  const std::size_t at = name.rfind("::h");
-  const bool has_hash =
-      at != npos && name.size() - at == 19 && parse_unsigned(name.substr(at + 3), 16);
-  return has_hash ? name.substr(0, at) : name;
-}
-
 std::string versioned(const FunctionName& name) {
   return fmt::format("{}{}{}", name.name, name.is_default ? "@@" : "@", name.version);
 }
@@ -60,23 +31,27 @@ std::string own_name(const Function& function) {
 class NameMatcher {
  public:
   explicit NameMatcher(std::string_view pattern)
-      : pattern_(pattern.empty() ? "*" : pattern), is_plain_(is_identifier(pattern)) {}
+      : pattern_(pattern.empty() ? "*" : pattern), needed_(part_of_any_symbol(pattern)) {}
 
   // `*` is part of many C++ names, so there a name that is written out in full beats a pattern.
   NameMatch match(const FunctionName& name) const {
     if (pattern_ == "*") return NameMatch::alias;
-    if (is_plain_ && name.name.find(pattern_) == npos) return NameMatch::none;
+    if (name.name.find(needed_) == npos) return NameMatch::none;
     std::vector<std::string> spellings{std::string(name.name)};
     if (!name.version.empty() && pattern_.find('@') != npos) {
       spellings.push_back(versioned(name));
       spellings.push_back(fmt::format("{}@{}", name.name, name.version));
     }
-    if (name.name.starts_with("_Z")) {
+    if (name.name.starts_with("_Z") || name.name.starts_with("_R")) {
       const std::string full = demangle(name.name);
+      const std::string bare = short_function_name(name.name);
       spellings.push_back(full);
-      spellings.push_back(bare_function_name(full, true));
-      spellings.push_back(bare_function_name(full, false));
+      spellings.push_back(bare);
+      spellings.emplace_back(without_template_arguments(bare));
       if (full.ends_with(") const")) spellings.push_back(full.substr(0, full.size() - 6));
+      // Rust's older names, with the escapes that C++'s scheme leaves in them.
+      if (const auto hash = full.rfind("::h"); hash != npos && full.size() - hash == 19)
+        spellings.push_back(full.substr(0, hash));
     }
     NameMatch best = NameMatch::none;
     for (const std::string& spelling : spellings) best = std::max(best, match(spelling));
@@ -89,14 +64,27 @@ class NameMatcher {
   }
 
  private:
+  // Demangling is slow, and the last word of a name is nearly always in its symbol as it stands.
+  static std::string_view part_of_any_symbol(std::string_view pattern) {
+    const std::string_view last = pattern.substr(pattern.rfind(':') + 1);
+    const bool may_be_abbreviated =
+        pattern.starts_with("std::") || pattern.find("operator") != npos;
+    const bool is_plain = pattern.find_first_of("*?(< ") == npos && is_identifier(last);
+    return is_plain && (last == pattern || !may_be_abbreviated) ? last : std::string_view();
+  }
+
   std::string_view pattern_;
-  bool is_plain_;
+  std::string_view needed_;
 };
 
 class FunctionFinder {
  public:
-  FunctionFinder(const Program& program, std::string_view pattern)
-      : program_(program), pattern_(pattern), matcher_(pattern), budget_(program.file(), "names") {}
+  FunctionFinder(const Program& program, std::string_view pattern, bool with_copies)
+      : program_(program),
+        pattern_(pattern),
+        with_copies_(with_copies),
+        matcher_(pattern),
+        budget_(program.file(), "names") {}
 
   std::vector<NamedFunction> run() {
     for (const Function& function : program_.functions().all()) look_at(function);
@@ -128,10 +116,18 @@ class FunctionFinder {
     for (const FunctionName& name : function.names) {
       has_own_name |= !name.is_indirect;
       const NameMatch quality = matcher_.match(name);
-      if (quality == NameMatch::none) continue;
-      if (!name.is_indirect) {
+      if (quality == NameMatch::none) {
+        if (with_copies_) look_at_copy(function, name);
+      } else if (!name.is_indirect) {
         if (program_.is_cold_part(function)) return;
-        offer({quality, &name, {&function, demangle(name.name)}});
+        // Scripts know Rust's newer names by their symbols, so those stay where they would match.
+        const bool stays =
+            name.name.starts_with("_R") && matcher_.match(name.name) != NameMatch::none;
+        offer({quality,
+               &name,
+               {.function = &function,
+                .name = stays ? std::string(name.name) : demangle(name.name),
+                .short_name = short_function_name(name.name)}});
       } else if (!is_resolved || quality == NameMatch::exact) {
         offer_implementations(function, name, quality);
         is_resolved = true;
@@ -144,6 +140,18 @@ class FunctionFinder {
     const NameMatch quality = matcher_.match(name);
     if (quality == NameMatch::none || program_.is_cold_part(function)) return;
     offer({quality, nullptr, {&function, std::move(name)}});
+  }
+
+  void look_at_copy(const Function& function, const FunctionName& name) {
+    FunctionName original = name;
+    original.name = copied_function(name.name);
+    if (original.name.empty() || matcher_.match(original) != NameMatch::exact) return;
+    offer({NameMatch::exact,
+           &name,
+           {.function = &function,
+            .name = demangle(original.name),
+            .body = demangle(name.name),
+            .short_name = short_function_name(original.name)}});
   }
 
   void offer_implementations(const Function& resolver, const FunctionName& name,
@@ -191,13 +199,14 @@ class FunctionFinder {
     NamedFunction& named = current != functions.end() ? *current : functions.front();
     const FunctionName* symbol = found_[named.function].symbol;
     if (symbol == nullptr) return;
-    for (std::string& doubt : name_doubts(program_, *named.function, *symbol)) {
+    for (std::string& doubt : name_doubts(program_, *named.function, *symbol, with_copies_)) {
       named.warnings.push_back(std::move(doubt));
     }
   }
 
   const Program& program_;
   std::string_view pattern_;
+  bool with_copies_;
   NameMatcher matcher_;
   Budget budget_;
   std::map<const Function*, Match> found_;
@@ -210,26 +219,9 @@ std::string address_name(const Function& function) {
   return fmt::format("sub_{:x}", raw(function.start));
 }
 
-std::string bare_function_name(std::string_view demangled, bool with_template_arguments) {
-  const std::size_t close = demangled.rfind(')');
-  if (close == npos || demangled.ends_with(']') || demangled.find("thunk to ") != npos) {
-    return std::string(without_rust_hash(demangled));
-  }
-  std::string name(demangled.substr(0, opening_bracket(demangled.substr(0, close + 1), '(', ')')));
-  for (std::size_t tag = 0; (tag = name.find("[abi:")) != npos;) {
-    name.erase(tag, name.find(']', tag) - tag + 1);
-  }
-  std::string_view bare = without_return_type(name);
-  if (!with_template_arguments && bare.ends_with('>')) {
-    const std::string_view stem = trim(bare.substr(0, opening_bracket(bare, '<', '>')));
-    if (!stem.ends_with("operator")) bare = stem;
-  }
-  consume(bare, "(anonymous namespace)::");
-  return std::string(bare);
-}
-
-std::vector<NamedFunction> find_functions(const Program& program, std::string_view pattern) {
-  auto found = FunctionFinder(program, pattern).run();
+std::vector<NamedFunction> find_functions(const Program& program, std::string_view pattern,
+                                          bool with_copies) {
+  auto found = FunctionFinder(program, pattern, with_copies).run();
   // Any function may be called by its address, which tells apart those that share a name.
   std::string_view digits = pattern;
   if (!found.empty() || !consume(digits, "sub_")) return found;
@@ -241,14 +233,19 @@ std::vector<NamedFunction> find_functions(const Program& program, std::string_vi
   return found;
 }
 
+bool names_function(std::string_view pattern, std::string_view symbol) {
+  FunctionName name;
+  name.name = symbol;
+  return NameMatcher(pattern).match(name) != NameMatch::none;
+}
+
 std::vector<std::string> plain_function_names(const Program& program) {
   std::vector<std::string> names;
   Budget budget(program.file(), "names");
   for (const Function& function : program.functions().all()) {
     for (const FunctionName& name : function.names) {
       if (name.name.find(".cold") != npos) continue;
-      const std::string bare = bare_function_name(demangle(name.name), false);
-      names.push_back(bare.ends_with(']') ? std::string(name.name) : bare);
+      names.emplace_back(without_template_arguments(short_function_name(name.name)));
       budget.spend(sizeof(std::string) + names.back().size());
     }
   }

@@ -17,16 +17,19 @@ struct NamedFunction {
   std::vector<std::string> warnings;
   // An IFUNC whose implementations are not known; `function` is then its resolver.
   bool is_unresolved = false;
+  std::string short_name;
 };
 
-// By address, each function once. A cold part is not a function.
-std::vector<NamedFunction> find_functions(const Program& program, std::string_view pattern);
+// By address, each function once. A cold part is not a function. `with_copies` adds those such as
+// `f.isra.0`, under the name of `f`.
+std::vector<NamedFunction> find_functions(const Program& program, std::string_view pattern,
+                                          bool with_copies = false);
+
+// Whether the pattern matches a symbol in any of its spellings.
+bool names_function(std::string_view pattern, std::string_view symbol);
 
 // Each name as a user would write it, to offer when nothing matches.
 std::vector<std::string> plain_function_names(const Program& program);
-
-// "ns::f" for "void ns::f<int>[abi:cxx11](int) const", with or without its "<int>".
-std::string bare_function_name(std::string_view demangled, bool with_template_arguments);
 
 // "sub_4a10", which any function answers to.
 std::string address_name(const Function& function);

@@ -8,7 +8,9 @@
 
 #include "base/messages.h"
 #include "base/text.h"
-#include "catalog/function_sites.h"
+#include "catalog/analysis.h"
+#include "catalog/source_sites.h"
+#include "dwarf/debuginfod.h"
 
 namespace sdt {
 namespace {
@@ -44,7 +46,12 @@ class ProbeChooser {
 
   // False if no function has the name. Throws an Error if one has, but not the probe.
   bool add(const Description& description) {
-    auto functions = find_functions(program_, description.function);
+    const bool is_of_calls = !description.offset && !description.all_instructions;
+    auto functions =
+        find_functions(program_, description.function, description.takes_copies && is_of_calls);
+    const std::size_t inlined_before = inlined_.size();
+    if (description.takes_inlined && description.entry && is_of_calls)
+      add_inlined(description, functions);
     std::size_t part = 0;
     if (functions.empty() && description.function.ends_with(".cold") &&
         (description.offset || description.all_instructions)) {
@@ -67,15 +74,24 @@ class ProbeChooser {
         add_cold_part(wanted_in(named));
       }
     }
-    return !functions.empty();
+    return !functions.empty() || inlined_.size() > inlined_before;
   }
 
-  void make_sites(const std::function<void(Site&&)>& sink) const {
+  void make_sites(const std::function<void(Site&&)>& sink) {
     const KernelAbilities kernel = KernelAbilities::running();
     for (const auto& [key, wanted] : wanted_) make_function_sites(program_, kernel, wanted, sink);
+    for (Site& site : inlined_) sink(std::move(site));
   }
 
  private:
+  void add_inlined(const Description& description, const std::vector<NamedFunction>& functions) {
+    std::set<std::pair<LinkAddr, std::string>> earlier;
+    for (const Site& site : inlined_) earlier.emplace(site.address, site.function);
+    for (Site& site : make_inlined_sites(program_, description, functions)) {
+      if (!earlier.contains({site.address, site.function})) inlined_.push_back(std::move(site));
+    }
+  }
+
   WantedProbes& wanted_in(const NamedFunction& named) {
     WantedProbes& wanted = wanted_[{named.function, named.name}];
     if (wanted.named.function == nullptr) wanted = {.named = named, .return_mode = returns_};
@@ -157,6 +173,7 @@ class ProbeChooser {
   const Program& program_;
   Returns returns_;
   std::map<std::pair<const Function*, std::string>, WantedProbes> wanted_;
+  std::vector<Site> inlined_;
 };
 
 void collect_near_names(const Program& program, const FunctionQuery& query) {
@@ -187,6 +204,15 @@ bool names_its_module(const Description& description) {
   return !description.module.empty() && !has_wildcard(description.module);
 }
 
+// Only the program, and the libraries that are named, are searched for what no symbol has.
+bool is_worth_a_download(Analysis& analysis, const Module& module, const FunctionQuery& query) {
+  const Description& description = *query.description;
+  if (!has_debug_servers() || description.is_optional) return false;
+  if (!find_functions(analysis.program(), description.function).empty())
+    return description.needs_dwarf;
+  return !query.search->has_matched && (names_its_module(description) || module.is_executable);
+}
+
 }  // namespace
 
 void FunctionSearch::pass_over(const Module& module) {
@@ -201,8 +227,9 @@ void FunctionSearch::pass_over(const Module& module) {
 Error FunctionSearch::failure(const Description& description, const std::string& target) const {
   if (refusal) return Error(*refusal);
   std::string remedy =
-      "a function that is inlined everywhere has no probes; one whose symbol was stripped needs a "
-      "debug file, or goes by its address, as sub_4a10";
+      "a function that is inlined everywhere has only entries, which need DWARF; one whose symbol "
+      "was "
+      "stripped needs a debug file, or goes by its address, as sub_4a10";
   if (!has_seen_module) {
     remedy = fmt::format("it has no module '{}', only {}", description.module,
                          first_few(modules, kModulesShown));
@@ -223,7 +250,11 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
     for (const FunctionQuery& query : queries) query.search->refusal = refusal;
     return;
   }
-  const Program program(*module.file);
+  const auto analysis = Analysis::of(module);
+  for (const FunctionQuery& query : queries) {
+    if (is_worth_a_download(*analysis, module, query)) analysis->fetch_dwarf();
+  }
+  const Program& program = analysis->program();
   ProbeChooser chooser(program, returns);
   for (const FunctionQuery& query : queries) {
     FunctionSearch& search = *query.search;
@@ -232,7 +263,8 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
         if (search.refusal) warn(Error(*std::exchange(search.refusal, std::nullopt)).what());
         if (!search.has_matched) warn_of_unused_signature(*query.description);
         search.has_matched = true;
-      } else if (!search.has_matched && !query.description->is_optional) {
+      } else if (!search.has_matched && !query.description->is_optional &&
+                 !query.description->position) {
         collect_near_names(program, query);
       }
     } catch (const Error& error) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "catalog/function_arguments.h"
+#include "catalog/typed_arguments.h"
 #include "catalog/waypoints.h"
 #include "code/entry.h"
 #include "code/exits.h"
@@ -68,6 +69,8 @@ class SiteMaker {
               .in_function = {.start = function_.start,
                               .body = wanted_.named.body,
                               .is_go = is_go_code(program_, function_)}};
+    if (wanted_.named.short_name != site.function)
+      site.in_function.short_name = wanted_.named.short_name;
     if (kind != SiteKind::instruction) site.name = kind == SiteKind::entry ? "entry" : "return";
     if (const auto problem = probe_problem(hazard, kernel_)) site.problem = *problem;
     if (is_first_) site.warnings = wanted_.named.warnings;
@@ -108,6 +111,7 @@ class SiteMaker {
     site.in_function.frame_offset = point.frame_offset;
     site.in_function.is_single_stepped = !point.instruction->is_emulated;
     set_entry_arguments(facts_, wanted_.entry_signature, site);
+    place_by_dwarf(program_, facts_, site);
     for (const Instruction* jump : point.loop_backs) {
       if (const auto waypoint = waypoint_at(*jump, 0)) {
         site.in_function.loop_backs.push_back(*waypoint);
@@ -205,7 +209,10 @@ class SiteMaker {
         site.name.assign(
             digits,
             std::to_chars(digits, std::end(digits), instruction.address - part.start, 16).ptr);
-        if (i > 0) site.function = part_name(wanted_.named.name, i);
+        if (i > 0) {
+          site.function = part_name(wanted_.named.name, i);
+          site.in_function.short_name = part_name(wanted_.named.short_name, i);
+        }
         if (doubt) {
           site.warnings.push_back(
               fmt::format("not every instruction of {} may be seen: {}", site.function, *doubt));

@@ -54,9 +54,9 @@ const FunctionName* other_user_of(const Program& program, const Function& functi
 }  // namespace
 
 std::vector<std::string> name_doubts(const Program& program, const Function& function,
-                                     const FunctionName& name) {
+                                     const FunctionName& name, bool has_copies) {
   std::vector<std::string> doubts;
-  if (const FunctionName* clone = clone_of(program, function, name)) {
+  if (const FunctionName* clone = has_copies ? nullptr : clone_of(program, function, name)) {
     doubts.push_back(fmt::format(
         "some calls of {} may go to the compiler's copy {}, which needs a probe of its own",
         demangle(name.name), clone->name));

@@ -10,6 +10,6 @@ namespace sdt {
 
 // `name` is the one of the function's names that was asked for, or the IFUNC that chooses it.
 std::vector<std::string> name_doubts(const Program& program, const Function& function,
-                                     const FunctionName& name);
+                                     const FunctionName& name, bool has_copies);
 
 }  // namespace sdt

@@ -66,6 +66,7 @@ Selector::Selector(std::vector<Description> descriptions, Switches switches, Ret
       returns_(returns),
       has_matched_(descriptions_.size()),
       function_searches_(descriptions_.size()),
+      line_searches_(descriptions_.size()),
       switches_matched_(descriptions_.size()) {}
 
 NoteFacts Selector::for_each(const Module& module, const std::function<void(Site&&)>& receiver) {
@@ -97,7 +98,9 @@ NoteFacts Selector::for_each(const Module& module, const std::function<void(Site
   }
   select_named(module, std::move(named), sink);
   if (switches_ == Switches::pass_over) notice_switches(module);
+  const auto analysis = Analysis::of(module);
   select_functions(module, sink);
+  select_lines(module, *analysis, sink);
   if (has_moved && module.pid) facts.warnings.push_back(moved_code_warning(*module.pid));
   return facts;
 }
@@ -156,11 +159,33 @@ void Selector::select_functions(const Module& module, const std::function<void(S
   select_function_probes(module, queries, returns_, sink);
 }
 
+// A file alone is looked for in the libraries only if the program does not have it.
+void Selector::select_lines(const Module& module, Analysis& analysis,
+                            const std::function<void(Site&&)>& sink) {
+  std::set<std::pair<std::string, int>> done;
+  for (std::size_t i = 0; i < descriptions_.size(); ++i) {
+    const Description& description = descriptions_[i];
+    LineSearch& search = line_searches_[i];
+    if (!description.position || has_matched_[i] || function_searches_[i].has_matched ||
+        !analysis.is_x86_64() ||
+        (search.is_in_executable && description.module.empty() && !module.is_executable) ||
+        !modules_.covers(description, module)) {
+      continue;
+    }
+    if (module.is_executable || !description.module.empty()) analysis.fetch_dwarf();
+    const bool is_new = done.emplace(description.position->file, description.position->line).second;
+    const auto if_new = [&](Site&& site) { is_new ? sink(std::move(site)) : void(); };
+    search.is_in_executable |=
+        make_line_sites(analysis.program(), description, search, if_new) && module.is_executable;
+  }
+}
+
 std::vector<Site> Selector::select(const Module& module) {
   std::vector<Site> sites;
   Budget budget(*module.file, "probes");
   const NoteFacts facts = for_each(module, [&](Site&& site) {
     budget.spend(site);
+    release_source(site);
     sites.push_back(std::move(site));
   });
   for (const std::string& warning : facts.warnings) warn(module.file->path() + ": " + warning);
@@ -187,13 +212,19 @@ Diagnosis Selector::marker_failure(std::size_t index, const std::string& target)
 
 void Selector::require_matches(const std::string& target) const {
   for (std::size_t i = 0; i < descriptions_.size(); ++i) {
-    if (has_matched_[i] || function_searches_[i].has_matched || descriptions_[i].is_optional) {
+    if (has_matched_[i] || function_searches_[i].has_matched || line_searches_[i].has_matched ||
+        descriptions_[i].is_optional) {
       continue;
     }
     const bool is_marker = descriptions_[i].is_marker;
     Diagnosis failure = is_marker
                             ? marker_failure(i, target)
                             : function_searches_[i].failure(descriptions_[i], target).diagnosis();
+    if (const auto& position = descriptions_[i].position;
+        position &&
+        (is_marker || (function_searches_[i].has_seen_module && !function_searches_[i].refusal))) {
+      failure.remedy = line_searches_[i].remedy(*position);
+    }
     if (const auto unread = pid_ ? unread_code(*pid_) : std::nullopt) {
       failure.remedy = is_marker && names_seen_.empty() && switches_matched_[i].empty()
                            ? *unread
@@ -216,10 +247,12 @@ std::vector<ModuleSites> select_in_process(Pid pid, Selector& selector) {
   return selected;
 }
 
-std::vector<Description> parse_descriptions(const std::vector<std::string>& texts) {
+std::vector<Description> parse_descriptions(const std::vector<std::string>& texts,
+                                            bool with_inlined) {
   std::vector<Description> descriptions;
   descriptions.reserve(texts.size());
-  for (const std::string& text : texts) descriptions.push_back(parse_description(text));
+  for (const std::string& text : texts)
+    descriptions.emplace_back(parse_description(text)).takes_inlined = with_inlined;
   return descriptions;
 }
 

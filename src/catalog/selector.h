@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "catalog/analysis.h"
 #include "catalog/function_probes.h"
 #include "catalog/module_names.h"
+#include "catalog/source_sites.h"
 #include "elf/markers.h"
 #include "process/modules.h"
 #include "site/description.h"
@@ -31,7 +33,7 @@ class Selector {
                     Returns returns = Returns::at_tail_calls);
 
   // Gives `sink` each selected site once, with its signature applied: markers, then switches, then
-  // function probes. Sites with a problem are among them.
+  // function probes and lines. Sites with a problem are among them.
   NoteFacts for_each(const Module& module, const std::function<void(Site&&)>& sink);
   // The same as a list. The file's warnings go to standard error.
   std::vector<Site> select(const Module& module);
@@ -45,6 +47,8 @@ class Selector {
   void select_named(const Module& module, std::vector<Site> sites,
                     const std::function<void(Site&&)>& sink);
   void select_functions(const Module& module, const std::function<void(Site&&)>& sink);
+  void select_lines(const Module& module, Analysis& analysis,
+                    const std::function<void(Site&&)>& sink);
   void notice_switches(const Module& module);
   [[nodiscard]] Diagnosis marker_failure(std::size_t index, const std::string& target) const;
 
@@ -54,6 +58,7 @@ class Selector {
   std::vector<bool> has_matched_;                  // of each description
   std::set<std::string> names_seen_;               // to offer when one has not
   std::vector<FunctionSearch> function_searches_;  // of each description
+  std::vector<LineSearch> line_searches_;          // the same
   std::vector<std::string> switches_matched_;      // of each description: one that was passed over
   ModuleMatcher modules_;
   std::optional<Pid> pid_;  // the first process whose modules it was given
@@ -63,6 +68,7 @@ class Selector {
 // without. A file that is loaded twice comes twice. Throws if a description matches nothing.
 std::vector<ModuleSites> select_in_process(Pid pid, Selector& selector);
 
-std::vector<Description> parse_descriptions(const std::vector<std::string>& texts);
+std::vector<Description> parse_descriptions(const std::vector<std::string>& texts,
+                                            bool with_inlined = false);
 
 }  // namespace sdt

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "catalog/analysis.h"
 #include "catalog/waypoints.h"
 #include "code/entry.h"
 #include "code/implementations.h"
@@ -39,7 +40,7 @@ class TailCallFollower {
     explicit File(const Module& loaded) : module(loaded) {}
 
     [[nodiscard]] FileId id() const { return module.file->id(); }
-    const Program& code() { return program ? *program : program.emplace(*module.file); }
+    const Program& code() const { return analysis->program(); }
     bool exports(std::string_view name) {
       if (!exported) {
         exported.emplace();
@@ -51,7 +52,7 @@ class TailCallFollower {
     }
 
     const Module& module;
-    std::optional<Program> program;
+    std::shared_ptr<Analysis> analysis = Analysis::of(module);
     std::optional<std::set<std::string_view>> exported;
   };
 

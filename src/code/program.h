@@ -22,6 +22,7 @@ class Program {
   explicit Program(const ElfFile& file);
 
   [[nodiscard]] const ElfFile& file() const { return file_; }
+  [[nodiscard]] const ElfFile* debug_file() const { return debug_file_.get(); }
   [[nodiscard]] const FunctionTable& functions() const { return functions_; }
   [[nodiscard]] const CallFrames& frames() const { return frames_; }
   [[nodiscard]] const StoredPointers& pointers() const;

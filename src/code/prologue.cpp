@@ -84,6 +84,11 @@ class Prologue::Follower {
     } else if (mnemonic == ZYDIS_MNEMONIC_LEA) {
       if (const auto address = address_of(source))
         result = {Content::Kind::frame_address, *address};
+      if (source.mem.base == ZYDIS_REGISTER_RIP) {
+        const auto next = raw(state_.end_) + operation.instruction.length;
+        result = {Content::Kind::module_address,
+                  static_cast<std::int64_t>(next) + source.mem.disp.value};
+      }
     } else if (mnemonic == ZYDIS_MNEMONIC_AND && target.size == 8 &&
                source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && source.imm.value.u == 1) {
       result = content_of(target);  // as Clang stores a bool
@@ -176,6 +181,8 @@ class Prologue::Follower {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand.reg.value)) {
       if (const auto number = dwarf_number_of(operand.reg.value))
         content = state_.registers_[*number];
+    } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+      return {Content::Kind::constant, operand.imm.value.s};
     } else if (const auto address = address_of(operand)) {
       content = state_.in_frame(*address, size);
     } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.disp.value == 0 &&

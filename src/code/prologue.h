@@ -21,11 +21,14 @@ class Prologue {
       passed_in_register,  // `number` is the register's
       passed_on_stack,     // `number` is its distance from the call frame
       frame_address,       // the call frame's address plus `number`
+      module_address,      // `number` is a LinkAddr
+      constant,
     };
     Kind kind = Kind::unknown;
     std::int64_t number = 0;
     std::uint64_t size = 8;   // how many of its low bytes are still that
     bool is_pointee = false;  // not what was passed, but what that points at
+    bool operator==(const Content&) const = default;
   };
 
   // Stops early at `until`.

@@ -18,16 +18,22 @@ struct FrameState {
   // From the stack pointer up to the return address; none where another register tells.
   std::optional<std::int64_t> depth;
 
+  // The stack pointer before the call is this register, by its DWARF number, plus the offset.
+  std::optional<std::uint64_t> base;
+  std::int64_t offset = 0;
+
   // Whether the function holds stack, so that no call starts or ends here.
   [[nodiscard]] bool is_open() const { return is_known && depth != 0; }
 };
+
+FrameState frame_state(Dwarf_CFI_s* table, LinkAddr address);
 
 class CallFrames {
  public:
   explicit CallFrames(const ElfFile& file);
 
   // Before the instruction at `address` runs.
-  [[nodiscard]] FrameState at(LinkAddr address) const;
+  [[nodiscard]] FrameState at(LinkAddr address) const { return frame_state(table_.get(), address); }
 
  private:
   std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> table_;

@@ -9,6 +9,8 @@
 namespace sdt {
 namespace {
 
+constexpr std::int64_t kMostEntries = 1 << 28;
+
 // How a method takes an object of its own class as its first argument.
 struct OwnClassParameter {
   bool is_moved = false;
@@ -64,13 +66,13 @@ Copying own_copying(Dwarf_Die record) {
   return is_doubtful ? Copying::doubtful : Copying::trivial;
 }
 
-std::optional<Dwarf_Die> ClassDefinitions::find(Dwarf_Die declaration) {
+std::optional<Dwarf_Die> ClassDefinitions::find(Dwarf_Die declaration, bool is_asked_for) {
   if (Dwarf_Die unit; dwarf_diecu(&declaration, &unit, nullptr, nullptr) != nullptr) add_unit(unit);
   const auto declared = declarations_.find(declaration.addr);
   if (declared == declarations_.end()) return std::nullopt;
   const NameHash name = declared->second;
   while (!definitions_.contains(name)) {
-    const auto unit = entries_left_ > 0 ? next_unit_() : std::nullopt;
+    const auto unit = entries_left_ > 0 || is_asked_for ? next_unit_() : std::nullopt;
     if (!unit) return std::nullopt;
     add_unit(*unit);
   }
@@ -83,7 +85,7 @@ void ClassDefinitions::add_unit(Dwarf_Die unit) {
 
 void ClassDefinitions::add_scope(Dwarf_Die scope, NameHash scope_name, int depth) {
   Dwarf_Die die;
-  for (int end = dwarf_child(&scope, &die); end == 0 && --entries_left_ > 0;
+  for (int end = dwarf_child(&scope, &die); end == 0 && --entries_left_ > -kMostEntries;
        end = dwarf_siblingof(&die, &die)) {
     if (!is_record(die) && dwarf_tag(&die) != DW_TAG_namespace) continue;
     const std::string_view own_name = die_name(die);

@@ -29,8 +29,9 @@ class ClassDefinitions {
   explicit ClassDefinitions(std::function<std::optional<Dwarf_Die>()> next_unit)
       : next_unit_(std::move(next_unit)) {}
 
-  // Gives up once a million entries of the file have been searched.
-  std::optional<Dwarf_Die> find(Dwarf_Die declaration);
+  // Gives up once a million entries of the file have been searched, unless the user has asked for
+  // the class's members.
+  std::optional<Dwarf_Die> find(Dwarf_Die declaration, bool is_asked_for = false);
 
  private:
   using NameHash = std::size_t;  // of a name with its scopes
@@ -42,7 +43,7 @@ class ClassDefinitions {
   std::unordered_set<const void*> units_;
   std::unordered_map<const void*, NameHash> declarations_;
   std::unordered_map<NameHash, Dwarf_Die> definitions_;
-  std::int64_t entries_left_ = 1'000'000;
+  std::int64_t entries_left_ = 1'000'000;  // no unit is begun after that
 };
 
 }  // namespace sdt

@@ -1,7 +1,11 @@
 #include "dwarf/debug_file.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <cerrno>
@@ -10,6 +14,8 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "dwarf/debuginfod.h"
+#include "dwarf/mini_debug_info.h"
 
 namespace sdt {
 namespace {
@@ -48,17 +54,29 @@ std::vector<std::string> paths_by_build_id(const std::string& id) {
   return paths;
 }
 
-// Not those that surely are not there, nor the file itself, whose link may hold its own name.
-std::vector<std::string> existing(std::vector<std::string> paths, const ElfFile& file) {
-  std::erase_if(paths, [&](const std::string& path) {
-    const auto id = file_id_at(path);
-    return !id || id == file.id();
-  });
-  return paths;
+struct Candidate {
+  std::string path;
+  UniqueFd place;  // of one under the target's root, which our own paths do not reach
+};
+
+// Each path here and then under the root of `file`. Not those that surely are not there, nor the
+// file itself, whose link may hold its own name.
+std::vector<Candidate> existing(const std::vector<std::string>& paths, const ElfFile& file) {
+  std::vector<Candidate> found;
+  for (const std::string& path : paths) {
+    if (const auto id = file_id_at(path); id && id != file.id()) found.push_back({path});
+    if (!file.root()) continue;
+    open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    UniqueFd place(static_cast<int>(
+        ::syscall(SYS_openat2, file.root()->get(), path.c_str(), &how, sizeof how)));
+    if (place.get() >= 0 && file_id(place.get()) != file.id())
+      found.push_back({path, std::move(place)});
+  }
+  return found;
 }
 
-std::vector<std::string> debug_file_candidates(const ElfFile& file,
-                                               const std::optional<DebugLink>& link) {
+std::vector<Candidate> debug_file_candidates(const ElfFile& file,
+                                             const std::optional<DebugLink>& link) {
   std::vector<std::string> paths = paths_by_build_id(file.build_id());
   if (link) {
     const std::string directory = real_directory(file.path());
@@ -68,7 +86,8 @@ std::vector<std::string> debug_file_candidates(const ElfFile& file,
       paths.push_back(fmt::format("{}{}{}", root, directory, link->name));
     }
   }
-  return existing(std::move(paths), file);
+  if (const auto downloaded = downloaded_debug_file(file.build_id())) paths.push_back(*downloaded);
+  return existing(paths, file);
 }
 
 // Symbols of another build, or from before a prelink, would put probes inside instructions.
@@ -92,12 +111,14 @@ bool is_debug_file_of(const ElfFile& debug, const ElfFile& file,
 
 // The first of `paths` that `belongs`, or null if there are no paths. Throws an Error about the
 // first if none does.
-std::unique_ptr<ElfFile> first_usable(const std::vector<std::string>& paths, const auto& belongs) {
+std::unique_ptr<ElfFile> first_usable(const std::vector<Candidate>& paths, const ElfFile& file,
+                                      const auto& belongs) {
   std::string cause;
-  for (const std::string& path : paths) {
+  for (const auto& [path, place] : paths) {
     std::string fault = "belongs to another build";
     try {
-      auto debug = std::make_unique<ElfFile>(path);
+      auto debug = std::make_unique<ElfFile>(
+          open_regular_file(place.get() >= 0 ? fd_path(place.get()) : path), path, file.root());
       if (belongs(*debug)) return debug;
     } catch (const Error& error) {
       fault = error.diagnosis().cause;
@@ -130,12 +151,20 @@ bool has_dwarf(const ElfFile& file) {
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file) {
   const auto link = read_debug_link(file);
   try {
-    return first_usable(debug_file_candidates(file, link),
-                        [&](const ElfFile& debug) { return is_debug_file_of(debug, file, link); });
+    auto found = first_usable(debug_file_candidates(file, link), file, [&](const ElfFile& debug) {
+      return is_debug_file_of(debug, file, link);
+    });
+    return found || has_dwarf(file) ? std::move(found) : open_mini_debug_info(file);
   } catch (const Error& error) {
     if (!has_dwarf(file)) warn_of_unread_dwarf(file, error.diagnosis());
     return nullptr;
   }
+}
+
+bool fetch_debug_file(const ElfFile& file) {
+  if (!has_debug_servers() || has_dwarf(file)) return false;
+  const auto local = find_debug_file(file);
+  return !(local && has_dwarf(*local)) && download_debug_file(file.build_id(), file.path());
 }
 
 std::optional<Diagnosis> missing_debug_file(const ElfFile& file) {
@@ -167,7 +196,10 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, const std::
   if (std::string_view rest = name; consume(rest, "/usr/lib/debug/")) {
     for (const auto root : debug_roots()) paths.push_back(fmt::format("{}/{}", root, rest));
   }
-  auto found = first_usable(existing(std::move(paths), file),
+  if (downloaded_debug_file(file.build_id()) && existing(paths, file).empty()) {
+    if (const auto downloaded = download_debug_file(id, named)) paths.push_back(*downloaded);
+  }
+  auto found = first_usable(existing(paths, file), file,
                             [&](const ElfFile& part) { return part.build_id() == id; });
   if (found) return found;
   throw Error({.cause = fmt::format("the part that dwz moved to {} is missing", named),

@@ -14,8 +14,12 @@ bool has_dwarf(const ElfFile& file);
 
 // Null if there is none. It is looked for by build ID and by .gnu_debuglink, beside the file and
 // under the directories of SDT_DEBUG_PATH (by default /usr/lib/debug), and is taken only if it
-// belongs to this very build. Warns if the only ones there cannot be used.
+// belongs to this very build. The same paths are tried under the file's own root. Failing those, it
+// is the file's .gnu_debugdata. Warns if the only ones there cannot be used.
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file);
+
+// Asks debuginfod, if no DWARF is here. True if find_debug_file() now finds more than before.
+bool fetch_debug_file(const ElfFile& file);
 
 // For a file that has none: why one was to be expected. Nothing for a distribution's file, or where
 // find_debug_file() has warned.

@@ -36,6 +36,29 @@ std::string_view text_attribute(Dwarf_Die die, unsigned attribute) {
 
 std::string_view die_name(Dwarf_Die die) { return text_attribute(die, DW_AT_name); }
 
+Dwarf_Die abstract_origin(Dwarf_Die die) {
+  for (int depth = 0; depth < 8 && dwarf_hasattr(&die, DW_AT_abstract_origin) != 0; ++depth) {
+    die = referenced_die(die, DW_AT_abstract_origin).value_or(die);
+  }
+  return die;
+}
+
+std::optional<LinkAddr> entry_address(Dwarf_Die code) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  const bool has_one =
+      dwarf_entrypc(&code, &start) == 0 || dwarf_ranges(&code, 0, &base, &start, &end) > 0;
+  return has_one && start != 0 ? std::optional(LinkAddr{start}) : std::nullopt;
+}
+
+std::string_view symbol_or_name(Dwarf_Die function) {
+  for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+    if (const auto symbol = text_attribute(function, attribute); !symbol.empty()) return symbol;
+  }
+  return die_name(function);
+}
+
 std::vector<Dwarf_Die> child_dies(Dwarf_Die die) {
   std::vector<Dwarf_Die> children;
   Dwarf_Die child;

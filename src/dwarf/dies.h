@@ -1,4 +1,4 @@
-// Reading the entries of DWARF. Private to this module: it shows libdw's types.
+// Reading the entries of DWARF. It shows libdw's types, so only modules that link libdw may use it.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+
+#include "base/address.h"
 
 namespace sdt {
 
@@ -15,6 +17,13 @@ std::optional<Dwarf_Word> number_attribute(Dwarf_Die die, unsigned attribute);
 bool flag_attribute(Dwarf_Die die, unsigned attribute);
 std::string_view text_attribute(Dwarf_Die die, unsigned attribute);
 std::string_view die_name(Dwarf_Die die);
+
+// What an inlined or out-of-line copy of a function, or one of its variables, is a copy of.
+Dwarf_Die abstract_origin(Dwarf_Die die);
+// Where the code of a function or an inlined call is entered.
+std::optional<LinkAddr> entry_address(Dwarf_Die code);
+// Its symbol, or else its name.
+std::string_view symbol_or_name(Dwarf_Die function);
 
 // At most kMostChildren of them.
 constexpr std::size_t kMostChildren = 1 << 16;

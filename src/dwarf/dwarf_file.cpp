@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -16,11 +17,14 @@
 #include <utility>
 
 #include "dwarf/debug_file.h"
+#include "dwarf/package.h"
 
 namespace sdt {
 namespace {
 
 constexpr std::string_view kSharedPartLink = ".gnu_debugaltlink";
+
+constexpr std::uint32_t kZstdMethod = 2;
 
 std::atomic<std::uint64_t> dwarf_memory_in_use;
 
@@ -65,6 +69,30 @@ void hide_from_libdw(const ElfFile& file, const Section& section) {
   }
 }
 
+// libelf knows zstd only from version 0.189 on. Gives the bytes that the section then has.
+std::unique_ptr<char[]> unpack_zstd(const ElfFile& file, const Section& section) {
+  ByteReader packed(file.bytes(section), file.machine().big_endian);
+  const std::size_t word = file.machine().word_size;
+  if ((section.flags & SHF_COMPRESSED) == 0 || packed.number(4) != kZstdMethod) return nullptr;
+  packed.align(word);
+  const std::uint64_t size = packed.number(word);
+  packed.take(word);
+  auto bytes = std::make_unique_for_overwrite<char[]>(size);
+  if (ZSTD_decompress(bytes.get(), size, packed.rest().data(), packed.rest().size()) != size)
+    return nullptr;
+  Elf_Scn* const handle = elf_getscn(file.handle(), section.index);
+  for (Elf_Data* data : {elf_getdata(handle, nullptr), elf_rawdata(handle, nullptr)}) {
+    if (data == nullptr) throw Error({.cause = elf_errmsg(-1)});
+    data->d_buf = bytes.get();
+    data->d_size = size;
+    data->d_type = ELF_T_BYTE;
+  }
+  GElf_Shdr header = current_header(file, section);
+  header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
+  gelf_update_shdr(handle, &header);
+  return bytes;
+}
+
 // libdw passes over a section that it cannot unpack.
 std::optional<Diagnosis> packed_section_problem(const ElfFile& file) {
   for (const Section& section : file.sections()) {
@@ -73,9 +101,9 @@ std::optional<Diagnosis> packed_section_problem(const ElfFile& file) {
         section.name.starts_with(".debug_str") || section.name.starts_with(".debug_loclists");
     if (!is_essential || (current_header(file, section).sh_flags & SHF_COMPRESSED) == 0) continue;
     const auto method = ByteReader(file.bytes(section), file.machine().big_endian).number(4);
-    if (method == ELFCOMPRESS_ZLIB) return {{.cause = fmt::format("{} is damaged", section.name)}};
-    return {{.cause = fmt::format("{} is compressed with {}, which this libelf cannot unpack",
-                                  section.name, method == 2 ? "zstd" : "an unknown method"),
+    if (method == ELFCOMPRESS_ZLIB || method == kZstdMethod)
+      return {{.cause = fmt::format("{} is damaged", section.name)}};
+    return {{.cause = fmt::format("{} is compressed with an unknown method", section.name),
              .remedy = "unpack it with objcopy --decompress-debug-sections"}};
   }
   return std::nullopt;
@@ -168,7 +196,7 @@ void DwarfFile::reserve(std::uint64_t bytes) {
 }
 
 void DwarfFile::open(const ElfFile& file, bool follows_links) {
-  file_ = std::make_unique<ElfFile>(duplicate(file.fd()), file.path());
+  file_ = std::make_unique<ElfFile>(duplicate(file.fd()), file.path(), file.root());
   reserve(unpacked_size(*file_));
   const Section* link = nullptr;
   for (const Section& section : file_->sections()) {
@@ -178,6 +206,8 @@ void DwarfFile::open(const ElfFile& file, bool follows_links) {
     if (section.name.find("debugaltlink") != std::string_view::npos ||
         section.name.ends_with("debug_macro")) {
       hide_from_libdw(*file_, section);
+    } else if (auto bytes = unpack_zstd(*file_, section)) {
+      unpacked_.push_back(std::move(bytes));
     }
   }
   dwarf_ = dwarf_begin_elf(file_->handle(), DWARF_C_READ, nullptr);
@@ -204,8 +234,7 @@ void DwarfFile::open_shared_part(const Section& link) {
   dwarf_setalt(dwarf_, shared_part_->handle());
 }
 
-Dwarf_CU* DwarfFile::join(Dwarf_CU* skeleton, const std::string& path) {
-  const UniqueFd original = open_regular_file(path);
+Dwarf_CU* DwarfFile::join(Dwarf_CU* skeleton, const UniqueFd& original, const std::string& path) {
   struct stat status {};
   ::fstat(original.get(), &status);
   reserve(status.st_size);
@@ -234,14 +263,16 @@ Dwarf_CU* DwarfFile::join_split_half(Dwarf_CU* skeleton) {
       below(below(beside, built_in != nullptr ? built_in : ".") + "/", name);
   try {
     for (const std::string& path : {below(beside, name), as_built}) {
-      if (file_id_at(path)) return join(skeleton, path);
+      if (file_id_at(path)) return join(skeleton, open_regular_file(path), path);
+    }
+    if (const std::string package = real_path(file_->path()) + ".dwp"; file_id_at(package)) {
+      std::uint64_t id = 0;
+      dwarf_cu_info(skeleton, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr);
+      if (!package_) package_ = std::make_unique<ElfFile>(package);
+      return join(skeleton, extract_split_unit(*package_, id), package);
     }
   } catch (const Error& error) {
     throw Error(without_subject(error));
-  }
-  if (const std::string package = real_path(file_->path()) + ".dwp"; file_id_at(package)) {
-    throw Error({.cause = fmt::format("it is in the package {}, which sdt does not read", package),
-                 .remedy = "keep the .dwo files too, or build without -gsplit-dwarf"});
   }
   throw Error({.cause = fmt::format("{} is missing", as_built),
                .remedy = "put it back, or build without -gsplit-dwarf"});

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "elf/elf_file.h"
@@ -30,7 +31,7 @@ class DwarfFile {
   // Why not all of it can be read; the subject is empty.
   [[nodiscard]] const std::optional<Diagnosis>& problem() const { return problem_; }
 
-  // Joins a skeleton to the unit in its .dwo file. Throws an Error that says why it cannot.
+  // Joins a skeleton to the unit in its .dwo or .dwp file. Throws an Error that says why it cannot.
   Dwarf_CU* join_split_half(Dwarf_CU* skeleton);
 
  private:
@@ -38,11 +39,13 @@ class DwarfFile {
 
   void open(const ElfFile& file, bool follows_links);
   void open_shared_part(const Section& link);
-  Dwarf_CU* join(Dwarf_CU* skeleton, const std::string& path);
+  Dwarf_CU* join(Dwarf_CU* skeleton, const UniqueFd& original, const std::string& path);
   void reserve(std::uint64_t bytes);
 
   std::unique_ptr<ElfFile> file_;           // a view of its own, which libdw changes
   std::unique_ptr<DwarfFile> shared_part_;  // what dwz has moved to another file
+  std::unique_ptr<ElfFile> package_;        // of its split units
+  std::vector<std::unique_ptr<char[]>> unpacked_;
   Dwarf* dwarf_ = nullptr;
   std::optional<Diagnosis> problem_;
   std::uint64_t reserved_ = 0;

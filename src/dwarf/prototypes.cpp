@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "dwarf/data_types.h"
 #include "dwarf/dies.h"
 #include "dwarf/types.h"
 
@@ -17,14 +18,6 @@ using Expression = std::span<const Dwarf_Op>;
 constexpr std::size_t kMostParameters = 256;
 constexpr Dwarf_Word kLlvmWin64 = 0xc1;
 constexpr Dwarf_Word kLlvmSystemV = 0xc2;
-
-// What an out-of-line copy of an inline function, or one of its parameters, is a copy of.
-Dwarf_Die abstract_origin(Dwarf_Die die) {
-  for (int depth = 0; depth < 8 && dwarf_hasattr(&die, DW_AT_abstract_origin) != 0; ++depth) {
-    die = referenced_die(die, DW_AT_abstract_origin).value_or(die);
-  }
-  return die;
-}
 
 std::vector<Dwarf_Die> parameter_dies(Dwarf_Die function) {
   std::vector<Dwarf_Die> parameters;
@@ -134,8 +127,7 @@ bool is_go_result(Dwarf_Die parameter) {
 }
 
 // The order and the types come from the declaration, the locations from this copy of the code.
-std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start,
-                                             ClassDefinitions& definitions) {
+std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start, Units& units) {
   std::optional<StatedLocation> frame_base;
   if (Dwarf_Attribute base; dwarf_attr(&function, DW_AT_frame_base, &base) != nullptr) {
     Dwarf_Op* steps = nullptr;
@@ -163,7 +155,8 @@ std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start,
       parameter.is_optimised_out = dwarf_hasattr(&copy, DW_AT_location) == 0;
       parameter.stated = stated_location(copy, start, frame_base);
     }
-    parameter.type = passed_type_of(die, &definitions).value_or(PassedType{});
+    parameter.type = passed_type_of(die, &units.definitions()).value_or(PassedType{});
+    parameter.type.source = data_type_of(units, die);
     parameters.push_back(std::move(parameter));
   }
   return parameters;
@@ -210,16 +203,16 @@ void promote_floats(std::vector<FormalParameter>& parameters) {
 
 }  // namespace
 
-std::optional<Prototype> read_prototype(Dwarf_Die unit, Dwarf_Die function, LinkAddr start,
-                                        ClassDefinitions& definitions) {
+std::optional<Prototype> read_prototype(Units& units, Dwarf_Die unit, Dwarf_Die function,
+                                        LinkAddr start) {
   const int language = dwarf_srclang(&unit);
   if (language == DW_LANG_Mips_Assembler) return std::nullopt;  // any assembly: it has no types
   const std::string_view producer = text_attribute(unit, DW_AT_producer);
   const bool is_llvm = producer.find("clang") != producer.npos;
   const Dwarf_Word inlining = number_attribute(function, DW_AT_inline).value_or(0);
   Prototype prototype{
-      .parameters = read_parameters(function, start, definitions),
-      .result = passed_type_of(function, &definitions),
+      .parameters = read_parameters(function, start, units),
+      .result = passed_type_of(function, &units.definitions()),
       .convention = convention_of(function, language, is_llvm),
       .is_variadic = has_child(abstract_origin(function), DW_TAG_unspecified_parameters),
       .is_also_inlined = inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined,
@@ -229,9 +222,11 @@ std::optional<Prototype> read_prototype(Dwarf_Die unit, Dwarf_Die function, Link
           is_llvm && (!is_c_family(language) || flag_attribute(function, DW_AT_call_all_calls) ||
                       flag_attribute(function, DW_AT_GNU_all_call_sites)),
       .splits_int128 = is_before_clang_18(producer)};
+  if (prototype.result) prototype.result->source = data_type_of(units, function);
   if (language == DW_LANG_Go) {
     const auto dies = parameter_dies(abstract_origin(function));
-    if (std::any_of(dies.begin(), dies.end(), is_go_result)) prototype.result.emplace();
+    const auto result = std::find_if(dies.begin(), dies.end(), is_go_result);
+    if (result != dies.end()) prototype.result = {.source = data_type_of(units, *result)};
     return prototype;
   }
   if (flag_attribute(function, DW_AT_prototyped)) return prototype;

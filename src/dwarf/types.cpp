@@ -278,6 +278,12 @@ class Classifier {
 
 }  // namespace
 
+PassedType scalar_reading(Dwarf_Die type) {
+  PassedType passed{.size = type_size(type).value_or(0)};
+  if (!has_parts(type)) show_scalar(type, passed);
+  return passed;
+}
+
 std::optional<PassedType> passed_type_of(Dwarf_Die typed, ClassDefinitions* definitions) {
   if (const auto type = bare_type_of(typed)) return Classifier(definitions).classify(*type);
   // A typedef of void is void; a type that cannot be read is not.

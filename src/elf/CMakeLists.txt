@@ -1,3 +1,1 @@
-sdt_module(elf
-  USES sdt_arch
-  PRIVATE PkgConfig::libelf stdc++ supc++)  # in this order, only the demangler comes from supc++
+sdt_module(elf USES sdt_arch PRIVATE PkgConfig::libelf ${SDT_LIBIBERTY})

@@ -73,7 +73,8 @@ void ElfFile::ElfCloser::operator()(Elf* elf) const {
 
 ElfFile::ElfFile(const std::string& path) : ElfFile(open_regular_file(path), path) {}
 
-ElfFile::ElfFile(UniqueFd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {
+ElfFile::ElfFile(UniqueFd fd, std::string path, std::shared_ptr<const UniqueFd> root)
+    : fd_(std::move(fd)), path_(std::move(path)), root_(std::move(root)) {
   if (!has_magic(fd_.get())) throw not_elf(path_, fd_.get());
   elf_version(EV_CURRENT);
   // This mapping is writable. The kernel writes the breakpoints of a probed file into every

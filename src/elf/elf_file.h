@@ -47,7 +47,7 @@ class ElfFile {
   // Throws an Error for anything but a whole ELF file.
   explicit ElfFile(const std::string& path);
   // `path` is only what messages and reports call the file.
-  ElfFile(UniqueFd fd, std::string path);
+  ElfFile(UniqueFd fd, std::string path, std::shared_ptr<const UniqueFd> root = nullptr);
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
@@ -56,6 +56,8 @@ class ElfFile {
   static bool has_magic(int fd);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  // The root directory of the process that has loaded it, where that is not ours; else null.
+  [[nodiscard]] const std::shared_ptr<const UniqueFd>& root() const { return root_; }
   [[nodiscard]] int fd() const { return fd_.get(); }
   [[nodiscard]] FileId id() const { return file_id(fd()); }
   [[nodiscard]] Elf* handle() const { return elf_.get(); }  // for libelf and libdw
@@ -96,6 +98,7 @@ class ElfFile {
 
   UniqueFd fd_;
   std::string path_;
+  std::shared_ptr<const UniqueFd> root_;
   std::unique_ptr<Elf, ElfCloser> elf_;
   Bytes bytes_;
   Machine machine_;

@@ -3,16 +3,10 @@
 #include <gelf.h>
 
 #include <algorithm>
-#include <csetjmp>
 #include <tuple>
 
 #include "elf/budget.h"
-
-// GCC's demangler, which hands over its text in pieces. abi::__cxa_demangle cannot be stopped.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" int __gcclibcxx_demangle_callback(const char* name,
-                                             void (*take)(const char*, std::size_t, void*),
-                                             void* context);
+#include "elf/go_functions.h"
 
 namespace sdt {
 namespace {
@@ -48,30 +42,6 @@ auto by_address_then_publicity(const Symbol* symbol) {
                     symbol->name.find_first_not_of('_'), symbol->name.size(), symbol->name);
 }
 
-// A mangled name can refer to its own parts, and so double its text with every few bytes.
-class BoundedDemangler {
- public:
-  static constexpr std::size_t kLongestText = 64 << 10;
-
-  // False if `name` is not valid, or its text is too long.
-  bool run(const char* name) {
-    // The demangler allocates nothing, so it can be left at any point.
-    if (setjmp(too_long_) != 0) return false;
-    return __gcclibcxx_demangle_callback(name, &take, this) == 0;
-  }
-
-  std::string text;
-
- private:
-  static void take(const char* piece, std::size_t size, void* context) {
-    auto& self = *static_cast<BoundedDemangler*>(context);
-    if (self.text.size() + size > kLongestText) std::longjmp(self.too_long_, 1);
-    self.text.append(piece, size);
-  }
-
-  std::jmp_buf too_long_{};
-};
-
 }  // namespace
 
 SymbolTable::SymbolTable(const ElfFile& file) {
@@ -81,6 +51,7 @@ SymbolTable::SymbolTable(const ElfFile& file) {
       read_symbol_section(file, section, budget, symbols_);
     }
   }
+  if (file.find_section(".symtab") == nullptr) add_go_functions(file, symbols_);
   for (const Symbol& symbol : symbols_) {
     if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) functions_.push_back(&symbol);
   }
@@ -109,13 +80,6 @@ const Symbol* SymbolTable::function_at(LinkAddr address) const {
   if (after == functions_.begin()) return nullptr;
   const Symbol* const symbol = *(after - 1);
   return address - symbol->address < std::max<std::uint64_t>(symbol->size, 1) ? symbol : nullptr;
-}
-
-std::string demangle(std::string_view name) {
-  std::string text(name);
-  if (!name.starts_with("_Z")) return text;
-  BoundedDemangler demangler;
-  return demangler.run(text.c_str()) ? std::move(demangler.text) : text;
 }
 
 }  // namespace sdt

@@ -1,4 +1,4 @@
-// The defined symbols of .symtab and .dynsym.
+// The defined symbols of .symtab and .dynsym, and a stripped Go program's functions.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "elf/demangle.h"
 
 namespace sdt {
 
@@ -40,8 +41,5 @@ class SymbolTable {
   std::vector<const Symbol*> functions_;  // by address, one for each
   mutable std::unordered_multimap<std::string_view, const Symbol*> by_name_;
 };
-
-// `name` itself where it is not a mangled C++ name, or one whose text would pass 64 KiB.
-std::string demangle(std::string_view name);
 
 }  // namespace sdt

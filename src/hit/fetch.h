@@ -21,6 +21,20 @@ HIT_INLINE int hit_fail(struct hit* hit, const struct hit_step* step, uint32_t s
   return 1;
 }
 
+HIT_INLINE int hit_fail_here(struct hit* hit, const struct hit_step* step, uint32_t state) {
+  hit_set(hit, step->into, hit_tag(state, step->kind),
+          step->shift ? HIT_FAILED_STEP + step->shift : 0);
+  return 1;
+}
+
+// For the reason that the value `cause` has.
+HIT_INLINE int hit_fail_too(struct hit* hit, const struct hit_step* step, uint32_t cause) {
+  const uint64_t word = hit->values[hit_slot(cause)];
+  hit_set(hit, step->into, hit_tag(hit_state_of(hit->tags[hit_slot(cause)]), step->kind),
+          hit_failed_step(word) ? word : 0);
+  return 1;
+}
+
 HIT_INLINE int hit_fetch_register(struct hit* hit, const struct hit_step* step) {
   return hit_set_number(hit, step, hit_register(hit, step->base) >> (step->shift & 63));
 }
@@ -31,7 +45,7 @@ HIT_RARE int hit_load(struct hit* hit, const struct hit_step* step, uint64_t add
   const uint32_t encoding = step->detail;
   const uint64_t size = encoding == HIT_PLAIN ? step->size : encoding == HIT_BINARY16 ? 2 : 16;
   const uint32_t state = hit_read(hit, words, address, hit_at_most(size, 16), step->flags);
-  if (state != HIT_READ) return hit_fail(hit, step, state);
+  if (state != HIT_READ) return hit_fail_here(hit, step, state);
   if (encoding != HIT_PLAIN && !hit_narrow(encoding, step->kind, words[0], words[1], words)) {
     return hit_fail(hit, step, HIT_UNREADABLE);
   }
@@ -43,8 +57,7 @@ HIT_FUNCTION int hit_fetch_sum(struct hit* hit, const struct hit_step* step) {
   uint64_t sum =
       step->constant + hit_register(hit, step->base) + hit_register(hit, step->index) * step->scale;
   if (step->left != HIT_NO_VALUE) {
-    const uint32_t tag = hit->tags[hit_slot(step->left)];
-    if (!hit_was_read(tag)) return hit_fail(hit, step, tag);
+    if (!hit_was_read(hit->tags[hit_slot(step->left)])) return hit_fail_too(hit, step, step->left);
     sum += hit->values[hit_slot(step->left)];
   }
   if (step->flags & HIT_FROM_SITE) sum += hit_register(hit, HIT_SITE_ADDRESS);
@@ -59,12 +72,12 @@ HIT_RARE int hit_operate(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit && step);
   const uint32_t left = hit_slot(step->left);
   const uint32_t right = hit_slot(step->right);
-  if (!hit_was_read(hit->tags[left])) return hit_fail(hit, step, hit->tags[left]);
-  if (!hit_was_read(hit->tags[right])) return hit_fail(hit, step, hit->tags[right]);
+  if (!hit_was_read(hit->tags[left])) return hit_fail_too(hit, step, left);
+  if (!hit_was_read(hit->tags[right])) return hit_fail_too(hit, step, right);
   unsigned long long result = 0;
   return sdt_operate(step->detail, hit->values[left], hit->values[right], &result)
              ? hit_set_number(hit, step, result)
-             : hit_fail(hit, step, HIT_UNREADABLE);
+             : hit_fail_here(hit, step, HIT_UNREADABLE);
 }
 
 // How much of the next text can be kept.
@@ -90,31 +103,30 @@ HIT_INLINE int hit_keep_text(struct hit* hit, uint32_t into, uint32_t tag, uint6
 // Gives the text's length, or a negated state.
 HIT_INLINE int64_t hit_copy_text(struct hit* hit, const struct hit_step* step, uint64_t address,
                                  uint32_t room) {
-  uint64_t length = step->constant;
-  if (step->right != HIT_NO_VALUE) {
-    const uint32_t tag = hit->tags[hit_slot(step->right)];
-    length = hit->values[hit_slot(step->right)];
-    if (hit_state_of(tag) == HIT_FORBIDDEN) return -HIT_FORBIDDEN;
-    if (!hit_was_read(tag) || (hit_kind_of(tag) == HIT_SIGNED && (int64_t)length < 0)) {
-      return -HIT_UNREADABLE;
-    }
-    if (length == 0) return 0;
-  } else if (length == 0 || length > room) {
-    return hit_read_string(hit, address, room);
+  const int has_length = step->right != HIT_NO_VALUE;
+  const int is_exact = has_length && !(step->flags & HIT_IS_BOUNDED);
+  const uint64_t length = has_length ? hit->values[hit_slot(step->right)] : step->constant;
+  if (has_length && length == 0) return 0;
+  if (is_exact && hit_kind_of(hit->tags[hit_slot(step->right)]) == HIT_SIGNED &&
+      (int64_t)length < 0) {
+    return -HIT_UNREADABLE;
   }
+  if (!is_exact && (length == 0 || length > room)) return hit_read_string(hit, address, room);
   uint8_t* to = hit_area(hit, hit->area_used);
   HIT_NEED(to);
   const uint64_t size = hit_at_most(hit_at_most(length, room), hit_limits(hit)->string_size);
   const uint32_t state = hit_read(hit, to, address, size, 0);
-  if (state != HIT_READ) return -(int64_t)state;
-  return step->right != HIT_NO_VALUE ? (int64_t)hit_at_most(length, room + 1ULL)
-                                     : hit_length(to, size);
+  // A bound may reach past the string's memory.
+  if (state != HIT_READ) return is_exact ? -(int64_t)state : hit_read_string(hit, address, room);
+  return is_exact ? (int64_t)hit_at_most(length, room + 1ULL) : hit_length(to, size);
 }
 
 HIT_RARE int hit_fetch_text(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit && step);
-  const uint32_t tag = hit->tags[hit_slot(step->left)];
-  if (!hit_was_read(tag)) return hit_fail(hit, step, tag);
+  if (!hit_was_read(hit->tags[hit_slot(step->left)])) return hit_fail_too(hit, step, step->left);
+  if (step->right != HIT_NO_VALUE && !hit_was_read(hit->tags[hit_slot(step->right)])) {
+    return hit_fail_too(hit, step, step->right);
+  }
   const uint64_t address = hit->values[hit_slot(step->left)];
   const uint32_t room = hit_text_room(hit);
   const int64_t length = hit_copy_text(hit, step, address, room);
@@ -136,6 +148,11 @@ HIT_FUNCTION int hit_fetch_built_in(struct hit* hit, const struct hit_step* step
     return 1;
   }
   if (step->detail == HIT_NOWHERE) return hit_fail(hit, step, HIT_UNREADABLE);
+  if (step->detail == HIT_VECTOR) {
+    uint64_t bits = 0;
+    return hit_read_vector(hit, step->base, &bits) ? hit_set_number(hit, step, bits)
+                                                   : hit_fail(hit, step, HIT_UNREADABLE);
+  }
   if (step->detail == HIT_RETURNED) {
     return hit_has_returned(hit) ? hit_set_number(hit, step, 0)
                                  : hit_fail(hit, step, HIT_UNREADABLE);

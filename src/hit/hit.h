@@ -97,6 +97,9 @@ HIT_INLINE void hit_lose(const struct hit* hit, uint32_t question, enum hit_loss
 // ---- The target. What reads its memory gives a hit_state.
 
 HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number);
+// Gives 0 where the source does not see them.
+HIT_INLINE int hit_read_vector(const struct hit* hit, uint32_t number, uint64_t* bits);
+HIT_INLINE uint32_t hit_read_thread_name(const struct hit* hit, char name[HIT_NAME_SIZE]);
 HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit);
 HIT_INLINE uint64_t hit_thread(const struct hit* hit);  // pid << 32 | tid
 HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit);

@@ -89,6 +89,10 @@ HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64
 HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room) {
   return -HIT_UNREADABLE;
 }
+HIT_INLINE int hit_read_vector(const struct hit* hit, uint32_t number, uint64_t* bits) { return 0; }
+HIT_INLINE uint32_t hit_read_thread_name(const struct hit* hit, char name[HIT_NAME_SIZE]) {
+  return HIT_UNREADABLE;
+}
 HIT_INLINE void hit_take_snapshot(struct hit* hit) {}
 HIT_INLINE int hit_has_returned(const struct hit* hit) { return 0; }
 HIT_INLINE uint32_t hit_begin_walk(struct hit* hit) { return 0; }

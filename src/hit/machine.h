@@ -7,6 +7,7 @@
 #include "hit/scope.h"
 #include "hit/stack.h"
 #include "hit/test.h"
+#include "hit/text_work.h"
 #include "hit/totals.h"
 
 HIT_INLINE uint32_t hit_record_size(const struct hit* hit) {
@@ -51,6 +52,8 @@ HIT_INLINE int hit_perform(struct hit* hit, const struct hit_step* step, uint32_
       return hit_operate(hit, step);
     case HIT_OP_TEXT:
       return hit_fetch_text(hit, step);
+    case HIT_OP_OF_TEXT:
+      return built & HIT_TEXT_WORK ? hit_work_on_text(hit, step) : 0;
     case HIT_OP_BUILT_IN:
       return hit_fetch_built_in(hit, step);
     case HIT_OP_STACK:

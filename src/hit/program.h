@@ -23,13 +23,15 @@ enum hit_op {
   // has `size` bytes, and `flags` are of enum hit_needs.
   HIT_OP_BEGIN,
 
-  // Each of these sets the value `into`, of `kind`. A number is cut to `size` and extended.
+  // Each of these sets the value `into`, of `kind`. A number is cut to `size` and extended. If a
+  // load or a division fails, the value tells of the step's `shift`; see HIT_FAILED_STEP.
   HIT_OP_REGISTER,  // base >> shift
   // constant + left + base + index * scale, cut to sum_size. With HIT_LOADS that is an address, and
   // `detail` the encoding of what lies there.
   HIT_OP_READ,
   HIT_OP_OPERATE,   // left and right, by the operator `detail`
   HIT_OP_TEXT,      // at the address `left`; `right` is its length, `constant` its array's size
+  HIT_OP_OF_TEXT,   // what the hit_text_work `detail` makes of `left`
   HIT_OP_BUILT_IN,  // `detail` says which
   HIT_OP_STACK,     // a number that stands for it, or else a snapshot for the host to unwind
   HIT_OP_INPUT,     // the value `constant` of a hit that the host has already
@@ -77,7 +79,17 @@ enum hit_fetch_flags {
   HIT_FROM_THREAD = 4,    // add the thread pointer
   HIT_SURELY_MAPPED = 8,  // the load cannot fault
   HIT_IS_UNCUT = 16,      // an input to which the limit on strings does not apply
+  HIT_IS_BOUNDED = 32,    // a text whose length is only the most that it can have
   HIT_IS_FOR_HOST = HIT_FOR_HOST,
+};
+
+enum hit_text_work {
+  HIT_SAME_TEXT,
+  HIT_TEXT_LENGTH,
+  HIT_TEXT_HASH,
+  HIT_TEXT_SHAPE,
+  HIT_TEXT_OF_NUMBER,  // its eight bytes
+  HIT_THREAD_NAME,     // needs no `left`
 };
 
 enum hit_built_in {
@@ -86,14 +98,16 @@ enum hit_built_in {
   HIT_THREAD,
   HIT_DURATION,
   HIT_NOWHERE,
+  HIT_VECTOR,    // the low bytes of the vector register `base`
   HIT_RETURNED,  // unreadable where a tail call could not be followed to its return
 };
 
 enum hit_scope_flags {
   HIT_COUNTS_LOOSE_ENDS = 1,  // starts without an end, and ends without a start, are losses
   HIT_REPORTS_UNENDED = 2,
-  HIT_IS_CONTEXT = 4,   // the start only lends values, and makes no pair
-  HIT_HAS_DROPPED = 8,  // in a nest: a start was dropped that may yet get its end
+  HIT_IS_CONTEXT = 4,    // the start only lends values, and makes no pair
+  HIT_HAS_DROPPED = 8,   // in a nest: a start was dropped that may yet get its end
+  HIT_LEAVES_OPEN = 16,  // of HIT_OP_FIND
 };
 
 enum hit_check_flags { HIT_ONLY_IF_NESTED = 1 };
@@ -144,7 +158,8 @@ enum hit_feature {
   HIT_DURING = 128,
   HIT_TAIL_CALLS = 256,
   HIT_GOROUTINES = 512,
-  HIT_EVERYTHING = 1023,
+  HIT_TEXT_WORK = 1024,
+  HIT_EVERYTHING = 2047,
 };
 
 // The same for all programs of a run. Each is a number of bytes.

@@ -55,6 +55,12 @@ enum hit_kind { HIT_UNSIGNED, HIT_SIGNED, HIT_BOOLEAN, HIT_FLOAT, HIT_DOUBLE, HI
 // has worked on it.
 enum { HIT_STATE_MASK = 7, HIT_KIND_SHIFT = 3, HIT_FOR_HOST = 0x40 };
 
+// The word of a value that was not read may be this, plus the number of the step that is to blame.
+#define HIT_FAILED_STEP UINT64_C(0xfa11ed0000000000)
+static inline uint32_t hit_failed_step(uint64_t word) {
+  return word - HIT_FAILED_STEP <= 0xff ? (uint8_t)word : 0;
+}
+
 static inline uint8_t hit_tag(uint32_t state, uint32_t kind) {
   return (uint8_t)(state | kind << HIT_KIND_SHIFT);
 }

@@ -71,6 +71,9 @@ HIT_FUNCTION int hit_find(struct hit* hit, const struct hit_step* step) {
     if (nests) nest->top = (nest->top + HIT_MAX_NESTING - 1U) % HIT_MAX_NESTING;
     struct hit_place place = hit_place_of(hit, step, nest);
     if (nests && --nest->depth == 0) nest->top = 0;
+    if (HIT_UNLIKELY(step->flags & HIT_LEAVES_OPEN)) {
+      return hit_look_at_start(hit, &place) ? 1 : step->if_false;
+    }
     if (hit_take_start(hit, &place)) {
       if (!nests) --nest->depth;
       if (nest->depth > 0) hit->doubts |= HIT_WAS_NESTED;

@@ -16,6 +16,7 @@ enum hit_loss {
   HIT_LOST_CROSSED,     // pairs whose start and end differ in a value of one name
   HIT_LOST_TAIL_CALLS,  // calls that left by a jump that cannot be followed
   HIT_LOST_OVERLAPPED,  // contexts of one thread that did not nest
+  HIT_LOST_INLINED,     // calls that were inlined, and so have no return to pair with
   HIT_NO_LOSS = 15,
   HIT_LOSS_KINDS = 16,
 };

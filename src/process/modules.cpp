@@ -16,6 +16,14 @@
 namespace sdt {
 namespace {
 
+// Null for a process that sees the files as we do.
+std::shared_ptr<const UniqueFd> other_root(Pid pid) {
+  UniqueFd root(::open(live_proc_path(pid, "root").c_str(), O_PATH | O_CLOEXEC));
+  const bool is_ours = root && file_id(root.get()) == file_id_at("/") &&
+                       file_id_at(live_proc_path(pid, "ns/mnt")) == file_id_at("/proc/self/ns/mnt");
+  return root && !is_ours ? std::make_shared<const UniqueFd>(std::move(root)) : nullptr;
+}
+
 // Only the inode is compared: on overlayfs and btrfs, maps and stat disagree about the device.
 UniqueFd open_if_same(const std::string& path, const Mapping& mapping, bool whole_id = false) {
   struct stat status {};
@@ -139,7 +147,7 @@ class ModuleReader {
                                         raw(pid_), raw(*start)),
                    .remedy = "unpack the library, and let the program load that file"});
     }
-    const auto file = std::make_shared<const ElfFile>(std::move(fd), path);
+    const auto file = std::make_shared<const ElfFile>(std::move(fd), path, root_);
     const LoadLayout layout(*file, group, mappings_);
     for (const LoadBias bias : layout.biases()) add_module(file, layout, bias);
   }
@@ -186,6 +194,7 @@ class ModuleReader {
   Pid pid_;
   std::vector<Mapping> mappings_;
   std::optional<FileId> program_;
+  std::shared_ptr<const UniqueFd> root_ = other_root(pid_);
   ProcessModules result_;
 };
 

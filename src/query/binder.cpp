@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "query/pairings.h"
 #include "query/typed_test.h"
+#include "value/reading.h"
 
 namespace sdt {
 namespace {
@@ -26,7 +27,12 @@ int class_of(Type type) { return std::max<int>(kind_of(type), HIT_BOOLEAN); }
 }  // namespace
 
 Binder::Binder(const Question& question, const Terms& terms)
-    : question_(question), terms_(terms), during_terms_(terms.all.size()) {
+    : question_(question),
+      terms_(terms),
+      during_terms_(terms.all.size()),
+      start_terms_(terms.all.size()),
+      asked_names_(terms.source_names()) {
+  asked_names_.insert({"comm", "retval", "offset"});
   for (const Comparison& comparison : question.filter.comparisons) {
     uses_.push_back({"--where", comparison.name, terms.tested[tests_.size()], comparison.column});
     tests_.push_back(compile_test(comparison));
@@ -46,13 +52,31 @@ Binder::Binder(const Question& question, const Terms& terms)
   uses_.push_back({"--match", question.match->at_end});
 }
 
+std::vector<Formula> BoundSite::formulas(const SiteValues& values) const {
+  std::vector<Field> fields = terms;
+  for (const Shown& each : shown) fields.push_back(each.field);
+  std::vector<Formula> all;
+  for (const Field field : fields) {
+    const Formula formula = values.formula(field);
+    if (formula && values.obstacle(field).empty()) all.push_back(formula);
+  }
+  return all;
+}
+
+void Binder::note_arguments(const Site& site) {
+  for (const Argument& argument : site.args) {
+    if (asked_names_.contains(argument.name)) argument_names_.insert(argument.name);
+  }
+}
+
 void Binder::note_end(const Site& site, Role role) {
   (role == Role::end ? shared_name_ : during_name_).note_end(site);
 }
 
 Field Binder::find(const std::string& name, const SiteValues& values, Role role) const {
   for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
-    if (terms_.all[slot].name == name) return values.find(terms_, slot, role);
+    if (terms_.all[slot].name == name && !terms_.all[slot].as_operand)
+      return values.find(slot, role);
   }
   return values.find(name, role);
 }
@@ -61,6 +85,7 @@ Field Binder::bind_match(const SiteValues& values, Role role) {
   Use& use = uses_[uses_.size() - (role == Role::start ? 2 : 1)];
   const Field field = find(use.name, values, role);
   if (field == Field{} || field.source == Field::Source::duration) {
+    note_fault(use, values, role);
     use.misfit = fmt::format("{} has no argument '{}'", probe_name(values.site), use.name);
     use.remedy = "where the two call it differently, write START'S=END'S; " + what_exists(use.name);
     return {};
@@ -82,8 +107,16 @@ BoundSite Binder::bind(const SiteValues& values, Role role) {
   bind_terms(values, role, bound);
   for (std::size_t i = 0; i < uses_.size(); ++i) {
     Use& use = uses_[i];
+    note_fault(use, values, role);
     if (!use.slot || !is_checked(*use.slot, bound.terms[*use.slot], role)) continue;
     Field& field = bound.terms[*use.slot];
+    if (field != Field{} && values.describe(field).has_parts &&
+        (use.flag != "--show" || role > Role::end)) {
+      use.fault =
+          ValueFault{0, fmt::format("'{}' is a structure, an array or a vector", use.name),
+                     "name a part of it, or its len(); sdt-list --values shows its members"};
+      field = {};
+    }
     if (i < tests_.size()) {
       bind_test(i, use, values, field);
     } else if (use.flag == "--sum" || use.flag == "--hist") {
@@ -92,11 +125,11 @@ BoundSite Binder::bind(const SiteValues& values, Role role) {
       record(use, values, field);
     }
   }
-  if (!uses_.empty() && role != Role::during_end && role != Role::handler) {
+  if (!uses_.empty() && role != Role::during_end && role < Role::handler) {
     remember_names(values, role);
   }
   if (role > Role::end) {
-    if (role != Role::call_entry) {
+    if (role != Role::call_entry && role != Role::inlined) {
       bound.during_identity = during_name_.bind(values, role != Role::during_end);
     }
     return bound;
@@ -108,10 +141,62 @@ BoundSite Binder::bind(const SiteValues& values, Role role) {
   }
   if (question_.shown && question_.is_recorded()) {
     bind_recorded(values, role, bound);
-  } else if (!question_.shown && question_.answer == Question::Answer::events) {
-    for (const Field field : values.arguments()) bound.shown.emplace_back("", field);
+  } else if (question_.answer == Question::Answer::events) {
+    bind_shown(values, bound);
   }
   return bound;
+}
+
+// What goes with a value: its members in its place, or its text beside it.
+void Binder::show(const std::string& label, Field field, const SiteValues& values,
+                  BoundSite& bound) {
+  const ValueInfo info = values.describe(field);
+  const std::string& name = label.empty() ? info.name : label;
+  if (const Field text = values.text_behind(field); text != Field{})
+    bound.shown.push_back({.field = text, .reads = name});
+  if (!info.has_parts) return;
+  bool is_cut = false;
+  for (const Field part : values.parts_of(field, is_cut)) {
+    bound.shown.push_back({.field = part, .part_of = question_.is_recorded() ? "" : name});
+  }
+  if (is_cut) {
+    remarks_.insert(
+        fmt::format("--show: of {}, only {} members to a depth of {} are shown, and {} elements of "
+                    "each array; name the others",
+                    info.name, kMostShownMembers, kShownDepth, kMostShownElements));
+  }
+}
+
+void Binder::bind_shown(const SiteValues& values, BoundSite& bound) {
+  for (const Field field : question_.shown ? std::vector<Field>{} : values.arguments()) {
+    bound.shown.push_back({.field = field});
+    show("", field, values, bound);
+  }
+  for (std::size_t i = 0; question_.shown && i < terms_.shown.size(); ++i) {
+    const Field field = bound.terms[terms_.shown[i]];
+    if (field != Field{} && field.source != Field::Source::during)
+      show((*question_.shown)[i].label, field, values, bound);
+  }
+}
+
+// One that names what is wrong says more than one of a name that some other probe may have.
+void Binder::note_fault(Use& use, const SiteValues& values, Role role) const {
+  const auto note = [&](const std::string& text, std::size_t column) {
+    const ValueFault* fault = values.fault(text);
+    if (fault == nullptr ||
+        (use.fault && (use.fault->unknown_name.empty() || !fault->unknown_name.empty())))
+      return;
+    use.fault = *fault;
+    use.fault->column += column;
+    if (!fault->unknown_name.empty() && column > 0) use.fault.reset();
+  };
+  if (role <= Role::end) return note(use.name, 0);
+  for (const Term& term : terms_.all) {
+    const std::size_t at =
+        term.lender != Term::Lender::none ? use.name.find(term.name) : std::string::npos;
+    if (at != std::string::npos)
+      note(term.lent_name, at + term.name.size() - term.lent_name.size());
+  }
 }
 
 void Binder::bind_terms(const SiteValues& values, Role role, BoundSite& bound) {
@@ -119,10 +204,13 @@ void Binder::bind_terms(const SiteValues& values, Role role, BoundSite& bound) {
   const bool has_age = question_.reports_open && role == Role::start;
   for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
     const std::string& name = terms_.all[slot].name;
-    Field& field =
-        bound.terms.emplace_back(name.empty() ? Field{} : values.find(terms_, slot, role));
+    Field& field = bound.terms.emplace_back(name.empty() ? Field{} : values.find(slot, role));
     if (slot == terms_.stack && names_matches(role)) field = {Field::Source::stack};
     if (has_age && (name == "duration" || name == "$duration")) field = {Field::Source::duration};
+    if (field != Field{} && role == Role::start && field.source != Field::Source::during &&
+        !start_terms_[slot]) {
+      start_terms_[slot] = values.describe(field);
+    }
     if (field == Field{} || (role != Role::during_start && role != Role::during_restart)) continue;
     std::optional<ValueInfo>& known = during_terms_[slot];
     const ValueInfo info = values.describe(field);
@@ -141,7 +229,7 @@ bool Binder::is_checked(std::uint8_t slot, Field field, Role role) const {
   return !is_lent || (field != Field{} && field.source != Field::Source::during);
 }
 
-void Binder::bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) const {
+void Binder::bind_test(std::size_t index, Use& use, const SiteValues& values, Field& field) {
   const Comparison& comparison = question_.filter.comparisons[index];
   const hit_test& test = tests_[index];
   if (field == Field{} && is_probe_name(use.name)) {
@@ -163,7 +251,7 @@ void Binder::bind_test(std::size_t index, Use& use, const SiteValues& values, Fi
   if (is_probe_name(use.name)) field = {};
 }
 
-void Binder::bind_measure(Use& use, const SiteValues& values, Field field) const {
+void Binder::bind_measure(Use& use, const SiteValues& values, Field field) {
   const Type type = field != Field{} ? values.describe(field).type : Type{};
   if (type.kind != Kind::string) return record(use, values, field);
   record_lack(use, values.site, wrong_type(use.name, values.site, type, "a number"));
@@ -175,10 +263,11 @@ void Binder::bind_recorded(const SiteValues& values, Role role, BoundSite& bound
                           [](const Use& each) { return each.flag == "--show"; });
   for (const Column& column : question_.shown.value_or(std::vector<Column>{})) {
     const Field field = find(column.name, values, role);
+    note_fault(*use, values, role);
     record(*use++, values, field);
-    if (field != Field{} && field.source != Field::Source::duration) {
-      bound.shown.emplace_back(column.label, field);
-    }
+    if (field == Field{} || field.source == Field::Source::duration) continue;
+    if (!values.describe(field).has_parts) bound.shown.push_back({column.label, field});
+    show(column.label, field, values, bound);
   }
 }
 
@@ -187,11 +276,19 @@ void Binder::record(Use& use, const SiteValues& values, Field field) {
   const std::string obstacle = values.obstacle(field);
   if (obstacle.empty()) {
     use.has_fitted = true;
+    if (use.flag != "--show" && values.text_behind(field) != Field{}) {
+      remarks_.insert(fmt::format(
+          "{0}: {1} is the address of a string; write str({1}) for its text", use.flag, use.name));
+    }
   } else if (use.misfit.empty()) {
     use.misfit =
         fmt::format("'{}' of {} cannot be read: {}", use.name, probe_name(values.site), obstacle);
     if (values.recorded != nullptr && values.recorded_value(field) == nullptr) {
-      use.remedy = fmt::format("record again with --show {}, or without --show", use.name);
+      use.remedy = field.source == Field::Source::computed
+                       ? fmt::format("record again with --show '{}'", use.name)
+                       : fmt::format("record again with --show {}, or without --show", use.name);
+    } else if (field.source == Field::Source::computed || values.site.kind == SiteKind::line) {
+      use.remedy = "sdt-list --values shows what can be read there";
     }
   }
 }
@@ -236,6 +333,14 @@ std::string Binder::what_exists(const std::string& wanted) const {
   }
   if (probes.size() > kProbesListed) probes.back() = "...";
   probes.emplace_back(question_.has_pairs ? "pid, tid and duration" : "pid and tid");
+  const auto is_of_source = [](const Description& each) {
+    return !each.is_marker || each.position;
+  };
+  if (std::any_of(question_.probes.begin(), question_.probes.end(), is_of_source)) {
+    probes.back() += question_.probes.front().returns && !question_.probes.front().entry
+                         ? "; a parameter is entry.NAME there"
+                         : "; sdt-list --values shows more";
+  }
   const auto near = near_names(wanted, names);
   const bool suggests = !near.empty() && near.front() != wanted;
   return (suggests ? "did you mean " + near.front() + "? There are " : "there are ") +
@@ -245,22 +350,31 @@ std::string Binder::what_exists(const std::string& wanted) const {
 std::optional<UsageError> Binder::unknown_name() const {
   for (const Use& use : uses_) {
     if (use.has_fitted) continue;
-    const std::string unknown = fmt::format("no selected probe has an argument '{}'", use.name);
+    const bool is_filter = use.flag == "--where";
+    const ValueFault fault = use.fault.value_or(ValueFault{.unknown_name = use.name});
+    const std::string quote = is_filter                        ? question_.filter.text
+                              : fault.unknown_name != use.name ? use.name
+                                                               : "";
+    if (fault.unknown_name.empty() && use.misfit.empty()) {
+      return UsageError({use.flag, fault.cause, fault.remedy, quote, use.column + fault.column});
+    }
+    const std::string unknown =
+        fmt::format("no selected probe has an argument '{}'", fault.unknown_name);
     const std::string remedy = !use.remedy.empty() ? use.remedy
                                : use.misfit.empty()
-                                   ? what_exists(use.name)
+                                   ? what_exists(fault.unknown_name)
                                    : "to change a kind, give -e a signature; " + what_exists("");
     return UsageError({.subject = use.flag,
                        .cause = use.misfit.empty() ? unknown : use.misfit,
                        .remedy = remedy,
-                       .quote = use.flag == "--where" ? question_.filter.text : "",
-                       .column = use.column});
+                       .quote = use.misfit.empty() || is_filter ? quote : "",
+                       .column = use.column + (use.misfit.empty() ? fault.column : 0)});
   }
   return std::nullopt;
 }
 
 std::vector<std::string> Binder::gaps() const {
-  std::vector<std::string> lines;
+  std::vector<std::string> lines(remarks_.begin(), remarks_.end());
   // In a pair it is usual that only one side has a name.
   if (question_.pairs || question_.has_spans) return lines;
   for (const Use& use : uses_) {

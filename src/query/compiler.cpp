@@ -62,16 +62,27 @@ class Compiler::Writer {
   }
 
   std::optional<HitProgram> write() {
-    if (role_ != Role::single || terms_.inside || values_.entry_terms != nullptr) {
+    if (role_ != Role::single || terms_.inside || values_.lent.entry != nullptr ||
+        duty_.registers) {
       begin_scopes(values_, list_);
     }
-    if (role_ > Role::end) {
+    const bool keeps_registers = duty_.registers && role_ == Role::call_entry;
+    if (duty_.registers && !keeps_registers)
+      borrow_entry_registers(values_, *duty_.registers, bound_.formulas(values_), list_);
+    if (keeps_registers) {
+      store_entry_registers(values_, *duty_.registers, list_);
+    } else if (role_ == Role::inlined) {
+      mark_unreadable(list_.borrow());
+      list_.require(list_.steps.back().into, HIT_LOST_INLINED);
+      list_.add(make_step(HIT_OP_END));
+    } else if (role_ > Role::end) {
       write_context();
     } else {
       write_subject();
     }
     const auto last = list_.steps.back().op;
     if (last == HIT_OP_OPEN || last == HIT_OP_OPEN_MATCHED) list_.needs |= HIT_IS_START;
+    program_.text_count += list_.texts;
     if (program_.text_count > 0 || program_.stack || program_.start) list_.needs |= HIT_NEEDS_AREA;
     if (!list_.fits()) return std::nullopt;
     list_.steps.front() = first_step(compiler_.id_, list_.kept(), values_.word_size, list_.needs);
@@ -120,14 +131,14 @@ class Compiler::Writer {
   [[nodiscard]] std::vector<std::uint8_t> slots_from(Field::Source lender) const {
     std::vector<std::uint8_t> slots;
     for (std::size_t slot = 0; slot < terms_.all.size(); ++slot) {
-      if (bound_.terms[slot] == Field{lender, static_cast<std::uint8_t>(slot)})
+      if (bound_.terms[slot] == Field{lender, static_cast<std::uint16_t>(slot)})
         slots.push_back(slot);
     }
     return slots;
   }
 
   void borrow_from_entry() {
-    if (values_.entry_terms == nullptr) return;
+    if (values_.lent.entry == nullptr) return;
     const std::vector<std::uint8_t> slots = slots_from(Field::Source::entry);
     for (const auto slot : slots) mark_unreadable(slot, values_.describe(bound_.terms[slot]).type);
     const std::size_t find =
@@ -265,6 +276,7 @@ class Compiler::Writer {
     const bool is_the_ends = bound_.terms[slot].source == Field::Source::duration ||
                              terms_.all[slot].name.starts_with("end.");
     if (role_ != Role::end || is_the_ends) return fetch_term(slot);
+    if (terms_.all[slot].as_operand) return;  // the term that needs it takes it from the start
     add_carry(slot, list_);
     const std::size_t at = list_.steps.size() - 1;
     const std::uint8_t texts = program_.text_count;
@@ -287,10 +299,13 @@ class Compiler::Writer {
   // The stack comes last, since the limit on texts does not cover it.
   void fetch_the_rest() {
     const bool is_recorded = question_.is_recorded();
-    for (const auto& [label, field] : bound_.shown) {
+    for (const auto& [label, field, reads, part_of] : bound_.shown) {
       if (!is_recorded && values_.describe(field).is_length) continue;
       ValueInfo& info = program_.arguments.emplace_back(fetch_or_reuse(field));
+      if (!reads.empty()) info.reads = reads;
+      info.part_of = part_of;
       if (label.empty()) continue;
+      if (info.expression.empty() && info.name != label) info.expression = info.name;
       info.name = label;
       info.written.clear();
       info.is_length = false;

@@ -15,7 +15,9 @@ namespace sdt {
 struct SiteDuty {
   Role role = Role::single;
   Pairing pairing;  // of a start, an end or a call's entry
-  Pairing call;     // of a return that has SiteValues::entry_terms
+  Pairing call;     // of a return that has LentTerms::entry
+  // Of a site that needs the registers which its call began with, and of the entry that keeps them.
+  std::optional<Pairing> registers;
 };
 
 class Compiler {

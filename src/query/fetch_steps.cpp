@@ -2,15 +2,15 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 #include "arch/registers.h"
 #include "arch/x86_64/registers.h"
-#include "hit/operators.h"
 
 namespace sdt {
 namespace {
 
-constexpr Type kWord{.size = 8};
-constexpr Type kSignedWord{.size = 8, .is_signed = true};
+using Op = FormulaNode::Op;
 
 hit_step typed_step(hit_op op, std::uint8_t into, Type type) {
   hit_step step = make_step(op, into);
@@ -65,28 +65,10 @@ class Lowering {
  public:
   Lowering(const SiteValues& values, StepList& list) : values_(values), list_(list) {}
 
-  void argument(std::size_t index, std::uint8_t into) {
-    const Argument& argument = values_.site.args[index];
-    if (argument.type.kind != Kind::string) {
-      return number(argument.location, argument.type, into, argument.encoding);
-    }
-    hit_step text = typed_step(HIT_OP_TEXT, into, argument.type);
-    text.left = into;
-    text.constant = argument.capacity;
-    number(argument.location, {Kind::pointer, argument.type.size}, into);
-    if (index < 64 && (values_.type_infos >> index & 1) != 0) {
-      // The name is the second member.
-      list_.add(converted(into, into, {Kind::pointer, values_.word_size}, HIT_LOADS)).constant =
-          values_.word_size;
-      text.flags = HIT_IS_FOR_HOST;
-    }
-    if (argument.length_index) {
-      const Argument& length = values_.site.args[*argument.length_index];
-      text.right = list_.borrow();
-      number(length.type.kind == Kind::integer ? length.location : Location{}, length.type,
-             text.right, length.encoding);
-    }
-    list_.add(text);
+  void whole(const Formula& formula, std::uint8_t into) {
+    failures_ = failures_of(formula);
+    compute(formula, into);
+    if (formula->type.kind == Kind::string && list_.texts > 0) --list_.texts;
   }
 
   void number(const Location& location, Type type, std::uint8_t into,
@@ -100,6 +82,104 @@ class Lowering {
   }
 
  private:
+  [[nodiscard]] std::uint8_t failure_number(const FormulaNode& node) const {
+    const auto found = std::find(failures_.begin(), failures_.end(), node.failure);
+    return found != failures_.end() ? found - failures_.begin() + 1 : 0;
+  }
+
+  // With its operands worked out.
+  hit_step step_on(hit_op op, const FormulaNode& node, std::uint8_t into) {
+    hit_step step = typed_step(op, into, node.type);
+    if (node.left) compute(node.left, step.left = into);
+    if (node.right) compute(node.right, step.right = list_.borrow());
+    step.shift = failure_number(node);
+    return step;
+  }
+
+  void text_work(hit_text_work work, const FormulaNode& node, std::uint8_t into) {
+    list_.add(step_on(HIT_OP_OF_TEXT, node, into)).detail = work;
+  }
+
+  void copy(std::uint8_t from, const FormulaNode& node, std::uint8_t into) {
+    hit_step& step = list_.add(converted(from, into, node.type));
+    if (node.type.kind == Kind::string) step.op = HIT_OP_OF_TEXT;
+  }
+
+  void take_input(const FormulaNode& node, std::uint8_t into) {
+    const Field field = field_of(node);
+    if (field.source == Field::Source::during || field.source == Field::Source::entry)
+      return copy(field.index, node, into);
+    if (field.source == Field::Source::start) {
+      list_.add(built_in(HIT_NOWHERE, into, node.type));
+      hit_step& carry = list_.add(make_step(HIT_OP_CARRY, into));
+      carry.left = field.index;
+      carry.if_true = 1;
+    } else {
+      add_fetch(values_, field, into, list_);
+    }
+    if (node.type.kind != Kind::string) copy(into, node, into);
+  }
+
+  void compute(const Formula& formula, std::uint8_t into) {
+    const FormulaNode& node = *formula.node;
+    const StepList::Loan loan(list_);
+    if (node.type.kind == Kind::string) ++list_.texts;
+    switch (node.op) {
+      case Op::place:
+        number(node.place, node.type, into, node.encoding);
+        if ((list_.steps.back().flags & HIT_LOADS) != 0)
+          list_.steps.back().shift = failure_number(node);
+        break;
+      case Op::vector_register:
+        list_.add(built_in(HIT_VECTOR, into, node.type)).base = node.number;
+        break;
+      case Op::entry_register:
+        if (const auto kept = list_.entry_registers.find(node.number);
+            kept != list_.entry_registers.end()) {
+          list_.add(converted(kept->second, into, node.type));
+        } else {
+          list_.add(built_in(HIT_NOWHERE, into, node.type));
+        }
+        break;
+      case Op::input:
+        take_input(node, into);
+        break;
+      case Op::load:
+      case Op::convert: {
+        hit_step& step = list_.add(step_on(HIT_OP_READ, node, into));
+        if (node.op == Op::convert) break;
+        step.constant = node.number;
+        step.flags = HIT_LOADS;
+        step.detail = static_cast<std::uint8_t>(node.encoding);
+        step.sum_size = values_.word_size;
+        break;
+      }
+      case Op::operate:
+        list_.add(step_on(HIT_OP_OPERATE, node, into)).detail = node.number;
+        break;
+      case Op::text:
+      case Op::bounded_text:
+      case Op::type_name: {
+        hit_step& step = list_.add(step_on(HIT_OP_TEXT, node, into));
+        step.constant = node.number;
+        step.flags = node.op == Op::type_name ? HIT_IS_FOR_HOST
+                     : node.op == Op::text    ? 0
+                                              : HIT_IS_BOUNDED;
+        break;
+      }
+      case Op::symbol:
+        return text_work(HIT_TEXT_OF_NUMBER, node, into);
+      case Op::length:
+        return text_work(HIT_TEXT_LENGTH, node, into);
+      case Op::hash:
+        return text_work(HIT_TEXT_HASH, node, into);
+      case Op::shape:
+        return text_work(HIT_TEXT_SHAPE, node, into);
+      case Op::thread_name:
+        return text_work(HIT_THREAD_NAME, node, into);
+    }
+  }
+
   // Each gives false for what cannot be had.
   static bool add(const Unavailable& /*place*/, Type /*type*/, std::uint8_t /*into*/) {
     return false;
@@ -144,35 +224,22 @@ class Lowering {
   bool add(const InMemory& place, Type type, std::uint8_t into) {
     if (!add(AddressOf{place.address}, type, into)) return false;
     list_.steps.back().flags |=
-        HIT_LOADS | (cannot_fault(place.address, values_.file) ? HIT_SURELY_MAPPED : 0);
+        HIT_LOADS |
+        (cannot_fault(place.address,
+                      values_.analysis != nullptr ? values_.analysis->file().get() : nullptr)
+             ? HIT_SURELY_MAPPED
+             : 0);
     return true;
   }
 
-  bool add(const Computed& computed, Type type, std::uint8_t into) {
-    std::vector<std::uint8_t> slots;
-    for (const Computed::Step& step : computed.steps) {
-      const std::uint8_t slot = slots.emplace_back(list_.borrow());
-      const auto lower = [&]<typename Step>(const Step& each) {
-        if constexpr (std::is_same_v<Step, Computed::Operation>) {
-          hit_step& operation = list_.add(typed_step(HIT_OP_OPERATE, slot, kWord));
-          operation.left = slots[each.left];
-          operation.right = slots[each.right];
-          operation.detail = each.op;
-          if (each.loads)
-            list_.add(converted(slot, slot, type, HIT_LOADS)).sum_size = values_.word_size;
-          return true;
-        } else {
-          return add(each, std::is_same_v<Step, InMemory> ? type : kSignedWord, slot);
-        }
-      };
-      if (!std::visit(lower, step)) return false;
-    }
-    list_.add(converted(slots.back(), into, type));
+  bool add(const Formula& formula, Type type, std::uint8_t into) {
+    compute(convert(formula, type), into);
     return true;
   }
 
   const SiteValues& values_;
   StepList& list_;
+  std::vector<std::string> failures_;
 };
 
 void add_recorded(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {
@@ -186,18 +253,21 @@ void add_recorded(const SiteValues& values, Field field, std::uint8_t into, Step
   if (type.kind != Kind::string && type != kept->type) list.add(converted(into, into, type));
 }
 
-void add_argument(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {
+void add_formula(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {
+  const Formula formula = values.formula(field);
+  if (!formula) return;
+  if (!values.obstacle(field).empty()) {
+    list.add(built_in(HIT_NOWHERE, into, formula->type));
+    return;
+  }
   // Only the offset of a tail call is known before its callee returns.
-  const bool is_result =
-      values.site.in_function.can_await_return && field.index > 0 && values.obstacle(field).empty();
   std::optional<std::size_t> check;
-  if (is_result) {
+  if (values.site.in_function.can_await_return && field != Field{Field::Source::argument, 0}) {
     add_returned_fetch(values, into, list);
-    list.steps.back().kind = kind_of(values.describe(field).type);
+    list.steps.back().kind = kind_of(formula->type);
     check = list.require(into, HIT_NO_LOSS);
   }
-  const StepList::Loan loan(list);
-  Lowering(values, list).argument(field.index, into);
+  Lowering(values, list).whole(formula, into);
   if (check) list.land_here(*check);
 }
 
@@ -210,10 +280,13 @@ void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepLis
     case Field::Source::argument:
     case Field::Source::recorded:
       if (values.recorded != nullptr) return add_recorded(values, field, into, list);
-      add_argument(values, field, into, list);
+      [[fallthrough]];
+    case Field::Source::computed:
+      add_formula(values, field, into, list);
       break;
     case Field::Source::during:
     case Field::Source::entry:
+    case Field::Source::start:
       break;  // they are carried
     case Field::Source::pid:
       list.add(built_in(HIT_PID, into));
@@ -235,6 +308,11 @@ void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepLis
       list.add(typed_step(HIT_OP_READ, into, {Kind::boolean})).constant = field.index;
       break;
   }
+}
+
+void add_formula_fetch(const SiteValues& values, const Formula& formula, std::uint8_t into,
+                       StepList& list) {
+  Lowering(values, list).whole(formula, into);
 }
 
 void add_frame_fetch(const SiteValues& values, std::uint8_t into, StepList& list) {

@@ -9,6 +9,9 @@ namespace sdt {
 // Appends the steps that leave the field's value in the slot `into`.
 void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepList& list);
 
+void add_formula_fetch(const SiteValues& values, const Formula& formula, std::uint8_t into,
+                       StepList& list);
+
 // The same for what tells a call or a span from all others that are open on its thread.
 void add_frame_fetch(const SiteValues& values, std::uint8_t into, StepList& list);
 // For the stack pointer plus `offset`. Go moves its stacks, so there it counts from the stack's

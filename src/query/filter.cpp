@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "query/filter_tokens.h"
+#include "value/expression.h"
 
 namespace sdt {
 namespace {
@@ -20,7 +20,7 @@ struct Operator {
   Comparison::Op mirrored;  // for `5 < x`
 };
 
-std::optional<Operator> find_operator(const FilterToken& token) {
+std::optional<Operator> find_operator(const ValueToken& token) {
   using Op = Comparison::Op;
   static constexpr Operator kOperators[] = {
       {"==", Op::equal, Op::equal},
@@ -32,10 +32,9 @@ std::optional<Operator> find_operator(const FilterToken& token) {
       {">=", Op::greater_equal, Op::less_equal},
       {"~", Op::matches, Op::matches},
       {"!~", Op::not_matches, Op::not_matches},
-      {"&", Op::has_bits, Op::has_bits},
   };
   for (const Operator& each : kOperators) {
-    if (token.kind == FilterToken::Kind::symbol && token.text == each.symbol) return each;
+    if (token.kind == ValueToken::Kind::symbol && token.text == each.symbol) return each;
   }
   return std::nullopt;
 }
@@ -44,12 +43,12 @@ std::optional<Operator> find_operator(const FilterToken& token) {
 // that leave it, and whoever knows what comes next fills in their target.
 class FilterParser {
  public:
-  explicit FilterParser(std::string_view text) : text_(text) { advance(); }
+  explicit FilterParser(std::string_view text) : text_(text), tokens_(text) {}
 
   Filter parse() {
     const Exits exits = parse_any(0);
-    if (token_.kind != FilterToken::Kind::end) {
-      throw fault(fmt::format("unexpected '{}'", token_.text), "join tests with && or ||");
+    if (tokens_.next().kind != ValueToken::Kind::end) {
+      throw fault(fmt::format("unexpected '{}'", tokens_.next().text), "join tests with && or ||");
     }
     aim(exits.when_true, Branch::kAccept);
     aim(exits.when_false, Branch::kReject);
@@ -67,16 +66,21 @@ class FilterParser {
     std::vector<Exit> when_false;
   };
 
-  FilterToken advance() { return std::exchange(token_, next_filter_token(text_, position_)); }
-
-  bool accept(std::string_view symbol) {
-    if (token_.kind != FilterToken::Kind::symbol || token_.text != symbol) return false;
-    advance();
-    return true;
-  }
+  bool accept(std::string_view symbol) { return tokens_.accept(symbol); }
 
   [[nodiscard]] UsageError fault(std::string cause, std::string remedy) const {
-    return filter_error(text_, token_.column, std::move(cause), std::move(remedy));
+    return tokens_.fault(std::move(cause), std::move(remedy));
+  }
+
+  // `(a + b) > 3` does, and `(a > 3)` does not.
+  [[nodiscard]] bool starts_value() const {
+    try {
+      TokenReader ahead = tokens_;
+      read_expression(ahead);
+      return true;
+    } catch (const UsageError&) {
+      return false;
+    }
   }
 
   void aim(const std::vector<Exit>& exits, std::size_t target) {
@@ -114,7 +118,7 @@ class FilterParser {
       Exits inner = parse_term(depth + 1);
       return {std::move(inner.when_false), std::move(inner.when_true)};
     }
-    if (accept("(")) {
+    if (!starts_value() && accept("(")) {
       Exits inner = parse_any(depth + 1);
       if (!accept(")")) throw fault("expected ')'", "close the parenthesis");
       return inner;
@@ -128,40 +132,76 @@ class FilterParser {
     return {{{test, &Branch::on_true}}, {{test, &Branch::on_false}}};
   }
 
-  Comparison parse_comparison() {
-    using Kind = FilterToken::Kind;
-    if (token_.kind != Kind::name && token_.kind != Kind::literal) {
-      throw fault("expected a test", "write one as NAME OP VALUE, such as bytes > 4096");
-    }
-    const FilterToken left = advance();
-    const auto op = find_operator(token_);
-    if (!op && token_.text == "=~") {
-      throw fault("there are no regular expressions", "use ~ with the wildcards * and ?");
-    }
-    if (!op && left.kind == Kind::name) {
-      return {.name = std::string(left.text), .column = left.column};
-    }
-    if (!op) throw fault("expected an operator", "use ==, !=, <, <=, >, >=, ~, !~ or &");
-    advance();
-    const bool name_is_first = left.kind == Kind::name;
-    if (token_.kind != (name_is_first ? Kind::literal : Kind::name)) {
-      throw fault(name_is_first ? "expected a number or a string in quotes" : "expected a name",
-                  "a test compares one name with one constant");
-    }
-    const FilterToken right = advance();
-    const FilterToken& name = name_is_first ? left : right;
-    const FilterToken& literal = name_is_first ? right : left;
-    check_literal(*op, literal);
-    return {std::string(name.text), name_is_first ? op->op : op->mirrored, literal.literal,
-            name.column};
+  struct Side {
+    Expression value;
+    std::string text;  // with any parentheses around it
+    std::size_t column = 0;
+
+    [[nodiscard]] bool is_literal() const { return value.kind == Expression::Kind::literal; }
+    [[nodiscard]] std::size_t value_column() const { return column + text.find(value.text); }
+  };
+
+  Side parse_side() {
+    const std::size_t column = tokens_.next().column;
+    Expression value = read_expression(tokens_);
+    return {std::move(value), std::string(tokens_.since(column)), column};
   }
 
-  void check_literal(const Operator& op, const FilterToken& literal) const {
+  [[nodiscard]] Comparison parse_bare(const Side& side) const {
+    if (side.is_literal())
+      throw fault("expected an operator", "use ==, !=, <, <=, >, >=, ~, !~ or &");
+    const Expression& value = side.value;
+    for (std::size_t i = 0; value.kind == Expression::Kind::binary && value.word == "&" && i < 2;
+         ++i) {
+      const Expression& mask = value.operands[i];
+      const Expression& bits = value.operands[1 - i];
+      if (mask.kind != Expression::Kind::literal || bits.kind == Expression::Kind::literal)
+        continue;
+      check_literal({"&", Comparison::Op::has_bits}, mask);
+      const std::size_t at = i == 0 ? side.text.rfind(bits.text) : side.text.find(bits.text);
+      return {bits.text, Comparison::Op::has_bits, mask.literal, side.column + at};
+    }
+    return {.name = value.text, .column = side.value_column()};
+  }
+
+  Comparison parse_comparison() {
+    const ValueToken::Kind kind = tokens_.next().kind;
+    if (kind == ValueToken::Kind::end || tokens_.is_at(")") || find_operator(tokens_.next()) ||
+        tokens_.is_at("&&") || tokens_.is_at("||")) {
+      throw fault("expected a test", "write one as NAME OP VALUE, such as bytes > 4096");
+    }
+    const Side left = parse_side();
+    if (tokens_.is_at("=~"))
+      throw fault("there are no regular expressions", "use ~ with the wildcards * and ?");
+    const auto op = find_operator(tokens_.next());
+    if (!op) return parse_bare(left);
+    tokens_.take();
+    const Side right = parse_side();
+    if (left.is_literal() && right.is_literal()) {
+      throw tokens_.fault_at(right.column, "expected a name",
+                             "a test of two constants never changes");
+    }
+    if (!left.is_literal() && !right.is_literal()) {
+      if (op->symbol.ends_with('~')) {
+        throw tokens_.fault_at(right.column,
+                               fmt::format("{} needs a pattern in quotes", op->symbol),
+                               "write path ~ \"/a*\"");
+      }
+      return {.name = std::string(tokens_.since(left.column)), .column = left.column};
+    }
+    const Side& name = right.is_literal() ? left : right;
+    const Expression& literal = (right.is_literal() ? right : left).value;
+    check_literal(*op, literal);
+    return {name.value.text, right.is_literal() ? op->op : op->mirrored, literal.literal,
+            name.value_column()};
+  }
+
+  void check_literal(const Operator& op, const Expression& literal) const {
     using Op = Comparison::Op;
     const auto* number = std::get_if<long double>(&literal.literal);
     const auto refuse = [&](std::string_view needed, std::string remedy) {
-      return filter_error(text_, literal.column, fmt::format("{} needs {}", op.symbol, needed),
-                          std::move(remedy));
+      return tokens_.fault_at(literal.column, fmt::format("{} needs {}", op.symbol, needed),
+                              std::move(remedy));
     };
     if (op.op == Op::matches || op.op == Op::not_matches) {
       if (number != nullptr) throw refuse("a pattern in quotes", "compare numbers with ==");
@@ -176,8 +216,7 @@ class FilterParser {
   }
 
   std::string_view text_;
-  std::size_t position_ = 0;
-  FilterToken token_;
+  TokenReader tokens_;
   Filter filter_;
 };
 
@@ -185,9 +224,16 @@ class FilterParser {
 
 Filter parse_filter(std::string_view text) {
   if (text.size() > kMaxFilterSize) {
-    throw filter_error({}, 0, fmt::format("longer than {} bytes", kMaxFilterSize), "shorten it");
+    throw UsageError(
+        {"--where", fmt::format("longer than {} bytes", kMaxFilterSize), "shorten it"});
   }
-  return FilterParser(text).parse();
+  try {
+    return FilterParser(text).parse();
+  } catch (const UsageError& error) {
+    Diagnosis fault = error.diagnosis();
+    fault.subject = "--where";
+    throw UsageError(std::move(fault));
+  }
 }
 
 }  // namespace sdt

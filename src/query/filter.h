@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
+
+#include "value/tokens.h"
 
 namespace sdt {
 
 constexpr std::size_t kMaxTests = 32;
-constexpr std::size_t kMaxPatternSize = 256;
 
 // Where to go after test N. Targets only lead forward, so a walk from test 0 ends within
 // kMaxTests steps.
@@ -36,10 +36,8 @@ struct Comparison {
     has_bits,
     is_set,  // a bare name: not zero, or not empty
   };
-  // A long double holds every int64, uint64 and double exactly.
-  using Literal = std::variant<long double, std::string>;
 
-  std::string name;
+  std::string name;  // or expression; a test of two values is one too, and `is_set`
   Op op = Op::is_set;
   Literal literal;
   std::size_t column = 0;  // of the name in the filter's text

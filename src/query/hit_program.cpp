@@ -1,5 +1,9 @@
 #include "query/hit_program.h"
 
+#include <fmt/format.h>
+
+#include "base/text.h"
+
 namespace sdt {
 namespace {
 
@@ -9,11 +13,18 @@ void append_slot(std::optional<std::uint8_t> slot, std::string& out) {
 
 void append_info(const ValueInfo& info, std::string& out) {
   out.append(info.name).append(1, '\0').append(info.why_unreadable).append(1, '\0');
-  out.append(info.written).append(1, '\0');
+  for (const std::string& text :
+       {info.written, info.expression, info.reads, info.part_of, join(info.failures, ";")}) {
+    out.append(text).append(1, '\0');
+  }
+  for (const auto& [number, name] : info.enumerators ? *info.enumerators : Enumerators{}) {
+    out.append(std::to_string(number)).append(name).append(1, '\0');
+  }
+  out += fmt::format("{}{}", fmt::ptr(info.source_type.get()), fmt::ptr(info.file.get()));
   append_slot(info.argument, out);
-  for (const int part :
-       {int(info.type.kind), int(info.type.size), int(info.type.is_signed), int(info.type.look),
-        int(info.slot), int(info.reading), int(info.is_length), int(info.zero_is_null)}) {
+  for (const int part : {int(info.type.kind), int(info.type.size), int(info.type.is_signed),
+                         int(info.type.look), int(info.slot), int(info.reading),
+                         int(info.is_length), int(info.has_parts), int(info.zero_is_null)}) {
     out += static_cast<char>(part);
   }
 }

@@ -7,13 +7,18 @@
 #include <vector>
 
 #include "hit/program.h"
-#include "site/argument.h"
+#include "site/data_type.h"
 
 namespace sdt {
 
+class ElfFile;
+
+// Marks the address of a symbol as one in the site's own file, before the load bias.
+constexpr std::uint64_t kInOwnFile = std::uint64_t{1} << 63;
+
 struct ValueInfo {
   // What the host makes of a value that is marked HIT_FOR_HOST.
-  enum class Reading : std::uint8_t { plain, type_name, pid, tid };
+  enum class Reading : std::uint8_t { plain, type_name, pid, tid, symbol };
 
   std::string name;
   Type type;
@@ -23,8 +28,18 @@ struct ValueInfo {
   bool is_length = false;                // only there for another value's sake
   bool zero_is_null = false;  // a string at address 0 is a null pointer, and not a failed read
   bool is_duration = false;
-  std::string why_unreadable;  // empty for a string whose address tells
-  std::string written;         // as in Argument
+  bool is_operand = false;            // see Term::as_operand
+  std::string why_unreadable;         // empty for a string whose address tells
+  std::string written;                // as in Argument
+  std::string expression;             // of a recorded value that has another name
+  std::vector<std::string> failures;  // what each step that may fail means; see HIT_FAILED_STEP
+  std::shared_ptr<const Enumerators> enumerators;
+  // It is the text of the value called `reads`, which for scripts stays an address.
+  std::string reads;
+  std::string part_of;     // it is a member, shown in place of the structure of this name
+  bool has_parts = false;  // it is that structure, and has no value
+  TypeRef source_type;     // of what is lent to an expression
+  std::shared_ptr<const ElfFile> file;  // for Reading::symbol
   bool operator==(const ValueInfo&) const = default;
 };
 
@@ -39,6 +54,7 @@ enum class Role : std::uint8_t {
   during_end,
   call_entry,  // it lends its values to the same call's return
   handler,     // an exception is caught there, so deeper calls are over
+  inlined,     // it would be a start or an end, and is only counted
 };
 
 // Whether matches go by its name.

@@ -134,6 +134,16 @@ Pairing Pairings::of_call(const Site& site, std::size_t file, Role role_of_retur
           2 * group_of(site, file) + (role_of_return == Role::end ? 1 : 0)};
 }
 
+std::optional<Pairing> Pairings::of_registers(const Site& site, std::size_t file,
+                                              bool may_take_scope) {
+  if (!registers_scope_ && may_take_scope && scope_count_ < HIT_MAX_SCOPES)
+    registers_scope_ = scope_count_++;
+  if (!registers_scope_) return std::nullopt;
+  return Pairing{
+      Pairing::By::frame, *registers_scope_,
+      groups_.try_emplace({file, site.in_function.start, ""}, groups_.size()).first->second};
+}
+
 void Pairings::note(const Site& site) {
   const NamedHalf half = half_by_name(site);
   if (half.role == Role::single) return;
@@ -143,7 +153,7 @@ void Pairings::note(const Site& site) {
 
 std::optional<std::pair<Role, Pairing>> Pairings::by_name(const Site& site, std::size_t file) {
   const NamedHalf half = half_by_name(site);
-  if (half.role == Role::single) return std::nullopt;
+  if (half.role == Role::single || site.in_function.is_inlined) return std::nullopt;
   Stem& stem = stems_[half.stem];
   if (!stem.has_start || !stem.has_end) return std::nullopt;
   if (site.span) return std::pair(half.role, of_span(site));

@@ -43,6 +43,8 @@ class Pairings {
   Pairing of(const Site& site, std::size_t file);
   // Of a call, for `entry.`. A return may be both an end and a start, and each has its own.
   Pairing of_call(const Site& site, std::size_t file, Role role_of_return);
+  // Of a call, for the registers that it began with. Once the run has begun, there may be no scope.
+  std::optional<Pairing> of_registers(const Site& site, std::size_t file, bool may_take_scope);
   [[nodiscard]] std::uint8_t during_scope() const { return during_scope_; }
 
   // For Question::pairs_by_name(): a site is half of a pair once its other half has been noted.
@@ -66,6 +68,7 @@ class Pairings {
   std::uint8_t scope_ = 0;
   std::uint8_t during_scope_ = 0;
   std::uint8_t call_scope_ = 0;
+  std::optional<std::uint8_t> registers_scope_;
   std::map<std::tuple<std::size_t, LinkAddr, std::string>, std::uint32_t> groups_;
   std::map<std::string, Stem> stems_;
 };

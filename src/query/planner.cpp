@@ -27,10 +27,10 @@ auto file_version(const Module& module) {
 bool fires_before(const SitePlan& a, const SitePlan& b) {
   const auto rank = [](const SitePlan& plan) {
     const SiteKind kind = plan.site.kind;
-    const int stage = kind == SiteKind::entry         ? 0
-                      : kind == SiteKind::marker      ? 1
-                      : kind == SiteKind::instruction ? 2
-                                                      : 3;
+    const int stage = kind == SiteKind::entry    ? 0
+                      : kind == SiteKind::marker ? 1
+                      : kind != SiteKind::exit   ? 2
+                                                 : 3;
     const int turn = plan.role == Role::during_end ? 3
                      : plan.role > Role::end       ? 0
                      : plan.role == Role::end      ? 1
@@ -52,6 +52,8 @@ Planner::Planner(std::vector<Question> questions, PlanOptions options)
 }
 
 Planner::~Planner() = default;
+
+void Planner::allow_vector_registers() { state_->sees_vector_registers = true; }
 
 std::uint64_t Planner::planned() const {
   std::uint64_t total = 0;
@@ -83,6 +85,7 @@ const ModulePlan* Planner::plan(const Module& module) {
   if (barren_.size() == kMaxBarrenFiles) barren_.clear();
   if (!barren_.insert(file_version(module)).second) return nullptr;
 
+  const auto analysis = Analysis::of(module);  // for all questions
   const std::uint64_t limit = options().max_probes;
   std::uint64_t total = planned();
   std::vector<SitePlan> sites;

@@ -59,6 +59,9 @@ class Planner {
   Planner& operator=(const Planner&) = delete;
   ~Planner();
 
+  // For the modules that are planned from now on.
+  void allow_vector_registers();
+
   // Null where nothing in the module is selected; the same plan each time for the same file.
   // Sites with a problem are reported and left out. After confirm() it throws nothing: a module
   // that does not suit the questions is passed over with a warning.

@@ -67,6 +67,7 @@ struct Question {
   bool stack = false;         // of the hit; for a pair, of its start
   // It has the probes of the question before it, which alone counts and reports their sites.
   bool is_companion = false;
+  bool takes_inlined = false;  // with wildcards too
 
   // The planner sets these before it confirms.
   bool has_spans = false;   // a probe is a span, whose matches are pairs even without `pairs`

@@ -69,7 +69,9 @@ void QuestionPlanner::warn_of_limits(const Site& site, const HitProgram& program
     }
     // A function's missing values, such as the result at a tail call, are told of when they are
     // met.
-    if (std::holds_alternative<Unavailable>(argument.location) && !is_function_probe(site.kind)) {
+    const auto* missing = std::get_if<Unavailable>(&argument.location);
+    if (missing != nullptr && !is_function_probe(site.kind) &&
+        !(missing->vector_register && state_.sees_vector_registers)) {
       state_.warn_of_site(
           about(fmt::format("{} is unavailable: {}", argument.name, info.why_unreadable)));
     }
@@ -87,20 +89,63 @@ void QuestionPlanner::leave_out(const Site& site, const std::string& problem, Dr
 }
 
 SiteValues QuestionPlanner::values_of(const SitePlan& plan, const Pairing& call,
-                                      std::uint8_t word_size, const ElfFile* file) const {
-  const bool is_return = plan.site.kind == SiteKind::exit && plan.role <= Role::end;
+                                      std::uint8_t word_size, Analysis* analysis,
+                                      const Writing& writing) const {
+  const bool is_return =
+      plan.site.kind == SiteKind::exit && plan.role <= Role::end && &writing == &writing_;
   const auto entry = is_return ? entry_terms_.find(call.group) : entry_terms_.end();
-  return {plan.site,       word_size,     file,
-          plan.type_infos, plan.recorded, entry != entry_terms_.end() ? entry->second : nullptr};
+  const Binder& binder = writing.binder;
+  return {plan.site,
+          word_size,
+          analysis,
+          plan.type_infos,
+          plan.recorded,
+          {&writing.terms, entry != entry_terms_.end() ? entry->second : nullptr,
+           &binder.during_terms(), plan.role == Role::end ? &binder.start_terms() : nullptr},
+          &binder.argument_names(),
+          state_.sees_vector_registers,
+          !plan.site.in_function.is_go && is_function_probe(plan.site.kind) &&
+              !question_.pairs_by_name()};
+}
+
+std::optional<Pairing> QuestionPlanner::keep_entry_registers(const Site& site, Draft& draft) {
+  const auto call = pairings_.of_registers(site, draft.number, !state_.is_confirmed);
+  if (!call || !draft.keep_registers.insert(site.in_function.start).second) return call;
+  question_.has_scopes = true;
+  Selector entries({{.is_marker = false,
+                     .function = fmt::format("sub_{:x}", raw(site.in_function.start)),
+                     .entry = true,
+                     .is_optional = true}});
+  for (Site& entry : entries.select(*std::get<const Module*>(draft.origin))) {
+    if (entry.problem) continue;
+    entry.function = site.in_function.body;
+    SitePlan plan{.question = id_,
+                  .role = Role::call_entry,
+                  .site = std::move(entry),
+                  .during_terms = &bare_writing_.binder.during_terms()};
+    const SiteValues values =
+        values_of(plan, {}, draft.word_size, draft.analysis.get(), bare_writing_);
+    auto program =
+        bare_writing_.compiler.compile(values, {}, {.role = plan.role, .registers = call});
+    if (!program) continue;
+    plan.program = state_.sites.share(std::move(*program));
+    draft.sites.push_back(std::move(plan));
+    ++draft.usable;
+  }
+  return call;
 }
 
 const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Draft& draft,
                                        Writing& writing) {
   const bool is_subject = plan.role <= Role::end && &writing == &writing_;
+  const bool needs_return =
+      is_subject ? pairs_calls(question_) : are_calls(question_.during, question_.until);
+  if (plan.site.in_function.is_inlined && plan.role != Role::single && needs_return)
+    plan.role = Role::inlined;
   SiteDuty duty{plan.role, pairing};
   if (!entry_terms_.empty()) duty.call = pairings_.of_call(plan.site, draft.number, plan.role);
-  SiteValues values = values_of(plan, duty.call, draft.word_size, draft.file);
-  if (!is_subject) values.entry_terms = nullptr;
+  const SiteValues values =
+      values_of(plan, duty.call, draft.word_size, draft.analysis.get(), writing);
   const BoundSite bound = writing.binder.bind(values, plan.role);
   const Terms& terms = writing.terms;
   if (plan.role == Role::single && question_.has_histograms()) {
@@ -117,6 +162,10 @@ const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Dr
     return nullptr;
   }
   if (++draft.usable > draft.room) return nullptr;
+  for (const Formula& formula : bound.formulas(values)) {
+    if (duty.registers || find_node(formula, FormulaNode::Op::entry_register) == nullptr) continue;
+    duty.registers = keep_entry_registers(plan.site, draft);
+  }
   auto program = writing.compiler.compile(values, bound, duty);
   if (!program) {
     --draft.usable;
@@ -126,10 +175,11 @@ const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Dr
               draft);
     return nullptr;
   }
-  if (plan.role != Role::handler) warn_of_limits(plan.site, *program, plan.recorded != nullptr);
+  if (plan.role < Role::handler) warn_of_limits(plan.site, *program, plan.recorded != nullptr);
   plan.question = id_;
   plan.program = state_.sites.share(std::move(*program));
   plan.during_terms = &writing.binder.during_terms();
+  if (!question_.pairs_by_name()) release_source(plan.site);
   return draft.sites.emplace_back(std::move(plan)).program;
 }
 
@@ -151,6 +201,7 @@ void QuestionPlanner::select(Selection::Part part, Draft& draft, const PlanSink&
 void QuestionPlanner::hold(Selection::Part part, Draft& draft, std::vector<SitePlan>& held) {
   select(part, draft, [&](SitePlan&& plan) {
     if (is_whole_span(plan.site) && plan.site.span->is_start) return;
+    if (part == Selection::ends) writing_.binder.note_arguments(plan.site);
     writing_.binder.note_end(plan.site, part == Selection::ends ? Role::end : Role::during_end);
     if (held.size() < draft.room) return held.push_back(std::move(plan));
     ++draft.usable;
@@ -210,7 +261,7 @@ void QuestionPlanner::add_subject(SitePlan plan, Role role, Draft& draft) {
 void QuestionPlanner::gather_subjects(Draft& draft) {
   std::vector<SitePlan> ends;
   hold(Selection::ends, draft, ends);
-  select(Selection::probes, draft, [&](SitePlan&& plan) {
+  const auto take = [&](SitePlan&& plan) {
     const Site& site = plan.site;
     if (!draft.recorded_anyway.empty() &&
         draft.recorded_anyway.contains({site.address, probe_name(site)})) {
@@ -228,7 +279,16 @@ void QuestionPlanner::gather_subjects(Draft& draft) {
       is_second_half ? ends.push_back(std::move(plan))
                      : add_subject(std::move(plan), Role::start, draft);
     }
+  };
+  // A name means a variable only if no probe has such an argument, so all must be seen first.
+  const bool must_wait = !writing_.terms.texts.empty();
+  std::vector<SitePlan> waiting;
+  select(Selection::probes, draft, [&](SitePlan&& plan) {
+    writing_.binder.note_arguments(plan.site);
+    if (must_wait && waiting.size() < draft.room) return waiting.push_back(std::move(plan));
+    take(std::move(plan));
   });
+  for (SitePlan& plan : waiting) take(std::move(plan));
   for (SitePlan& end : ends) add_subject(std::move(end), Role::end, draft);
 }
 
@@ -236,9 +296,9 @@ std::uint64_t QuestionPlanner::gather(SiteOrigin origin, std::uint64_t room,
                                       std::vector<SitePlan>& sites) {
   Draft draft{origin, sites, room, ++files_};
   if (const auto* module = std::get_if<const Module*>(&origin)) {
-    draft.file = (*module)->file.get();
-    draft.path = draft.file->path();
-    draft.word_size = draft.file->machine().word_size;
+    latest_analysis_ = draft.analysis = Analysis::of(**module);
+    draft.path = (*module)->file->path();
+    draft.word_size = (*module)->file->machine().word_size;
   } else {
     draft.path = std::get<const RecordedFile*>(origin)->file.path;
     draft.word_size = std::get<const RecordedFile*>(origin)->file.word_size;
@@ -262,21 +322,24 @@ std::uint64_t QuestionPlanner::gather(SiteOrigin origin, std::uint64_t room,
 void QuestionPlanner::adopt(SitePlan& plan) {
   if (!question_.pairs_by_name() || plan.role != Role::single) return;
   pairings_.note(plan.site);
-  adopted_.emplace_back(&plan, files_);
+  adopted_.push_back({&plan, files_, latest_analysis_.lock()});
 }
 
 void QuestionPlanner::pair_by_name() {
-  for (const auto& [plan, file] : std::exchange(adopted_, {})) {
+  const std::vector<Adopted> adopted = std::exchange(adopted_, {});
+  for (const auto& [plan, file, analysis] : adopted) {
     const auto half = pairings_.by_name(plan->site, file);
     if (!half) continue;
     const SiteDuty duty{half->first, half->second, pairings_.of_call(plan->site, file, plan->role)};
-    const SiteValues values = values_of(*plan, duty.call, plan->file->word_size, nullptr);
+    const SiteValues values =
+        values_of(*plan, duty.call, plan->file->word_size, analysis.get(), writing_);
     auto program =
         writing_.compiler.compile(values, writing_.binder.bind(values, Role::single), duty);
     if (!program) continue;
     plan->role = duty.role;
     plan->program = state_.sites.share(std::move(*program));
   }
+  for (const Adopted& each : adopted) release_source(each.plan->site);
 }
 
 bool QuestionPlanner::has_matched_all() const {

@@ -55,7 +55,8 @@ class QuestionPlanner {
     std::size_t number = 0;  // tells it from the other files
     std::string path;
     std::uint8_t word_size = 8;
-    const ElfFile* file = nullptr;
+    std::shared_ptr<Analysis> analysis;  // null for a recording
+    std::set<LinkAddr> keep_registers;   // the functions whose entries do
     std::uint64_t usable = 0;
     std::uint64_t unusable = 0;
     std::string first_problem;
@@ -75,7 +76,8 @@ class QuestionPlanner {
   const HitProgram* add(SitePlan plan, const Pairing& pairing, Draft& draft, Writing& writing);
   void add_subject(SitePlan plan, Role role, Draft& draft);
   SiteValues values_of(const SitePlan& plan, const Pairing& call, std::uint8_t word_size,
-                       const ElfFile* file) const;
+                       Analysis* analysis, const Writing& writing) const;
+  std::optional<Pairing> keep_entry_registers(const Site& site, Draft& draft);
   void leave_out(const Site& site, const std::string& problem, Draft& draft);
   void warn_of_limits(const Site& site, const HitProgram& program, bool is_recorded);
   void require_ends(const std::string& target_name) const;
@@ -90,8 +92,14 @@ class QuestionPlanner {
   Writing bare_writing_;
   HitProgram judge_;
   Selection selection_;
-  std::map<std::uint32_t, const TermInfos*> entry_terms_;   // by the group of their call
-  std::vector<std::pair<SitePlan*, std::size_t>> adopted_;  // with the numbers of their files
+  std::map<std::uint32_t, const TermInfos*> entry_terms_;  // by the group of their call
+  struct Adopted {
+    SitePlan* plan;
+    std::size_t file;
+    std::shared_ptr<Analysis> analysis;
+  };
+  std::vector<Adopted> adopted_;
+  std::weak_ptr<Analysis> latest_analysis_;
   std::size_t files_ = 0;
   std::uint64_t planned_ = 0;  // before confirm(), also those past the limit
   bool has_during_end_ = false;

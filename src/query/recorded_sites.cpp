@@ -5,18 +5,20 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
-#include "catalog/function_names.h"
+#include "elf/demangle.h"
 
 namespace sdt {
 namespace {
 
 constexpr std::size_t kNamesShown = 8;
 
-bool names_function(const std::string& pattern, const std::string& name) {
-  return pattern.empty() || pattern == name || glob_match(pattern, name) ||
-         glob_match(pattern, bare_function_name(name, true)) ||
-         glob_match(pattern, bare_function_name(name, false));
+bool names_recorded_function(const std::string& pattern, const Site& site) {
+  const std::string& bare = site.in_function.short_name;
+  return pattern.empty() || pattern == site.function || glob_match(pattern, site.function) ||
+         (!bare.empty() &&
+          (glob_match(pattern, bare) || glob_match(pattern, without_template_arguments(bare))));
 }
 
 bool selects_function_probe(const Description& description, const Site& site) {
@@ -24,10 +26,17 @@ bool selects_function_probe(const Description& description, const Site& site) {
                         : site.kind == SiteKind::exit ? description.returns
                         : description.offset ? description.offset == parse_unsigned(site.name, 16)
                                              : description.all_instructions;
-  return has_kind && names_function(description.function, site.function);
+  return has_kind && names_recorded_function(description.function, site);
 }
 
 NameMatch match(const Description& description, const TracedFile& file, const Site& site) {
+  if (site.kind == SiteKind::line) {
+    const bool is_it = description.position &&
+                       std::to_string(description.position->line) == site.name &&
+                       base_name(description.position->file) == base_name(site.function);
+    return is_it && matches_module(description, file.path, file.is_executable) ? NameMatch::exact
+                                                                               : NameMatch::none;
+  }
   if (description.is_marker == is_function_probe(site.kind) ||
       !matches_module(description, file.path, file.is_executable)) {
     return NameMatch::none;

@@ -77,6 +77,38 @@ void require_return(const SiteValues& values, StepList& list) {
   list.require(slot, HIT_LOST_TAIL_CALLS);
 }
 
+void store_entry_registers(const SiteValues& values, const Pairing& call, StepList& list) {
+  for (std::uint8_t number = 0; number <= x86_64::kR9; ++number) {
+    list.add(make_step(HIT_OP_REGISTER, list.keep())).base = number;
+  }
+  add_pair_step(HIT_OP_OPEN, values, call, 0, 0, list);
+}
+
+void borrow_entry_registers(const SiteValues& values, const Pairing& call,
+                            const std::vector<Formula>& formulas, StepList& list) {
+  Formula frame;
+  const auto collect = [&](const Formula& formula, const auto& again) -> void {
+    if (!formula) return;
+    if (formula->op != FormulaNode::Op::entry_register)
+      return again(formula->left, again), again(formula->right, again);
+    frame = formula->left;
+    if (formula->number > x86_64::kR9 || list.entry_registers.contains(formula->number)) return;
+    list.add(make_step(HIT_OP_BUILT_IN, list.entry_registers[formula->number] = list.borrow()))
+        .detail = HIT_NOWHERE;
+  };
+  for (const Formula& formula : formulas) collect(formula, collect);
+  const StepList::Loan loan(list);
+  hit_step find = make_step(HIT_OP_FIND);
+  find.detail = call.scope;
+  find.constant = call.group;
+  find.flags = HIT_LEAVES_OPEN;
+  add_formula_fetch(values, frame, find.left = list.borrow(), list);
+  list.add(find);
+  const std::size_t at = list.steps.size() - 1;
+  for (const auto& [number, slot] : list.entry_registers) add_carry(slot, list).left = number;
+  list.land_here(at);
+}
+
 hit_step DuringSteps::step_of(hit_op op) const {
   hit_step step = make_step(op);
   step.detail = scope_;

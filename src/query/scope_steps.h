@@ -49,4 +49,10 @@ class DuringSteps {
   std::uint8_t key_;  // a call has its frame there, and its return address in the next slot
 };
 
+// A value that DWARF gives as it was at the entry needs a hidden probe there, which stores the
+// registers by its frame. They stay until the next call in that frame replaces them.
+void store_entry_registers(const SiteValues& values, const Pairing& call, StepList& list);
+void borrow_entry_registers(const SiteValues& values, const Pairing& call,
+                            const std::vector<Formula>& formulas, StepList& list);
+
 }  // namespace sdt

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.h"
 #include "query/pairings.h"
 #include "query/terms.h"
 
@@ -25,24 +26,38 @@ std::vector<Description> handlers_for(const Question& question) {
   return handlers;
 }
 
+bool lacks_any(const Description& description, std::set<std::string> names) {
+  for (const Parameter& parameter : description.signature.value_or(Signature{}))
+    names.erase(parameter.name);
+  return !names.empty();
+}
+
 }  // namespace
 
 Selection::Selection(const Question& question) {
-  const bool borrows = Terms(question).borrows_from(Term::Lender::entry);
-  add(question.probes);
-  add(question.ends);
-  add(question.during);
+  const Terms terms(question);
+  const bool borrows = terms.borrows_from(Term::Lender::entry);
+  const std::set<std::string> names = terms.source_names();
+  // Only calls that have a return can lend values, or be left by an exception.
+  const auto add = [&](std::vector<Description> descriptions, bool may_be_inlined = false) {
+    for (Description& each : descriptions) {
+      each.takes_copies = !each.function.empty() && !has_wildcard(each.function);
+      each.takes_inlined = may_be_inlined && (each.takes_copies || question.takes_inlined);
+      each.needs_dwarf = lacks_any(each, names);
+    }
+    parts_.emplace_back(
+        Selector(descriptions, Selector::Switches::pass_over, Returns::after_callees),
+        RecordedSelector(descriptions));
+  };
+  add(question.probes, true);
+  add(question.ends, true);
+  add(question.during, true);
   add(question.until);
   add(handlers_for(question));
   add(borrows ? entries_of(question.probes) : std::vector<Description>{});
   // The start of a call is its entry.
   add(borrows && !pairs_calls(question) ? entries_of(question.ends) : std::vector<Description>{});
   add(question.also_recorded);
-}
-
-void Selection::add(const std::vector<Description>& descriptions) {
-  parts_.emplace_back(Selector(descriptions, Selector::Switches::pass_over, Returns::after_callees),
-                      RecordedSelector(descriptions));
 }
 
 std::vector<std::string> Selection::for_each(Part part, SiteOrigin origin, const Sink& sink) {

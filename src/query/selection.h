@@ -36,8 +36,6 @@ class Selection {
   void require_matches(Part part, const std::string& target, bool is_recording) const;
 
  private:
-  void add(const std::vector<Description>& descriptions);
-
   std::vector<std::pair<Selector, RecordedSelector>> parts_;
 };
 

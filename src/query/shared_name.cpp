@@ -23,7 +23,7 @@ Field SharedName::bind(const SiteValues& values, bool is_start) {
   for (const Argument& argument : values.site.args) {
     if (!may_identify(argument)) continue;
     if (is_start && name_.empty() && names_at_ends_.contains(argument.name)) name_ = argument.name;
-    if (argument.name == name_) return values.find(name_, Role::single);
+    if (argument.name == name_) return values.find_named(name_, Role::single);
   }
   return {};
 }

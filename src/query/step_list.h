@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "hit/program.h"
@@ -64,6 +65,9 @@ class StepList {
 
   std::vector<hit_step> steps;
   unsigned needs = 0;  // of enum hit_needs
+  unsigned texts = 0;  // that formulas make on the way to their results
+  // The slots of the registers that the call began with, by their DWARF numbers.
+  std::map<std::uint64_t, std::uint8_t> entry_registers;
 
  private:
   std::size_t kept_;

@@ -4,10 +4,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "query/question.h"
+#include "value/evaluator.h"
 
 namespace sdt {
 
@@ -20,12 +22,19 @@ struct Term {
   std::optional<std::size_t> test;
   Lender lender = Lender::none;
   std::string lent_name;  // what that hit calls it
+  // Nobody names it by itself: it is a part of a later term, which another hit may work out.
+  std::optional<Wanted> as_operand;
 };
 
 struct Terms {
   explicit Terms(const Question& question);
 
   [[nodiscard]] bool borrows_from(Term::Lender lender) const;
+
+  // Whether a hit may have to make a text, or work on one.
+  [[nodiscard]] bool may_work_on_texts() const;
+  // Those that stand alone or in expressions, but for the built-in ones and `argN`.
+  [[nodiscard]] std::set<std::string> source_names() const;
 
   std::vector<Term> all;       // by slot; the keys come first
   std::uint8_t key_count = 0;  // with the stack, for totals that have one
@@ -37,8 +46,11 @@ struct Terms {
   std::optional<std::uint8_t> inside;  // with Question::during: it is read only inside a pair
   std::vector<std::uint8_t> tested;    // one for each of Filter::comparisons
   std::vector<std::uint8_t> shown;
+  std::vector<std::string> texts;  // all that the question names, also what is no term
 };
 
+// Whether `name`, with or without a `$`, stands alone in the expression or at a root.
+bool mentions(const std::string& expression, std::string_view name);
 bool is_probe_name(std::string_view name);
 
 }  // namespace sdt

@@ -44,6 +44,7 @@ struct Losses {
   std::uint64_t crossed = 0;       // pairs whose start and end differ in a value of one name
   std::uint64_t tail_calls = 0;    // calls that left by a jump that cannot be followed
   std::uint64_t overlapped = 0;    // pairs of Question::during that did not nest
+  std::uint64_t inlined = 0;       // calls that have no return to pair with
   bool operator==(const Losses&) const = default;
 
   Losses& operator+=(const Losses& other);
@@ -52,7 +53,8 @@ struct Losses {
 inline constexpr std::uint64_t Losses::*kLossCounts[] = {
     &Losses::events,  &Losses::table_full, &Losses::starts_full,  &Losses::unreadable,
     &Losses::unended, &Losses::unstarted,  &Losses::threads_full, &Losses::cut_strings,
-    &Losses::crowded, &Losses::crossed,    &Losses::tail_calls,   &Losses::overlapped};
+    &Losses::crowded, &Losses::crossed,    &Losses::tail_calls,   &Losses::overlapped,
+    &Losses::inlined};
 
 inline Losses& Losses::operator+=(const Losses& other) {
   for (const auto count : kLossCounts) this->*count += other.*count;

@@ -5,7 +5,7 @@ sdt_module(report
 
 sdt_module(trace_report
   SOURCES annotate.cpp doubts.cpp event_json.cpp event_text.cpp json_lines.cpp prometheus.cpp
-          shown_values.cpp slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
+          short_names.cpp shown_values.cpp slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_query)
 
 sdt_module(listing

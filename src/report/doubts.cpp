@@ -22,13 +22,16 @@ void UnavailableValues::check(const Event& event) {
   if (event.start != nullptr) check(*event.start);
   const auto check_value = [&](const ValueInfo& info) {
     const Value& value = event.values[info.slot];
-    if (!failed_to_read(value) || info.is_length || is_null_string(value, info)) return;
+    if (!failed_to_read(value) || info.is_length || !info.reads.empty() ||
+        is_null_string(value, info))
+      return;
     if (is_new(value, info)) tell(probe_name(event.plan->site), value, info);
   };
   const HitProgram& program = *event.plan->program;
   for (const ValueInfo& info : program.arguments) check_value(info);
   for (const auto& info : program.terms) {
-    if (info && term_info(*first_hit(event).plan, *event.plan, info->slot) == &*info) {
+    if (info && !info->is_operand &&
+        term_info(*first_hit(event).plan, *event.plan, info->slot) == &*info) {
       check_value(*info);
     }
   }

@@ -1,6 +1,7 @@
 #include "report/event_json.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "report/values.h"
 
@@ -28,7 +29,13 @@ void write_caveats(JsonWriter& json, const std::vector<ShownValue>& values) {
 void write_named(JsonWriter& json, const std::vector<ShownValue>& values) {
   json.key("named").begin_object();
   for (const ShownValue& each : values) {
-    if (!each.written.empty()) write_json_value(json.key(each.written), *each.value, each.type());
+    if (const std::string* name = enumerator_of(*each.value, each.info)) {
+      json.key(each.name).string(*name);
+    } else if (each.text != nullptr) {
+      write_json_value(json.key(each.name), *each.text, {Kind::string});
+    } else if (!each.written.empty()) {
+      write_json_value(json.key(each.written), *each.value, each.type());
+    }
   }
   json.end_object();
 }
@@ -42,6 +49,8 @@ void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
   if (names.probe.empty()) {
     JsonWriter(names.probe).key("probe").string(probe_name(hit.plan->site)).key("args");
   }
+  if (std::exchange(names.end, match.plan) != match.plan)
+    names.keys.clear();  // it may show other members
   while (names.keys.size() < values.size()) {
     names.keys.push_back(json_key(values[names.keys.size()].name));
   }
@@ -51,7 +60,8 @@ void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     write_json_value(json.verbatim(names.keys[i]), *values[i].value, values[i].type());
     is_whole &= values[i].value->state == Value::State::ok;
-    has_named |= !values[i].written.empty();
+    has_named |= !values[i].written.empty() || values[i].text != nullptr ||
+                 enumerator_of(*values[i].value, values[i].info) != nullptr;
   }
   json.end_object();
   if (has_named) write_named(json, values);

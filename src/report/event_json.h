@@ -24,6 +24,7 @@ class HitJson {
   struct Names {
     std::string probe;  // with the key of `args`
     std::vector<std::string> keys;
+    const SitePlan* end = nullptr;  // that those are for
   };
 
   ShownValues shown_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "report/short_names.h"
 #include "report/values.h"
 
 namespace sdt {
@@ -29,6 +30,10 @@ void append_values(std::string& out, const std::vector<ShownValue>& values,
         .append(1, '=');
     if (each.info != nullptr && is_null_string(*each.value, *each.info)) {
       out += "<null>";
+    } else if (const std::string* name = enumerator_of(*each.value, each.info)) {
+      out += printable(*name);
+    } else if (each.text != nullptr) {
+      append_text_value(out, *each.text, {Kind::string});
     } else {
       append_text_value(out, *each.value, each.type());
     }
@@ -38,9 +43,12 @@ void append_values(std::string& out, const std::vector<ShownValue>& values,
 }  // namespace
 
 void TextEvents::learn_new_sites() {
+  if (names_.size() == sites_.size()) return;
+  const ShortNames short_names(sites_);
+  names_.clear();
   while (names_.size() < sites_.size()) {
     const SitePlan& plan = *sites_.all()[names_.size()];
-    names_.push_back(printable(probe_name(plan.site)));
+    names_.push_back(printable(short_names.of(probe_name(plan.site))));
     if (!names_matches(plan.role) || plan.question != id_) continue;
     name_width_ = std::max(name_width_, std::min(names_.back().size(), kWidestProbeName));
   }

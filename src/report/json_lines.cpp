@@ -32,6 +32,7 @@ void add_keys(Json& line, const Question& question, const SummaryEntry& entry) {
     const std::string& label = question.keys[i].label;
     line["by"][label] =
         written_by([&](JsonWriter& json) { write_json_value(json, key.view(), key.type); });
+    if (const std::string* name = enumerator_of(key.view(), key.info)) line["named"][label] = *name;
     if (!was_read(key.view()))
       line["unavailable"][label] = unavailable_reason(key.view(), key.info);
     if (key.value.state == Value::State::cut) line["truncated"].push_back(label);

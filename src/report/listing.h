@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/output.h"
+#include "catalog/readable_values.h"
 #include "site/site.h"
 
 namespace sdt {
@@ -25,7 +26,9 @@ class Listing {
 
   virtual void begin_file(const ListedFile& file) = 0;
   // Markers, then switches, then function probes. `traced` are its arguments as sdt-trace has them.
-  virtual void add(const Site& site, const std::vector<Argument>& traced) = 0;
+  // `values` is null unless they were asked for.
+  virtual void add(const Site& site, const std::vector<Argument>& traced,
+                   const std::vector<ReadableValue>* values) = 0;
   virtual void end_file(bool prelinked, const std::vector<std::string>& warnings) = 0;
   virtual void finish() = 0;
 };

@@ -33,7 +33,8 @@ class JsonListing final : public Listing {
     list_ = kMarkers;
   }
 
-  void add(const Site& site, const std::vector<Argument>& traced) override {
+  void add(const Site& site, const std::vector<Argument>& traced,
+           const std::vector<ReadableValue>* values) override {
     advance_to(site.kind == SiteKind::marker  ? kMarkers
                : is_function_probe(site.kind) ? kProbes
                                               : kSwitches);
@@ -50,6 +51,8 @@ class JsonListing final : public Listing {
     if (list_ == kMarkers) semaphore(site);
     if (site.span) json_.key("span").string(span_name(site));
     if (list_ == kMarkers || !site.args.empty()) arguments(site.args, traced);
+    if (site.in_function.is_inlined) json_.key("inlined").boolean(true);
+    if (values != nullptr) readable(*values);
     json_.key("problem").string_or_null(site.problem.value_or(""));
     if (list_ == kMarkers || !site.warnings.empty()) warnings(site.warnings);
     json_.end_object();
@@ -110,6 +113,16 @@ class JsonListing final : public Listing {
         json_.key("built_in").begin_object().key("name").string(better.name);
         json_.key("type").string(type_name(better.type)).end_object();
       }
+      json_.end_object();
+    }
+    json_.end_array();
+  }
+
+  void readable(const std::vector<ReadableValue>& values) {
+    json_.key("values").begin_array();
+    for (const auto& [name, type, unavailable] : values) {
+      json_.begin_object().key("name").string(name).key("type").string(type);
+      if (!unavailable.empty()) json_.key("unavailable").string(unavailable);
       json_.end_object();
     }
     json_.end_array();

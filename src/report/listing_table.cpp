@@ -50,7 +50,8 @@ class TableListing final : public Listing {
     is_empty_ = true;
   }
 
-  void add(const Site& site, const std::vector<Argument>& traced) override {
+  void add(const Site& site, const std::vector<Argument>& traced,
+           const std::vector<ReadableValue>* values) override {
     const std::string& function =
         site.in_function.body.empty() ? site.function : site.in_function.body;
     std::vector<std::string> row = {
@@ -61,12 +62,15 @@ class TableListing final : public Listing {
                  site.offset ? fmt::format("{:#x}", raw(site.address + *bias_)) : "-");
     }
     for (const std::string& warning : site.warnings) warnings_.insert(row.front() + ": " + warning);
+    if (values != nullptr)
+      described_.emplace_back(row.front() + " at " + offset_cell(site.offset), *values);
     table_->add(std::move(row));
     is_empty_ = false;
   }
 
   void end_file(bool prelinked, const std::vector<std::string>& /*warnings*/) override {
     table_->finish();
+    for (const auto& [site, values] : std::exchange(described_, {})) write_values(site, values);
     if (is_empty_) output_.write("no markers\n");
     if (prelinked) output_.write("prelinked: the addresses in its notes are corrected\n");
     for (const std::string& warning : std::exchange(warnings_, {})) {
@@ -77,9 +81,19 @@ class TableListing final : public Listing {
   void finish() override {}
 
  private:
+  void write_values(const std::string& site, const std::vector<ReadableValue>& values) {
+    output_.write("\n" + printable(site) + "\n");
+    Table table(output_, {{"VALUE"}, {"TYPE"}, {""}});
+    for (const auto& [name, type, unavailable] : values) {
+      table.add({name, type, unavailable.empty() ? "" : "unavailable: " + unavailable});
+    }
+    table.finish();
+  }
+
   Output& output_;
   std::optional<LoadBias> bias_;
   std::optional<Table> table_;
+  std::vector<std::pair<std::string, std::vector<ReadableValue>>> described_;
   std::set<std::string> warnings_;
   bool has_files_ = false;
   bool is_empty_ = true;

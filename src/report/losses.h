@@ -31,6 +31,8 @@ constexpr LossKind kLossKinds[] = {
      "had a string that was cut before the filter or --match could decide"},
     {&Losses::tail_calls, "tail_call", "call",
      "left out because of a tail call that cannot be followed, as one through a pointer"},
+    {&Losses::inlined, "inlined", "call",
+     "left out for being inlined, which leaves no return to pair with"},
 };
 
 }  // namespace sdt

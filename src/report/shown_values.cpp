@@ -9,14 +9,28 @@ ShownValues::ShownValues(const Question& question)
 
 const std::vector<ShownValue>& ShownValues::of(const Event& match, const Event& hit) {
   values_.clear();
-  for (const ValueInfo& info : hit.plan->program->arguments) {
-    if (!info.is_length)
-      values_.push_back({info.name, &hit.values[info.slot], &info, info.written});
+  const std::vector<ValueInfo>& own = hit.plan->program->arguments;
+  const auto add_own = [&](const Event& from, std::string_view whole) {
+    for (const ValueInfo& info : from.plan->program->arguments) {
+      if (info.is_length || !info.reads.empty() || info.part_of != whole) continue;
+      values_.push_back({info.name, &from.values[info.slot], &info, info.written});
+    }
+  };
+  add_own(hit, "");
+  for (std::size_t i = 0; question_.shown && &hit == &first_hit(match) && i < slots_.size(); ++i) {
+    const std::string& label = (*question_.shown)[i].label;
+    const ValueInfo* info = term_info(*hit.plan, *match.plan, slots_[i]);
+    if (info != nullptr && info->has_parts) {
+      add_own(hit.plan->program->terms[slots_[i]] ? hit : match, label);
+    } else {
+      values_.push_back({label, &term_value(match, slots_[i]), info});
+    }
   }
-  if (&hit != &first_hit(match)) return values_;
-  for (std::size_t i = 0; question_.shown && i < slots_.size(); ++i) {
-    values_.push_back({(*question_.shown)[i].label, &term_value(match, slots_[i]),
-                       term_info(*hit.plan, *match.plan, slots_[i])});
+  for (const ValueInfo& info : own) {
+    for (std::size_t i = 0; !info.reads.empty() && i < values_.size(); ++i) {
+      if (values_[i].name == info.reads && was_read(hit.values[info.slot]))
+        values_[i].text = &hit.values[info.slot];
+    }
   }
   return values_;
 }

@@ -15,6 +15,7 @@ struct ShownValue {
   const Value* value = nullptr;
   const ValueInfo* info = nullptr;  // null for one that the probe lacks
   std::string_view written;         // a better name, which JSON has apart
+  const Value* text = nullptr;      // the same for a better reading
 
   [[nodiscard]] Type type() const { return info != nullptr ? info->type : Type{}; }
 };

@@ -142,7 +142,8 @@ Summary Tally::summary(const Ranking& ranking) const {
   order.resize(std::min(order.size(), ranking.top));
   Summary summary{.has_many_probes = has_many_probes(sites_, question_),
                   .order = ranking.by,
-                  .is_ranked = ranking.by != Statistic::count || ranking.top != SIZE_MAX};
+                  .is_ranked = ranking.by != Statistic::count || ranking.top != SIZE_MAX,
+                  .short_names = ShortNames(sites_)};
   for (const Ranked& each : order) summary.entries.push_back(*each.entry);
   return summary;
 }

@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "query/question.h"
 #include "query/totals.h"
+#include "report/short_names.h"
 
 namespace sdt {
 
@@ -53,6 +54,7 @@ struct Summary {
   std::uint64_t since = 0;
   std::uint64_t until = 0;
   bool has_rates = false;  // its counts are since the start, and `recent` covers that time
+  ShortNames short_names;
 };
 
 class Tally {

@@ -24,11 +24,12 @@ std::string capitals(std::string text) {
   return text;
 }
 
-std::string entry_probes(const SummaryEntry& entry) {
-  std::string_view end = entry.end_probe;
-  if (end.empty()) return entry.probe;
-  consume(end, std::string_view(entry.probe).substr(0, entry.probe.rfind(':') + 1));
-  return fmt::format("{} -> {}", entry.probe, end);
+std::string entry_probes(const Summary& summary, const SummaryEntry& entry) {
+  const std::string& start = summary.short_names.of(entry.probe);
+  std::string_view end = summary.short_names.of(entry.end_probe);
+  if (end.empty()) return start;
+  consume(end, std::string_view(start).substr(0, start.rfind(':') + 1));
+  return fmt::format("{} -> {}", start, end);
 }
 
 bool shows_time(const Question& question) {
@@ -76,11 +77,15 @@ std::map<Octave, std::uint64_t> octave_counts(const Histogram& histogram) {
   return counts;
 }
 
-void write_chart(Output& output, const Question& question, const SummaryEntry& entry) {
-  std::string title = printable(entry_probes(entry));
+void write_chart(Output& output, const Question& question, const Summary& summary,
+                 const SummaryEntry& entry) {
+  std::string title = printable(entry_probes(summary, entry));
   for (std::size_t i = 0; i < entry.keys.size(); ++i) {
     title += "  " + printable(question.keys[i].label) + "=";
-    append_text_value(title, entry.keys[i].view(), entry.keys[i].type);
+    const SummaryKey& key = entry.keys[i];
+    const std::string* name = enumerator_of(key.view(), key.info);
+    name != nullptr ? void(title += printable(*name))
+                    : append_text_value(title, key.view(), key.type);
   }
   output.write(title + "\n");
   const auto counts = octave_counts(entry.histogram);
@@ -182,8 +187,11 @@ void write_totals_table(Output& output, const Question& question, const Summary&
     row.reserve(statistics.size() + entry.keys.size() + 2);
     for (const Statistic each : statistics)
       row.push_back(cell_text(question, summary, entry, each));
-    row.push_back(entry_probes(entry));
-    for (const SummaryKey& key : entry.keys) row.push_back(bare_value(key.view(), key.type));
+    row.push_back(entry_probes(summary, entry));
+    for (const SummaryKey& key : entry.keys) {
+      const std::string* name = enumerator_of(key.view(), key.info);
+      row.push_back(name != nullptr ? *name : bare_value(key.view(), key.type));
+    }
     if (question.stack) row.push_back(folded_stack(entry.stack));
     table.add(std::move(row));
   }
@@ -194,7 +202,7 @@ void write_text_summary(Output& output, const Question& question, const Summary&
   if (question.stack && !question.has_histograms()) return write_folded(output, question, summary);
   if (question.has_histograms() && !question.stack && !summary.is_ranked &&
       summary.entries.size() <= kMostCharts) {
-    for (const SummaryEntry& entry : summary.entries) write_chart(output, question, entry);
+    for (const SummaryEntry& entry : summary.entries) write_chart(output, question, summary, entry);
   }
   write_totals_table(output, question, summary);
 }

@@ -122,6 +122,12 @@ void write_json_value(JsonWriter& json, const Value& value, Type type) {
   }
 }
 
+const std::string* enumerator_of(const Value& value, const ValueInfo* info) {
+  if (info == nullptr || !info->enumerators || !was_read(value)) return nullptr;
+  const auto found = info->enumerators->find(value.bits);
+  return found != info->enumerators->end() ? &found->second : nullptr;
+}
+
 bool is_null_string(const Value& value, const ValueInfo& info) {
   return value.state == Value::State::unreadable && value.bits == 0 && info.zero_is_null;
 }
@@ -133,9 +139,11 @@ std::string unavailable_reason(const Value& value, const ValueInfo* info) {
   if (value.state == Value::State::forbidden) {
     return "the program's seccomp filter does not allow the system call that would read it";
   }
+  if (const std::uint32_t step = hit_failed_step(value.bits); step - 1 < info->failures.size())
+    return info->failures[step - 1];
   if (!info->why_unreadable.empty()) return info->why_unreadable;
   if (is_null_string(value, *info)) return "the string's pointer is null";
-  if (value.bits == 0 || value.bits == kUnknownAddress) {
+  if (value.bits == 0 || value.bits == kUnknownAddress || hit_failed_step(value.bits) != 0) {
     return "the string's pointer is null or cannot be read";
   }
   return fmt::format("no string can be read at {:#x}", value.bits);

@@ -17,6 +17,9 @@ std::string bare_value(const Value& value, Type type);
 // Null for what was not read.
 void write_json_value(JsonWriter& json, const Value& value, Type type);
 
+// Null unless it is an enum's, and has a name.
+const std::string* enumerator_of(const Value& value, const ValueInfo* info);
+
 // In place of the address of a string that is a key: rows do not keep that.
 constexpr std::uint64_t kUnknownAddress = UINT64_MAX;
 

@@ -20,11 +20,8 @@ namespace {
 constexpr const char* kProviderForm = "write `provider NAME { probe NAME(TYPE name, ...); };`";
 
 bool holds_length_of(const ProbeParameter& length, const ProbeParameter& text) {
-  if (length.type && length.type->kind != Kind::integer) return false;
-  std::string_view suffix = length.name;
-  if (text.name.empty() || !consume(suffix, text.name)) return false;
-  consume(suffix, "_");
-  return suffix == "len" || suffix == "length" || suffix == "Len" || suffix == "Length";
+  return (!length.type || length.type->kind == Kind::integer) &&
+         names_length_of(length.name, text.name);
 }
 
 void link_lengths(std::vector<ProbeParameter>& parameters) {

@@ -1,1 +1,1 @@
-sdt_module(site USES sdt_base)
+sdt_module(site USES sdt_base sdt_hit)

@@ -50,6 +50,23 @@ std::optional<Type> parse_type(std::string_view name) {
   return std::nullopt;
 }
 
+bool names_length_of(std::string_view length, std::string_view text) {
+  if (text.empty() || !consume(length, text)) return false;
+  consume(length, "_");
+  return length == "len" || length == "length" || length == "Len" || length == "Length";
+}
+
+void bound_by_lengths(std::vector<Argument>& args) {
+  for (Argument& text : args) {
+    if (text.type.kind != Kind::string || text.length_index) continue;
+    const auto length = std::find_if(args.begin(), args.end(), [&](const Argument& each) {
+      return each.type.kind == Kind::integer && names_length_of(each.name, text.name) &&
+             !std::holds_alternative<Unavailable>(each.location);
+    });
+    if (length != args.end()) text.bound_index = length - args.begin();
+  }
+}
+
 void complete_names(std::vector<Argument>& args) {
   for (auto arg = args.begin(); arg != args.end(); ++arg) {
     const auto position = [&] { return std::to_string(arg - args.begin() + 1); };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,7 @@ struct Address {
 
 struct Unavailable {
   std::string reason;
+  std::optional<std::uint8_t> vector_register;  // it is in this %xmm, which only the agent sees
   bool operator==(const Unavailable&) const = default;
 };
 struct Constant {
@@ -50,24 +52,18 @@ struct AddressOf {
   bool operator==(const AddressOf&) const = default;
 };
 
-// What only an expression can say, as `8(%rsp)&$255`: steps that each give a 64-bit number. The
-// last one's is the value.
-struct Computed {
-  struct Operation {
-    std::uint8_t op = 0;    // an sdt_operator
-    std::uint8_t left = 0;  // earlier steps
-    std::uint8_t right = 0;
-    bool loads = false;  // the result is an address, to be read as InMemory is
-    bool operator==(const Operation&) const = default;
-  };
-  // A register is extended by its sign, and memory is read as the argument's type.
-  using Step = std::variant<Constant, Register, InMemory, AddressOf, Operation>;
-  std::vector<Step> steps;
-  bool operator==(const Computed&) const = default;
+// What only an expression can say, as `8(%rsp)&$255` or `req->id`; see site/formula.h.
+struct FormulaNode;
+struct Formula {
+  std::shared_ptr<const FormulaNode> node;
+
+  const FormulaNode* operator->() const { return node.get(); }
+  explicit operator bool() const { return node != nullptr; }
+  bool operator==(const Formula& other) const;
 };
 
 // Symbols are resolved by now. Read `size` bytes from here, then extend them by `is_signed`.
-using Location = std::variant<Unavailable, Constant, Register, InMemory, AddressOf, Computed>;
+using Location = std::variant<Unavailable, Constant, Register, InMemory, AddressOf, Formula>;
 
 // How to show the bits. A `floating` of size 4 is a float, of size 8 a double.
 enum class Kind : std::uint8_t { integer, boolean, pointer, floating, string };
@@ -87,6 +83,8 @@ struct Type {
 // 64-bit integer, and cannot be read where it lies outside their range.
 enum class Encoding : std::uint8_t { plain, binary16, x87, binary128, int128 };
 
+struct TypedValue;
+
 struct Argument {
   std::string spec;  // as the note spells it: "-4@%edi"
   std::string name;  // an identifier, unique in its site; "arg1", ... where none is known
@@ -101,6 +99,10 @@ struct Argument {
   // What may make the value mislead, for those who use it: a whole sentence, and a literal.
   std::string_view caveat;
   std::string written;  // as in the source, where that is no plain name: "req.id"
+  // A string ends at its NUL, or after as many bytes as the argument with this index says.
+  std::optional<std::uint8_t> bound_index;
+  // Its type in the source, with all its parts. That keeps the DWARF open.
+  std::shared_ptr<const TypedValue> source;
   bool operator==(const Argument&) const = default;
 };
 
@@ -108,6 +110,11 @@ struct Argument {
 std::string_view type_name(Type type);
 // The reverse. Pointers and strings get size 8, which apply_signature() corrects.
 std::optional<Type> parse_type(std::string_view name);
+
+// Whether a parameter called `length` is, by its name, the length of one called `text`.
+bool names_length_of(std::string_view length, std::string_view text);
+// Sets the bound_index of each string that has such an integer beside it.
+void bound_by_lengths(std::vector<Argument>& args);
 
 // Names what has no usable name "argN", from 1, and makes repeated names distinct.
 void complete_names(std::vector<Argument>& args);

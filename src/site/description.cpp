@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kLongestDescription = 16384;
 constexpr std::string_view kForms =
-    "write PROVIDER:NAME for a marker, or MODULE:FUNCTION:entry, :return or :OFFSET";
+    "write PROVIDER:NAME for a marker, FILE:LINE, or MODULE:FUNCTION:entry, :return or :OFFSET";
 
 // Every view that it handles points into `text_`, so that a fault can be pointed at.
 class DescriptionParser {
@@ -147,12 +147,20 @@ class DescriptionParser {
       consume(provider, "%");
       result_.provider = provider;
       result_.name = text.substr(last + 1);
-      return;
+      return note_position(provider, result_.name);
     }
     result_.is_marker = false;
     result_.module = text.substr(0, first);
     result_.function = text.substr(first + 1, last - first - 1);
     parse_probe_field(text.substr(last + 1));
+    note_position(result_.function, text.substr(last + 1));
+  }
+
+  void note_position(std::string_view file, std::string_view line) {
+    const std::uint64_t number = parse_unsigned(line).value_or(0);
+    if (file.find('.') != file.npos && !has_wildcard(file) && number > 0 && number <= INT32_MAX) {
+      result_.position = {std::string(file), static_cast<int>(number)};
+    }
   }
 
   void parse_probe_field(std::string_view field) {

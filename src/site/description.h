@@ -11,6 +11,11 @@
 
 namespace sdt {
 
+struct SourcePosition {
+  std::string file;
+  int line = 0;
+};
+
 struct Description {
   std::string text;  // as the user wrote it
   bool is_marker = true;
@@ -25,7 +30,12 @@ struct Description {
   bool all_instructions = false;
   std::optional<std::uint64_t> offset;
   std::optional<Signature> signature;
-  bool is_optional = false;  // nobody wrote it, and it may match nothing
+  // What it means if no marker or function has this very name.
+  std::optional<SourcePosition> position;
+  bool takes_copies = false;   // such as `f.isra.0` for `f`
+  bool takes_inlined = false;  // calls, with an entry
+  bool needs_dwarf = false;    // so it is worth a download
+  bool is_optional = false;    // nobody wrote it, and it may match nothing
 };
 
 // Throws a UsageError that points at the fault.

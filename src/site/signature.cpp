@@ -11,7 +11,9 @@ namespace sdt {
 namespace {
 
 void retype(Argument& arg, Type wanted, std::uint8_t word_size) {
-  if (arg.encoding != Encoding::plain) return;
+  const bool is_whole_text =
+      std::holds_alternative<Formula>(arg.location) && arg.type.kind == Kind::string;
+  if (arg.encoding != Encoding::plain || is_whole_text) return;
   const Type held = arg.type;
   if (wanted.kind == Kind::string || wanted.kind == Kind::pointer) wanted.size = word_size;
   // C tests all of a value for truth, not its lowest byte, unless the register's rest is unknown.
@@ -32,7 +34,8 @@ void retype(Argument& arg, Type wanted, std::uint8_t word_size) {
   if (auto* constant = std::get_if<Constant>(&arg.location)) {
     constant->value = extend(constant->value, wanted.size, wanted.is_signed);
   }
-  if (wanted.kind != Kind::string) arg.length_index.reset();
+  if (wanted.kind != Kind::string) arg.length_index = arg.bound_index = std::nullopt;
+  if (wanted.kind != held.kind) arg.source.reset();
   arg.type = wanted;
 }
 
@@ -52,6 +55,7 @@ void apply_signature(const Signature& signature, std::uint8_t word_size, Site& s
   }
   site.has_declared_types = site.has_signature = true;
   complete_names(site.args);
+  bound_by_lengths(site.args);
 }
 
 }  // namespace sdt

@@ -7,6 +7,11 @@ std::string probe_name(const Site& site) {
   return site.provider + ":" + site.name;
 }
 
+void release_source(Site& site) {
+  site.surroundings.reset();
+  for (Argument& argument : site.args) argument.source.reset();
+}
+
 std::string_view span_name(const Site& site) {
   return std::string_view(site.name).substr(0, site.name.rfind("__"));
 }

@@ -12,7 +12,7 @@
 
 namespace sdt {
 
-enum class SiteKind : std::uint8_t { marker, code_switch, entry, exit, instruction };
+enum class SiteKind : std::uint8_t { marker, code_switch, entry, exit, instruction, line };
 
 constexpr bool is_function_probe(SiteKind kind) {
   return kind != SiteKind::marker && kind != SiteKind::code_switch;
@@ -88,6 +88,8 @@ struct InFunction {
   bool is_tail_call = false;
   bool can_await_return = false;  // a tail call whose hit is to come once the callee has returned
   bool is_go = false;
+  bool is_inlined = false;  // an entry of a call that has no frame and no return
+  std::string short_name;   // "ns::f<int>" for "void ns::f<int>(int)"; empty where that is the same
   bool is_single_stepped = false;  // by the kernel, at many times the cost
   // Entries: the hit that follows one of these jumps, taken, is a turn of a loop and not a call.
   std::vector<Waypoint> loop_backs;
@@ -106,11 +108,13 @@ struct SpanHalf {
   bool is_selected_whole = false;  // a description has named the stem
 };
 
+class Surroundings;
+
 struct Site {
   SiteKind kind = SiteKind::marker;
   std::string provider;  // for a function probe, the module's short name
-  std::string name;      // for a function probe, "entry", "return" or the offset in hex
-  std::string function;  // demangled; empty where unknown
+  std::string name;      // for a function probe, "entry", "return", the offset in hex or the line
+  std::string function;  // demangled; empty where unknown; for a line, its file
   LinkAddr address{};
   std::optional<FileOffset> offset;  // always there unless the site has a problem
   std::optional<Semaphore> semaphore;
@@ -122,10 +126,16 @@ struct Site {
   std::vector<std::string> warnings;
   InFunction in_function;
   std::optional<SpanHalf> span;
+  // Of a line or an inlined call, whose scope its address alone does not tell. It keeps the DWARF
+  // open, and must not outlive the file.
+  std::shared_ptr<const Surroundings> surroundings;
 };
 
 // "shop:checkout" or "libc:malloc:entry".
 std::string probe_name(const Site& site);
+
+// Lets go of what only the making of a hit program needs.
+void release_source(Site& site);
 
 // "query" for a span's half query__start.
 std::string_view span_name(const Site& site);

@@ -19,15 +19,12 @@ std::string demangle_type(std::string_view name) {
   return std::string(consume(type, "typeinfo name for ") ? type : name);
 }
 
-ValueInfo::Reading reading_of(const SitePlan& first, const SitePlan& plan, std::size_t slot) {
-  if (slot < plan.program->terms.size()) {
-    const ValueInfo* info = term_info(first, plan, slot);
-    return info != nullptr ? info->reading : ValueInfo::Reading::plain;
-  }
+const ValueInfo* info_of(const SitePlan& first, const SitePlan& plan, std::size_t slot) {
+  if (slot < plan.program->terms.size()) return term_info(first, plan, slot);
   for (const ValueInfo& info : plan.program->arguments) {
-    if (info.slot == slot) return info.reading;
+    if (info.slot == slot) return &info;
   }
-  return ValueInfo::Reading::plain;
+  return nullptr;
 }
 
 }  // namespace
@@ -67,7 +64,13 @@ void RecordDecoder::do_hosts_part(Decoded& hit) const {
   for (std::size_t slot = 0; slot < hit.event.values.size(); ++slot) {
     if ((hit.for_host >> slot & 1) == 0) continue;
     Value& value = hit.values[slot];
-    const ValueInfo::Reading reading = reading_of(first, plan, slot);
+    const ValueInfo* info = info_of(first, plan, slot);
+    if (info == nullptr) continue;
+    const ValueInfo::Reading reading = info->reading;
+    if (reading == ValueInfo::Reading::symbol && value.text.size() == 8) {
+      const std::uint64_t address = ByteReader(as_bytes(value.text)).number(8);
+      value.text = hit.texts[slot] = address_names_.name(address, hit.event.pid, info->file);
+    }
     if (reading == ValueInfo::Reading::pid) value.bits = hit.event.pid;
     if (reading == ValueInfo::Reading::tid) value.bits = hit.event.tid;
     if (reading == ValueInfo::Reading::type_name && value.state == Value::State::ok) {

@@ -9,6 +9,7 @@
 
 #include "base/byte_reader.h"
 #include "query/event.h"
+#include "source/address_names.h"
 
 namespace sdt {
 
@@ -64,6 +65,7 @@ class RecordDecoder {
 
   const SiteTable& sites_;
   DecodingHelpers helpers_;
+  mutable AddressNames address_names_;
   Decoded hit_;
   Decoded start_;
   const SitePlan* first_site_ = nullptr;

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "dwarf/debug_file.h"
+#include "dwarf/dies.h"
 #include "dwarf/lines.h"
 #include "elf/symbols.h"
 
@@ -28,15 +29,6 @@ bool find_unit(Dwarf* dwarf, LinkAddr address, Dwarf_Die& unit) {
 
 std::string source_text(const std::optional<SourceLine>& line) {
   return line ? fmt::format("{}:{}", base_name(line->path), line->number) : "";
-}
-
-std::string name_of_inlined(Dwarf_Die& inlined) {
-  for (const int kind : {DW_AT_linkage_name, DW_AT_name}) {
-    Dwarf_Attribute attribute;
-    const char* name = dwarf_formstring(dwarf_attr_integrate(&inlined, kind, &attribute));
-    if (name != nullptr) return demangle(name);
-  }
-  return {};
 }
 
 // Whether a scope inside `parent` holds the address. The inlined calls there come innermost first.
@@ -141,7 +133,7 @@ const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_addr
     find_inlined(unit, instruction, 0, calls);
     for (Dwarf_Die& call : calls) {
       place.frames.push_back(
-          {.function = name_of_inlined(call),
+          {.function = demangle(symbol_or_name(call)),
            .module = holder.module,
            .source = std::exchange(holder.source, source_text(line_of_call(unit, call)))});
     }

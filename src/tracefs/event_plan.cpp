@@ -95,7 +95,7 @@ class EventPlanner {
     if (site.kind == SiteKind::marker) return marker_event(site);
     EventName name{"probe_" + site.provider, site.function};
     if (site.kind == SiteKind::exit) name.event += "__return";
-    if (site.kind == SiteKind::instruction) {
+    if (site.kind == SiteKind::instruction || site.kind == SiteKind::line) {
       name.event += shares_instruction_event(site) ? "__instruction" : "__" + site.name;
     }
     return name;

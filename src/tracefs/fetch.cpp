@@ -64,7 +64,7 @@ Fetch number_fetch(const Site& site, const Argument& arg, bool has_fixed_address
     if (!has_fixed_addresses) return left_out("tracefs cannot compute a symbol's address");
     return immediate(symbol->address.displacement, arg.type);
   }
-  if (std::holds_alternative<Computed>(arg.location)) return left_out("tracefs cannot compute");
+  if (std::holds_alternative<Formula>(arg.location)) return left_out("tracefs cannot compute");
   return left_out(std::get<Unavailable>(arg.location).reason);
 }
 

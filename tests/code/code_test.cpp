@@ -1,9 +1,10 @@
 // The parts of function probes that need no file.
 #include <gmock/gmock.h>
 
-#include "catalog/function_names.h"
 #include "code/instruction.h"
+#include "elf/demangle.h"
 #include "elf/unwind_table.h"
+#include "tracefs/registered_names.h"
 
 namespace sdt {
 namespace {
@@ -87,19 +88,31 @@ TEST(UnwindTable, GivesBoundsAndHandlersAndSurvivesBeingCut) {
   EXPECT_THAT(parse_landing_pads(handlers, entries[0]), ElementsAre());
 }
 
-TEST(BareFunctionName, DropsWhatUsersDoNotWrite) {
+TEST(ShortFunctionName, DropsWhatUsersDoNotWriteFromASymbolAndFromItsText) {
   const std::pair<const char*, const char*> cases[] = {
-      {"ns::f(void (*)(int)) const", "ns::f"},
-      {"std::pair<int, int> ns::make<int, char>(int)", "ns::make"},
-      {"name[abi:cxx11](int)", "name"},
-      {"Box<int, long>::operator()(int) const", "Box<int, long>::operator()"},
-      {"Box::operator->()", "Box::operator->"},
-      {"Box::operator<=>(Box const&)", "Box::operator<=>"},
-      {"operator new(unsigned long)", "operator new"},
-      {"(anonymous namespace)::hidden(int)", "hidden"},
-      {"app::parse::h0123456789abcdef", "app::parse"},
-      {"f(int) [clone .isra.0]", "f(int) [clone .isra.0]"}};
-  for (const auto& [full, bare] : cases) EXPECT_EQ(bare_function_name(full, false), bare);
+      {"_ZNK2ns1fEPFviE", "ns::f"},
+      {"_ZN2ns4makeIicEESt4pairIiiEi", "ns::make"},
+      {"_Z4nameB5cxx11i", "name"},
+      {"_ZNK3BoxIilEclEi", "Box<int, long>::operator()"},
+      {"_ZN3BoxptEv", "Box::operator->"},
+      {"_ZN3BoxssERKS_", "Box::operator<=>"},
+      {"_Znwm", "operator new"},
+      {"_ZN12_GLOBAL__N_16hiddenEi", "hidden"},
+      {"_ZN3app5parse17h0123456789abcdefE", "app::parse"},
+      {"_RNvNtCs1234_3app4shop5total", "app::shop::total"}};
+  for (const auto& [symbol, bare] : cases) {
+    EXPECT_EQ(without_template_arguments(short_function_name(symbol)), bare);
+    EXPECT_EQ(without_template_arguments(shortened_function_name(demangle(symbol))), bare);
+  }
+  EXPECT_EQ(short_function_name("_Z1fi.isra.0"), "f.isra.0");
+}
+
+TEST(CopiedFunction, IsNoPartOfACall) {
+  EXPECT_EQ(copied_function("f.constprop.0.isra.2"), "f");
+  EXPECT_EQ(copied_function("_Z1fi.lto_priv.1"), "_Z1fi");
+  for (const char* name : {"f", "f.part.0", "f.part.0.isra.0", "f.isra.0.cold", "main.f.1"}) {
+    EXPECT_EQ(copied_function(name), "") << name;
+  }
 }
 
 }  // namespace

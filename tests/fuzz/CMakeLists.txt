@@ -18,6 +18,7 @@ function(sdt_fuzzer name)
 endfunction()
 
 sdt_fuzzer(descriptions sdt_site)
+sdt_fuzzer(expressions sdt_source)
 sdt_fuzzer(filters sdt_query)
 sdt_fuzzer(functions sdt_catalog)
 sdt_fuzzer(notes sdt_tracefs)

@@ -18,7 +18,8 @@ Lines traced(const std::string& program, const Command& flags) {
   const Command trace = {tool("sdt-trace"), "--engine", "inprocess", "--json"};
   for (const std::string& line : lines(output_of(trace + flags + Command{"--", program}))) {
     const auto record = nlohmann::ordered_json::parse(line);
-    if (record["type"] == "header") continue;
+    // Whether this warning comes depends on the machine's speed.
+    if (record["type"] == "header" || line.find("the probes' own cost") != line.npos) continue;
     std::string& event = events.emplace_back(record.value("probe", line));
     for (const char* member : {"args", "named"}) {
       if (record.contains(member)) event += " " + record[member].dump();

@@ -129,12 +129,11 @@ TEST(Filter, PointsAtWhatIsWrong) {
     const char* message;
   } cases[] = {
       {"", 0, "expected a test"},
-      {"x >", 3, "expected a number or a string"},
+      {"x >", 3, "expected a value"},
       {"x > 1 &&", 8, "expected a test"},
       {"(x > 1", 6, "expected ')'"},
       {"x > 1)", 5, "unexpected ')'"},
       {"x > 1 y", 6, "&& or ||"},
-      {"x > y", 4, "one name with one constant"},
       {"1 < 2", 4, "expected a name"},
       {"x > 10sec", 6, "'sec' is not a unit"},
       {"x > 1e999", 4, "too large"},

@@ -14,7 +14,7 @@ namespace sdt {
 namespace {
 
 std::vector<ModuleSites> select_sites(const AttachOptions& options, const std::string& target) {
-  Selector selector(parse_descriptions(options.descriptions));
+  Selector selector(parse_descriptions(options.descriptions, options.inlined));
   if (options.pid) return select_in_process(to_pid(*options.pid), selector);
   ModuleSites selected{open_module(target)};
   selected.sites = selector.select(selected.module);

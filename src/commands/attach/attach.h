@@ -14,6 +14,7 @@ struct AttachOptions {
   std::optional<std::string> tracefs;
   std::optional<std::string> group;
   std::optional<std::uint64_t> max_probes;
+  bool inlined = false;
   bool dry_run = false;
   bool enable = false;
   bool remove = false;

@@ -8,8 +8,9 @@
 #include "base/messages.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "catalog/function_names.h"
 #include "commands/attach/attach.h"
+#include "elf/demangle.h"
+#include "tracefs/registered_names.h"
 #include "tracefs/session.h"
 
 namespace sdt {
@@ -94,9 +95,9 @@ class FunctionMatcher {
 
   [[nodiscard]] bool has_name(const std::string& function) const {
     const std::string& pattern = description_.function;
-    return pattern.empty() || glob_match(pattern, function) ||
-           glob_match(pattern, bare_function_name(function, true)) ||
-           glob_match(pattern, bare_function_name(function, false));
+    const std::string bare = shortened_function_name(function);
+    return pattern.empty() || glob_match(pattern, function) || glob_match(pattern, bare) ||
+           glob_match(pattern, without_template_arguments(bare));
   }
 
   bool has_place(const UprobeEvent& event) {

@@ -17,13 +17,21 @@
 namespace sdt {
 namespace {
 
+std::vector<Description> descriptions_of(const ListOptions& options) {
+  std::vector<Description> descriptions = parse_descriptions(options.descriptions, options.inlined);
+  for (Description& each : descriptions) each.needs_dwarf = each.takes_copies = options.values;
+  return descriptions;
+}
+
 class Lister {
  public:
   explicit Lister(const ListOptions& options)
-      : selector_(parse_descriptions(options.descriptions), Selector::Switches::include),
+      : selector_(descriptions_of(options), Selector::Switches::include),
         recorded_(selector_.descriptions()),
-        with_probes_(std::any_of(selector_.descriptions().begin(), selector_.descriptions().end(),
-                                 [](const Description& each) { return !each.is_marker; })),
+        with_probes_(
+            std::any_of(selector_.descriptions().begin(), selector_.descriptions().end(),
+                        [](const Description& each) { return !each.is_marker || each.position; })),
+        with_values_(options.values),
         listing_(options.table ? make_table_listing(output_)
                                : make_json_listing(output_, with_probes_)) {}
 
@@ -76,10 +84,11 @@ class Lister {
                             file.build_id(), module.bias});
     };
     NoteFacts facts;
+    const auto analysis = Analysis::of(module);
     try {
       facts = selector_.for_each(module, [&](Site&& site) {
         begin();
-        add(site, module.file->machine().word_size);
+        add(site, *analysis);
         ++matched_;
       });
     } catch (const Error& error) {
@@ -110,7 +119,7 @@ class Lister {
                             [](const Site& site) { return !is_function_probe(site.kind); });
       const TracedFile& file = recorded.file;
       listing_->begin_file({file.path, file.elf_type, file.machine, file.build_id});
-      for (const Site& site : sites) listing_->add(site, site.args);
+      for (const Site& site : sites) listing_->add(site, site.args, nullptr);
       listing_->end_file(false, {});
       matched_ += sites.size();
     }
@@ -118,11 +127,15 @@ class Lister {
       warn(recording.path() + " is cut short, or still being written");
   }
 
-  void add(const Site& site, std::uint8_t word_size) {
-    if (site.kind != SiteKind::marker) return listing_->add(site, site.args);
+  void add(const Site& site, Analysis& analysis) {
+    if (site.kind != SiteKind::marker && !with_values_)
+      return listing_->add(site, site.args, nullptr);
     Site declared = site;
-    built_in_.declare(declared, word_size);
-    listing_->add(site, declared.args);
+    built_in_.declare(declared, analysis.file()->machine().word_size);
+    if (!with_values_ || site.problem) return listing_->add(site, declared.args, nullptr);
+    if (site.kind == SiteKind::marker) analysis.fetch_dwarf();
+    const std::vector<ReadableValue> values = readable_values(analysis, declared);
+    listing_->add(site, declared.args, &values);
   }
 
   // Symbolic links are not followed, so each file comes once and no loop can form.
@@ -157,6 +170,7 @@ class Lister {
   RecordedSelector recorded_;
   Signatures built_in_;
   bool with_probes_;
+  bool with_values_;
   Output output_;
   std::unique_ptr<Listing> listing_;
   Progress progress_;

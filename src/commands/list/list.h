@@ -12,6 +12,8 @@ struct ListOptions {
   std::vector<std::string> paths;
   std::optional<std::uint64_t> pid;
   bool table = false;
+  bool inlined = false;
+  bool values = false;
 };
 
 // sdt-list. Returns the exit status.

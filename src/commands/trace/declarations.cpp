@@ -31,8 +31,9 @@ void place_as_declared(const FunctionDeclaration& declared, Site& site) {
   if (declared.result && declared.result->c_type != "void") {
     facts.prototype->result = declared_passing(*declared.result);
   }
-  // No declaration says where Go has its values.
-  const Location held = site.args.back().location;
+  const Location held = site.in_function.is_go
+                            ? Unavailable{"no declaration says where Go has its values"}
+                            : site.args.back().location;
   if (site.kind == SiteKind::entry) {
     set_entry_arguments(facts, nullptr, site);
   } else {

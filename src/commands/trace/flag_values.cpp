@@ -11,6 +11,18 @@
 namespace sdt {
 namespace {
 
+Column parse_column(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string_view label = trim(text.substr(0, equals));
+  if (equals == std::string_view::npos || !is_identifier(label) ||
+      text.substr(equals).starts_with("==")) {
+    return {std::string(text), std::string(text)};
+  }
+  return {std::string(label), std::string(trim(text.substr(equals + 1)))};
+}
+
+}  // namespace
+
 std::vector<std::string_view> split_list(std::string_view list) {
   std::vector<std::string_view> items;
   std::size_t start = 0;
@@ -33,17 +45,6 @@ std::vector<std::string_view> split_list(std::string_view list) {
   items.push_back(trim(list.substr(start)));
   return items;
 }
-
-Column parse_column(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  const std::string_view label = trim(text.substr(0, equals));
-  if (equals == std::string_view::npos || !is_identifier(label)) {
-    return {std::string(text), std::string(text)};
-  }
-  return {std::string(label), std::string(trim(text.substr(equals + 1)))};
-}
-
-}  // namespace
 
 UsageError wrong_flag(std::string flag, std::string cause, std::string remedy) {
   return UsageError(

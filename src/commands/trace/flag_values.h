@@ -17,4 +17,7 @@ std::chrono::nanoseconds parse_seconds(const std::string& flag, const std::strin
 // Lists such as `a, size=b`. They split at commas outside brackets and quotes.
 std::vector<Column> parse_columns(const std::string& flag, const std::vector<std::string>& lists);
 
+// At the commas outside brackets and quotes.
+std::vector<std::string_view> split_list(std::string_view list);
+
 }  // namespace sdt

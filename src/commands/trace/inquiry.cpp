@@ -80,7 +80,7 @@ MatchNames parse_match(const std::string& text, const Question& question) {
   }
   const std::vector<std::string_view> sides = split(text, '=');
   const auto is_name = [](std::string_view side) {
-    return !trim(side).empty() && side.find(',') == side.npos;
+    return !trim(side).empty() && split_list(side).size() == 1;
   };
   if (sides.empty() || sides.size() > 2 || !std::all_of(sides.begin(), sides.end(), is_name)) {
     throw wrong_flag("--match",
@@ -96,7 +96,8 @@ Question question_for_events(const QuestionFlags& flags) {
                     .keys = parse_keys(flags.by),
                     .pairs = !flags.latency.empty(),
                     .reports_open = flags.open,
-                    .stack = flags.stack};
+                    .stack = flags.stack,
+                    .takes_inlined = flags.inlined};
   if (question.pairs && question.probes.empty()) {
     throw wrong_flag("--latency", "there is no probe to start from", "select one with -e");
   }
@@ -110,7 +111,7 @@ Question question_for_events(const QuestionFlags& flags) {
 
 bool tests_duration(const Filter& filter) {
   return std::any_of(filter.comparisons.begin(), filter.comparisons.end(),
-                     [](const Comparison& each) { return each.name == "duration"; });
+                     [](const Comparison& each) { return mentions(each.name, "duration"); });
 }
 
 // A latency is a histogram unless its filter or --show looks for single pairs.
@@ -173,7 +174,7 @@ Question for_recording(Question question, const Question& asked) {
   if (question.shown) {
     std::erase_if(*question.shown, [&](const Column& each) {
       return (each.name == "duration" && !keeps_pairs) ||
-             (!question.during.empty() && each.name.find("during.") <= 1);
+             (!question.during.empty() && mentions(each.name, "during"));
     });
   }
   if (keeps_pairs) return question;

@@ -25,6 +25,7 @@ struct QuestionFlags {
   std::vector<std::string> until;
   bool events = false;
   bool stack = false;
+  bool inlined = false;
 
   std::optional<std::string> sort;
   std::optional<std::uint64_t> top;

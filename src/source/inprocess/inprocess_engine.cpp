@@ -116,6 +116,7 @@ class InprocessEngine final : public Source {
   std::string plan_command() {
     const CommandModules found = find_command_modules(words_, user_);
     require_preloadable(*found.modules.front().file, user_);
+    planner_.allow_vector_registers();
     planner_.plan(found.modules);
     return found.program;
   }

@@ -40,7 +40,7 @@ std::uint32_t features_of_functions(const Question& question) {
   for (const auto* descriptions : {&question.probes, &question.ends, &question.during,
                                    &question.until, &question.also_recorded}) {
     for (const Description& each : *descriptions) {
-      if (!each.is_marker && question.has_scopes) features |= HIT_GOROUTINES;
+      if ((!each.is_marker || each.position) && question.has_scopes) features |= HIT_GOROUTINES;
       if (!each.is_marker && each.returns && !question.only_counts_sites()) {
         features |= HIT_TAIL_CALLS;
       }
@@ -60,6 +60,7 @@ std::uint32_t features_of(const Planner& planner) {
     if (!question.during.empty()) features |= HIT_DURING;
     if (question.may_match) features |= HIT_MATCHING | HIT_KEYS;
     if (question.stack) features |= HIT_STACKS;
+    if (Terms(question).may_work_on_texts()) features |= HIT_TEXT_WORK | HIT_KEYS;
     if (!question.has_table()) continue;
     features |= HIT_TOTALS | (Terms(question).key_count > 0 ? HIT_KEYS : 0);
   }

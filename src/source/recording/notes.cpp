@@ -13,8 +13,8 @@ using Json = nlohmann::json;
 
 constexpr std::size_t kMostDoubts = 1000;
 constexpr std::size_t kMostThreadNames = 1 << 18;
-constexpr std::array<std::string_view, 5> kSiteKinds = {"marker", "switch", "entry", "return",
-                                                        "instruction"};
+constexpr std::array<std::string_view, 6> kSiteKinds = {"marker", "switch",      "entry",
+                                                        "return", "instruction", "line"};
 
 void require(bool condition) {
   if (!condition) throw std::invalid_argument("a note of a recording");
@@ -82,13 +82,16 @@ Json site_to_json(const RecordedSite& recorded) {
                              {"body", escaped(function.body)},
                              {"tail_call", function.is_tail_call},
                              {"go", function.is_go},
-                             {"stepped", function.is_single_stepped}};
+                             {"stepped", function.is_single_stepped},
+                             {"inlined", function.is_inlined},
+                             {"short_name", escaped(function.short_name)}};
   }
   for (const Argument& argument : site.args) {
     Json each = {{"name", escaped(argument.name)}, {"spec", escaped(argument.spec)}};
     put_type(argument.type, each);
     if (!argument.written.empty()) each["written"] = escaped(argument.written);
-    if (const auto* missing = std::get_if<Unavailable>(&argument.location)) {
+    if (const auto* missing = std::get_if<Unavailable>(&argument.location);
+        missing != nullptr && !missing->vector_register) {
       each["unavailable"] = escaped(missing->reason);
     }
     object["args"].push_back(std::move(each));
@@ -100,6 +103,13 @@ Json site_to_json(const RecordedSite& recorded) {
                  {"why_unreadable", escaped(value.why_unreadable)}};
     put_type(value.type, each);
     if (value.argument) each["arg"] = *value.argument;
+    if (!value.expression.empty()) each["expression"] = escaped(value.expression);
+    if (!value.reads.empty()) each["reads"] = escaped(value.reads);
+    for (const std::string& text : value.failures)
+      each["failures"].push_back({{"message", escaped(text)}});
+    for (const auto& [number, name] : value.enumerators ? *value.enumerators : Enumerators{}) {
+      each["enumerators"].push_back({{"value", number}, {"name", escaped(name)}});
+    }
     object["values"].push_back(std::move(each));
   }
   return object;
@@ -113,7 +123,15 @@ void read_values(const Json& object, RecordedSite& recorded) {
                   .slot = static_cast<std::uint8_t>(recorded.values.size()),
                   .is_length = each.value("is_length", false),
                   .zero_is_null = each.value("zero_is_null", false),
-                  .why_unreadable = text_at(each, "why_unreadable")});
+                  .why_unreadable = text_at(each, "why_unreadable"),
+                  .expression = text_at(each, "expression"),
+                  .reads = text_at(each, "reads")});
+    for (const Json& failure : each.value("failures", Json::array()))
+      value.failures.push_back(text_at(failure, "message"));
+    Enumerators names;
+    for (const Json& one : each.value("enumerators", Json::array()))
+      names[number_at<std::uint64_t>(one, "value")] = text_at(one, "name");
+    if (!names.empty()) value.enumerators = std::make_shared<Enumerators>(std::move(names));
     if (!each.contains("arg")) continue;
     value.argument = number_at<std::uint8_t>(each, "arg");
     require(value.argument < recorded.site.args.size());
@@ -145,6 +163,8 @@ RecordedSite site_from_json(const Json& object) {
                                  .body = text_at(*function, "body"),
                                  .is_tail_call = function->value("tail_call", false),
                                  .is_go = function->value("go", false),
+                                 .is_inlined = function->value("inlined", false),
+                                 .short_name = text_at(*function, "short_name"),
                                  .is_single_stepped = function->value("stepped", false)};
   }
   for (const Json& each : object.at("args")) {

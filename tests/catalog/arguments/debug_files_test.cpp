@@ -99,7 +99,7 @@ TEST_F(UnreadDwarf, SplitFiles) {
     remove("app.dwo");
     expect_unread("app.dwo is missing");
     scratch_.write("app.dwp", "");
-    expect_unread("app.dwp, which sdt does not read");
+    expect_unread("app.dwp");
     remove("app.dwp");
   }
 }

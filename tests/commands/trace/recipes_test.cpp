@@ -37,6 +37,31 @@ TEST_P(Questions, WhoThrowsWhichException) {
               testing::EndsWith("TYPE\n    1  libstdcxx:throw  std::out_of_range\n"));
 }
 
+TEST(Recipes, LeaksByEveryWayToAllocate) {
+  REQUIRE_ROOT();
+  REQUIRE_PROGRAM("gcc");
+  const Scratch scratch;
+  output_of({"gcc", "-w", "-o", scratch / "app", scratch.write("app.c", R"(
+    #include <stdlib.h>
+    int main() {
+      void* volatile none = NULL;
+      free(malloc(1)), free(calloc(2, 1)), free(realloc(malloc(3), 4000)), malloc(-1);
+      malloc(10), realloc(none, 100), calloc(5, 7), realloc(malloc(5), 9000);
+    })")});
+  const Command open = {"--latency", "libc:free:entry", "--latency", "libc:realloc:entry",
+                        "--match",   "retval=arg1",     "--open",    "--json"};
+  const Result result = run(Command{tool("sdt-trace"), "-e", "libc:malloc:return", "--where",
+                                    "retval", "--sum", "entry.arg1"} +
+                            open +
+                            Command{"--and", "-e", "libc:calloc:return", "--where", "retval",
+                                    "--sum", "entry.arg1*entry.arg2"} +
+                            open +
+                            Command{"--and", "-e", "libc:realloc:return", "--where",
+                                    "retval && entry.arg1", "--sum", "entry.arg2"} +
+                            open + Command{"--", scratch / "app"});
+  EXPECT_EQ(column(records(result, "count"), "/sum"), "[110,35,9000]") << result;
+}
+
 // A server of our own, which listens only on a socket in its directory.
 class Postgres {
  public:

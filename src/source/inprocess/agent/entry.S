@@ -46,4 +46,17 @@ on_hit:
         ret
         .size   on_hit, . - on_hit
 
+// The low half of %xmmN, for the N in %edi.
+        .globl  vector_register
+        .hidden vector_register
+        .type   vector_register, @function
+vector_register:
+        .irp    n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        movq    %xmm\n, %rax
+        cmp     $\n, %edi
+        je      1f
+        .endr
+1:      ret
+        .size   vector_register, . - vector_register
+
         .section .note.GNU-stack, "", @progbits

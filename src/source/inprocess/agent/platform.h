@@ -1,6 +1,7 @@
 // What hit programs need of the agent.
 #pragma once
 
+#include "gate.h"
 #include "hit/native/context.h"
 #include "memory.h"
 #include "rings.h"
@@ -19,6 +20,8 @@ struct hit_context {
 };
 
 #include "hit/native/machine.h"
+
+__attribute__((visibility("hidden"))) uint64_t vector_register(uint32_t number);  // in entry.S
 
 // Most of these need only the process's session.
 #pragma GCC diagnostic push
@@ -46,6 +49,16 @@ HIT_INLINE void* hit_store_at(const struct hit* hit, uint64_t offset) {
 
 HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number) {
   return hit->on.registers[number];
+}
+
+// The agent uses no vector register, so they still hold what the program had in them.
+HIT_INLINE int hit_read_vector(const struct hit* hit, uint32_t number, uint64_t* bits) {
+  *bits = vector_register(number);
+  return 1;
+}
+
+HIT_INLINE uint32_t hit_read_thread_name(const struct hit* hit, char name[HIT_NAME_SIZE]) {
+  return SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name) == 0 ? HIT_READ : HIT_FORBIDDEN;
 }
 
 HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {

@@ -19,6 +19,12 @@ HIT_INLINE uint64_t hit_thread_pointer(const struct hit* hit) {
   return thread_pointer(hit->word_size);
 }
 
+HIT_INLINE int hit_read_vector(const struct hit* hit, uint32_t number, uint64_t* bits) { return 0; }
+
+HIT_INLINE uint32_t hit_read_thread_name(const struct hit* hit, char name[HIT_NAME_SIZE]) {
+  return bpf_get_current_comm(name, HIT_NAME_SIZE) == 0 ? HIT_READ : HIT_UNREADABLE;
+}
+
 HIT_INLINE uint64_t hit_thread(const struct hit* hit) { return hit->on.thread; }
 HIT_INLINE int hit_is_in_other_namespace(const struct hit* hit) { return 0; }
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
@@ -31,7 +37,9 @@ HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) 
 
 HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,
                              uint32_t flags) {
-  return bpf_copy_from_user(to, size, (const void*)address) == 0 ? HIT_READ : HIT_UNREADABLE;
+  // Linux 6.1 forgets the bounds of a size that is cut to the 32 bits of the helper's prototype.
+  long (*const copy)(void*, __u64, __u64) = (void*)bpf_copy_from_user;
+  return copy(to, size, address) == 0 ? HIT_READ : HIT_UNREADABLE;
 }
 
 struct string_copy {

@@ -33,3 +33,5 @@ void write_hit(uint64_t first, uint64_t second) {
   const uint64_t registers[HIT_REGISTERS] = {first, second};
   handle_hit(&program.site, registers);
 }
+
+uint64_t vector_register(uint32_t number) { return number; }  // no program here reads one

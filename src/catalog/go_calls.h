@@ -1,0 +1,18 @@
+// Where Go passes arguments and results on x86-64, from version 1.17 on.
+#pragma once
+
+#include <vector>
+
+#include "site/signature.h"
+#include "site/typed_value.h"
+
+namespace sdt {
+
+// At a function's first instruction. A first result is placed as a first argument is, if it gets
+// registers; `has_stack` false leaves those that get none without a place.
+std::vector<TypedValue> place_go_values(const std::vector<TypeRef>& types, bool has_stack);
+
+// Without DWARF. A string is Go's own, unless the next parameter is named as its length.
+std::vector<Argument> place_go_signature(const Signature& signature);
+
+}  // namespace sdt

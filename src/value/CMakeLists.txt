@@ -1,0 +1,1 @@
+sdt_module(value USES sdt_site)

@@ -41,6 +41,14 @@ def inline_depth(block):
     return 0 if block is None else bool(block.function) + inline_depth(block.superblock)
 
 
+def is_entry_value_in_inlined_call(gdb, frame, name):
+    """gdb 13 takes those from the wrong call, and contradicts what it shows for the frame above."""
+    frame.select()
+    ranges = re.findall(r"Range (0x\w+)-(0x\w+):(.*?)(?=Range|\Z)", gdb.execute(f"info address {name}", to_string=True), re.S)
+    here = [text for start, end, text in ranges if int(start, 16) <= frame.pc() < int(end, 16)]
+    return frame.type() == gdb.INLINE_FRAME and "DW_OP_entry_value" in "".join(here)
+
+
 def variables_in_gdb(gdb, function):
     # gdb hides the inlined calls that begin where it has stopped, until it steps into them.
     for _ in range(inline_depth(gdb.block_for_pc(gdb.newest_frame().pc())) - inline_depth(gdb.newest_frame().block())):
@@ -54,7 +62,8 @@ def variables_in_gdb(gdb, function):
         for symbol in block:
             if (symbol.is_variable or symbol.is_argument) and symbol.name not in found:
                 try:
-                    found[symbol.name] = value_in_gdb(gdb, symbol.value(frame))
+                    is_trusted = not is_entry_value_in_inlined_call(gdb, frame, symbol.name)
+                    found[symbol.name] = value_in_gdb(gdb, symbol.value(frame)) if is_trusted else None
                 except (gdb.error, UnicodeError):
                     found[symbol.name] = None
         block = None if block.function else block.superblock

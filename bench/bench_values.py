@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from bench_hits import HERE, HITS, Question, bpftrace, build, compare, ours, typical
@@ -35,7 +36,7 @@ def start(scratch: Path) -> Iterator[Ratio]:
     trace: Command = [tool("sdt-trace"), *FIELD, "--", program, "requests", "1", "1"]
     gdb: Command = ["gdb", "-nx", "-batch", "-ex", "break handle", program]
     rounds = [(usage_of(trace), usage_of(gdb)) for _ in range(3)]
-    mine, peer = (min(runs, key=lambda run: run.seconds) for runs in zip(*rounds))
+    mine, peer = (min((each[i] for each in rounds), key=attrgetter("seconds")) for i in (0, 1))
     what = f"a probe with a field, in {size:.0f} MB of .debug_info / gdb"
     yield Ratio(what, mine.seconds, peer.seconds, "s", "<=", 1 / 3)
     yield Ratio("its memory / gdb's", mine.peak_megabytes, peer.peak_megabytes, "MB", "<=", 1)

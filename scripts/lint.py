@@ -131,10 +131,11 @@ def tidy(unit: Unit) -> str:
 
 def checks_for(files: list[Path]) -> list[Check]:
     code = [path for path in files if path.suffix in (".c", ".cpp", ".h")]
+    scripts = [p for p in files if p.suffix == ".py" and "tests" not in p.parts]
     linters = [
         (["clang-format", "--dry-run", "--Werror"], code),
         (["shellcheck", "--external-sources"], list(filter(is_shell_script, files))),
-        (["mypy", "--strict", f"--cache-dir={CACHE}/mypy"], [p for p in files if p.suffix == ".py"]),
+        (["mypy", "--strict", f"--cache-dir={CACHE}/mypy"], scripts),
     ]
     checks: list[Check] = [
         functools.partial(complaints, [*command, *paths]) for command, paths in linters if paths

@@ -31,9 +31,9 @@ void add_with_members(const TypedValue& whole, const std::string& name, int dept
   if (!all.back().unavailable.empty() || depth == kShownDepth || (is_pointer && depth > 0)) return;
   if (is_pointer) value = value_in_memory(value.type->target(), read_scalar(value));
   if (as_sequence(value)) return;
+  const std::string lead = name + (is_pointer ? "->" : ".");
   for (const auto& [member, part] : members_of(value)) {
-    if (all.size() < kMostReadableValues)
-      add_with_members(part, name + (is_pointer ? "->" : ".") + member, depth + 1, all);
+    if (all.size() < kMostReadableValues) add_with_members(part, lead + member, depth + 1, all);
   }
 }
 

@@ -23,7 +23,7 @@ std::string name_with_scopes(Dwarf_Die function) {
   const std::unique_ptr<Dwarf_Die, void (*)(void*)> owner(depth > 0 ? scopes : nullptr, std::free);
   std::string name(die_name(function));
   for (int i = 1; i + 1 < depth; ++i) {
-    if (!die_name(scopes[i]).empty()) name = std::string(die_name(scopes[i])) + "::" + name;
+    if (!die_name(scopes[i]).empty()) name.insert(0, "::").insert(0, die_name(scopes[i]));
   }
   return name;
 }

@@ -10,7 +10,7 @@
 namespace sdt {
 namespace {
 
-using Op = FormulaNode::Op;
+using Node = FormulaNode::Op;
 
 hit_step typed_step(hit_op op, std::uint8_t into, Type type) {
   hit_step step = make_step(op, into);
@@ -125,15 +125,15 @@ class Lowering {
     const StepList::Loan loan(list_);
     if (node.type.kind == Kind::string) ++list_.texts;
     switch (node.op) {
-      case Op::place:
+      case Node::place:
         number(node.place, node.type, into, node.encoding);
         if ((list_.steps.back().flags & HIT_LOADS) != 0)
           list_.steps.back().shift = failure_number(node);
         break;
-      case Op::vector_register:
+      case Node::vector_register:
         list_.add(built_in(HIT_VECTOR, into, node.type)).base = node.number;
         break;
-      case Op::entry_register:
+      case Node::entry_register:
         if (const auto kept = list_.entry_registers.find(node.number);
             kept != list_.entry_registers.end()) {
           list_.add(converted(kept->second, into, node.type));
@@ -141,41 +141,41 @@ class Lowering {
           list_.add(built_in(HIT_NOWHERE, into, node.type));
         }
         break;
-      case Op::input:
+      case Node::input:
         take_input(node, into);
         break;
-      case Op::load:
-      case Op::convert: {
+      case Node::load:
+      case Node::convert: {
         hit_step& step = list_.add(step_on(HIT_OP_READ, node, into));
-        if (node.op == Op::convert) break;
+        if (node.op == Node::convert) break;
         step.constant = node.number;
         step.flags = HIT_LOADS;
         step.detail = static_cast<std::uint8_t>(node.encoding);
         step.sum_size = values_.word_size;
         break;
       }
-      case Op::operate:
+      case Node::operate:
         list_.add(step_on(HIT_OP_OPERATE, node, into)).detail = node.number;
         break;
-      case Op::text:
-      case Op::bounded_text:
-      case Op::type_name: {
+      case Node::text:
+      case Node::bounded_text:
+      case Node::type_name: {
         hit_step& step = list_.add(step_on(HIT_OP_TEXT, node, into));
         step.constant = node.number;
-        step.flags = node.op == Op::type_name ? HIT_IS_FOR_HOST
-                     : node.op == Op::text    ? 0
-                                              : HIT_IS_BOUNDED;
+        step.flags = node.op == Node::type_name ? HIT_IS_FOR_HOST
+                     : node.op == Node::text    ? 0
+                                                : HIT_IS_BOUNDED;
         break;
       }
-      case Op::symbol:
+      case Node::symbol:
         return text_work(HIT_TEXT_OF_NUMBER, node, into);
-      case Op::length:
+      case Node::length:
         return text_work(HIT_TEXT_LENGTH, node, into);
-      case Op::hash:
+      case Node::hash:
         return text_work(HIT_TEXT_HASH, node, into);
-      case Op::shape:
+      case Node::shape:
         return text_work(HIT_TEXT_SHAPE, node, into);
-      case Op::thread_name:
+      case Node::thread_name:
         return text_work(HIT_THREAD_NAME, node, into);
     }
   }

@@ -15,7 +15,7 @@ namespace sdt {
 namespace {
 
 using Source = Field::Source;
-using Op = FormulaNode::Op;
+using Node = FormulaNode::Op;
 
 constexpr const char* kUnseenVector =
     "it is in a floating-point register, which the kernel engine cannot read; the in-process "
@@ -36,8 +36,8 @@ std::string why_unreadable(const Argument& argument) {
 }
 
 bool reads_memory(const Formula& formula) {
-  return find_node(formula, Op::load) != nullptr || find_node(formula, Op::text) != nullptr ||
-         find_node(formula, Op::symbol) != nullptr;
+  return find_node(formula, Node::load) != nullptr || find_node(formula, Node::text) != nullptr ||
+         find_node(formula, Node::symbol) != nullptr;
 }
 
 // What another hit gets of a value that an expression goes on with.
@@ -59,7 +59,7 @@ std::pair<Formula, TypeRef> as_lent(const TypedValue& whole, const std::string& 
 
 Formula input_from(Field field, Type type) {
   return make_formula(
-      {.op = Op::input, .type = type, .number = std::uint64_t(field.source) << 16 | field.index});
+      {.op = Node::input, .type = type, .number = std::uint64_t(field.source) << 16 | field.index});
 }
 
 Field field_of(const FormulaNode& input) {
@@ -111,14 +111,14 @@ Field SiteValues::add_computed(const std::string& name, const TypedValue& value,
     info.type = formula->type;
     info.failures = failures_of(formula);
     info.enumerators = unwrapped(value, name).type->enumerators();
-    if (formula->op == Op::symbol || formula->op == Op::type_name) {
+    if (formula->op == Node::symbol || formula->op == Node::type_name) {
       info.reading =
-          formula->op == Op::symbol ? ValueInfo::Reading::symbol : ValueInfo::Reading::type_name;
+          formula->op == Node::symbol ? ValueInfo::Reading::symbol : ValueInfo::Reading::type_name;
       if (analysis != nullptr) info.file = analysis->file();
     }
-    const bool has_input = find_node(formula, Op::input) != nullptr;
-    info.zero_is_null = formula->op == Op::text && !formula->right && !has_input;
-    if (formula->type.kind != Kind::string || formula->op != Op::text) {
+    const bool has_input = find_node(formula, Node::input) != nullptr;
+    info.zero_is_null = formula->op == Node::text && !formula->right && !has_input;
+    if (formula->type.kind != Kind::string || formula->op != Node::text) {
       info.why_unreadable = info.failures.size() == 1 && !has_input
                                 ? info.failures.front()
                                 : "a value that it needs cannot be read";
@@ -259,19 +259,19 @@ Formula SiteValues::formula(Field field) const {
       (whole != nullptr && (*whole)->type.kind == Kind::string)) {
     return value_at(argument.location, argument.type, argument.encoding);
   }
-  FormulaNode text{.op = Op::text,
+  FormulaNode text{.op = Node::text,
                    .type = argument.type,
                    .left = value_at(argument.location, {Kind::pointer, argument.type.size}),
                    .number = argument.capacity};
   if (field.index < 64 && (type_infos >> field.index & 1) != 0) {
-    text.op = Op::type_name;
+    text.op = Node::type_name;
     text.left = load(plus(text.left, word_size), {Kind::pointer, word_size});  // the second member
   }
   if (const auto index = argument.length_index ? argument.length_index : argument.bound_index) {
     const Argument& length = site.args[*index];
     text.right = value_at(length.type.kind == Kind::integer ? length.location : Location{},
                           length.type, length.encoding);
-    if (!argument.length_index) text.op = Op::bounded_text;
+    if (!argument.length_index) text.op = Node::bounded_text;
   }
   return make_formula(std::move(text));
 }
@@ -280,13 +280,13 @@ std::string SiteValues::obstacle(Field field) const {
   if (const Formula steps = formula(field)) {
     if (const Unavailable* missing = as_unavailable(steps))
       return missing->reason.empty() ? "its length is not known" : missing->reason;
-    if (!sees_vector_registers && find_node(steps, Op::vector_register) != nullptr)
+    if (!sees_vector_registers && find_node(steps, Node::vector_register) != nullptr)
       return kUnseenVector;
-    if (!can_see_entry && find_node(steps, Op::entry_register) != nullptr) {
+    if (!can_see_entry && find_node(steps, Node::entry_register) != nullptr) {
       return "it is known only at the function's entry, which cannot be probed now";
     }
     if (recorded != nullptr &&
-        (reads_memory(steps) || find_node(steps, Op::thread_name) != nullptr))
+        (reads_memory(steps) || find_node(steps, Node::thread_name) != nullptr))
       return "it was not recorded";
   }
   if (field.source != Source::argument || recorded == nullptr) return "";

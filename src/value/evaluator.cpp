@@ -96,7 +96,7 @@ class Evaluator {
     if (type.form == Form::array || type.form == Form::record) return address_of(value);
     if (type.form == Form::pointer) return read_scalar(value);
     if (type.form == Form::scalar && type.scalar.kind != Kind::floating) {
-      const Formula number =
+      Formula number =
           type.scalar.kind == Kind::string ? value.pieces.front().formula : read_scalar(value);
       if (number->type.kind != Kind::string || as_unavailable(number) != nullptr) return number;
       if (number->op == Op::text || number->op == Op::bounded_text) return number->left;
@@ -278,7 +278,7 @@ class Evaluator {
   }
 
   TypedValue unary(const Expression& e) {
-    const TypedValue whole = operand(e);
+    TypedValue whole = operand(e);
     const Expression& part = e.operands[0];
     if (e.word == "&") return computed_value(pointer_to(whole.type), address_of(whole));
     if (e.word != "*") {

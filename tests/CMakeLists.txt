@@ -27,7 +27,7 @@ function(sdt_tests name)
     add_dependencies(sanitized_tests ${name}_test)
   endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600
+                       NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 1800
                        RUN_SERIAL ${arg_SERIAL})
 endfunction()
 

@@ -25,6 +25,8 @@ sdt::Synopsis synopsis() {
            "Show who throws which C++ exception."},
           {"sdt-trace -e libc:malloc:entry --hist arg1 --duration 10 -p 1234",
            "Chart the sizes that a process asks for."},
+          {"sdt-trace -e 'a.out:parse*:*' --tree --duration 10 -p 1234",
+           "Show which functions call which, and where their time goes."},
           {"sdt-trace -e 'postgresql:query__*' --stack --record pg.sdt --duration 60 -p 1234",
            "Record a minute, to ask about later."},
           {"sdt-trace --from pg.sdt -e postgresql:query__start --latency query__done --by query "
@@ -52,7 +54,8 @@ void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
   line.option("during", "START", "keep only hits inside this pair; during.NAME is its value",
               flags.during);
   line.option("until", "END", "what ends --during, if not its return or its __done", flags.until);
-  line.flag("events", "with --latency: show each pair instead of a histogram", flags.events);
+  line.flag("tree", "nest calls and spans, with the total and self time of each path", flags.tree);
+  line.flag("events", "with --latency or --tree: show each pair or call, not totals", flags.events);
   line.flag("inlined", "let wildcards take inlined calls too, as plain names do", flags.inlined);
   line.flag("stack", "add the call stack; with --count, print folded stacks", flags.stack);
   line.option("sort", "COLUMN", "order rows by count (default), sum, mean, max, p99, ...",

@@ -16,6 +16,16 @@ inline Bytes as_bytes(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
+// Of a plain structure, as it lies in memory.
+template <typename Plain>
+Bytes memory_of(const Plain& value) {
+  return {reinterpret_cast<const std::uint8_t*>(&value), sizeof value};
+}
+template <typename Plain>
+std::span<std::uint8_t> writable_memory_of(Plain& value) {
+  return {reinterpret_cast<std::uint8_t*>(&value), sizeof value};
+}
+
 // A cursor over bytes that cannot be trusted. A read past the end gives zero or nothing and
 // clears ok() for good, so a parser reads all its fields and checks once.
 class ByteReader {

@@ -42,7 +42,8 @@ std::string first_few(std::vector<std::string> names, std::size_t most = 12) {
 // Gathers what several descriptions want of each function, so that no site is made twice.
 class ProbeChooser {
  public:
-  ProbeChooser(const Program& program, Returns returns) : program_(program), returns_(returns) {}
+  ProbeChooser(const Program& program, Returns returns, KernelAbilities kernel)
+      : program_(program), returns_(returns), kernel_(kernel) {}
 
   // False if no function has the name. Throws an Error if one has, but not the probe.
   bool add(const Description& description) {
@@ -78,8 +79,7 @@ class ProbeChooser {
   }
 
   void make_sites(const std::function<void(Site&&)>& sink) {
-    const KernelAbilities kernel = KernelAbilities::running();
-    for (const auto& [key, wanted] : wanted_) make_function_sites(program_, kernel, wanted, sink);
+    for (const auto& [key, wanted] : wanted_) make_function_sites(program_, kernel_, wanted, sink);
     for (Site& site : inlined_) sink(std::move(site));
   }
 
@@ -87,7 +87,7 @@ class ProbeChooser {
   void add_inlined(const Description& description, const std::vector<NamedFunction>& functions) {
     std::set<std::pair<LinkAddr, std::string>> earlier;
     for (const Site& site : inlined_) earlier.emplace(site.address, site.function);
-    for (Site& site : make_inlined_sites(program_, description, functions)) {
+    for (Site& site : make_inlined_sites(program_, kernel_, description, functions)) {
       if (!earlier.contains({site.address, site.function})) inlined_.push_back(std::move(site));
     }
   }
@@ -172,6 +172,7 @@ class ProbeChooser {
 
   const Program& program_;
   Returns returns_;
+  KernelAbilities kernel_;
   std::map<std::pair<const Function*, std::string>, WantedProbes> wanted_;
   std::vector<Site> inlined_;
 };
@@ -228,8 +229,7 @@ Error FunctionSearch::failure(const Description& description, const std::string&
   if (refusal) return Error(*refusal);
   std::string remedy =
       "a function that is inlined everywhere has only entries, which need DWARF; one whose symbol "
-      "was "
-      "stripped needs a debug file, or goes by its address, as sub_4a10";
+      "was stripped needs a debug file, or goes by its address, as sub_4a10";
   if (!has_seen_module) {
     remedy = fmt::format("it has no module '{}', only {}", description.module,
                          first_few(modules, kModulesShown));
@@ -243,7 +243,8 @@ Error FunctionSearch::failure(const Description& description, const std::string&
 }
 
 void select_function_probes(const Module& module, std::span<const FunctionQuery> queries,
-                            Returns returns, const std::function<void(Site&&)>& sink) {
+                            Returns returns, KernelAbilities kernel,
+                            const std::function<void(Site&&)>& sink) {
   if (queries.empty()) return;
   for (const FunctionQuery& query : queries) query.search->has_seen_module = true;
   if (const auto refusal = unsupported_file(*module.file)) {
@@ -255,7 +256,7 @@ void select_function_probes(const Module& module, std::span<const FunctionQuery>
     if (is_worth_a_download(*analysis, module, query)) analysis->fetch_dwarf();
   }
   const Program& program = analysis->program();
-  ProbeChooser chooser(program, returns);
+  ProbeChooser chooser(program, returns, kernel);
   for (const FunctionQuery& query : queries) {
     FunctionSearch& search = *query.search;
     try {

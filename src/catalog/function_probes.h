@@ -36,6 +36,7 @@ struct FunctionQuery {
 // Streams the sites that `queries`, which all cover `module`, select in it: each once, function by
 // function. Throws at once, before any site, for a bad offset in a module that was named.
 void select_function_probes(const Module& module, std::span<const FunctionQuery> queries,
-                            Returns returns, const std::function<void(Site&&)>& sink);
+                            Returns returns, KernelAbilities kernel,
+                            const std::function<void(Site&&)>& sink);
 
 }  // namespace sdt

@@ -156,7 +156,7 @@ void Selector::select_functions(const Module& module, const std::function<void(S
       function_searches_[i].pass_over(module);
     }
   }
-  select_function_probes(module, queries, returns_, sink);
+  select_function_probes(module, queries, returns_, kernel_, sink);
 }
 
 // A file alone is looked for in the libraries only if the program does not have it.
@@ -176,7 +176,8 @@ void Selector::select_lines(const Module& module, Analysis& analysis,
     const bool is_new = done.emplace(description.position->file, description.position->line).second;
     const auto if_new = [&](Site&& site) { is_new ? sink(std::move(site)) : void(); };
     search.is_in_executable |=
-        make_line_sites(analysis.program(), description, search, if_new) && module.is_executable;
+        make_line_sites(analysis.program(), kernel_, description, search, if_new) &&
+        module.is_executable;
   }
 }
 

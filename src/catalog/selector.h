@@ -35,6 +35,8 @@ class Selector {
   // Gives `sink` each selected site once, with its signature applied: markers, then switches, then
   // function probes and lines. Sites with a problem are among them.
   NoteFacts for_each(const Module& module, const std::function<void(Site&&)>& sink);
+  // By default, function probes are placed for the running kernel.
+  void place_for(KernelAbilities kernel) { kernel_ = kernel; }
   // The same as a list. The file's warnings go to standard error.
   std::vector<Site> select(const Module& module);
 
@@ -55,6 +57,7 @@ class Selector {
   std::vector<Description> descriptions_;
   Switches switches_;
   Returns returns_;
+  KernelAbilities kernel_ = KernelAbilities::running();
   std::vector<bool> has_matched_;                  // of each description
   std::set<std::string> names_seen_;               // to offer when one has not
   std::vector<FunctionSearch> function_searches_;  // of each description

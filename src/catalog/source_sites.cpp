@@ -21,7 +21,8 @@ constexpr std::size_t kHeaviestShownLocal = 9;
 
 class PointProber {
  public:
-  explicit PointProber(const Program& program) : program_(program) {}
+  PointProber(const Program& program, KernelAbilities kernel)
+      : program_(program), kernel_(kernel) {}
 
   // Null where the function cannot be analysed.
   const Body* body_at(const SourcePoint& point) {
@@ -65,7 +66,7 @@ class PointProber {
 
  private:
   const Program& program_;
-  KernelAbilities kernel_ = KernelAbilities::running();
+  KernelAbilities kernel_;
   const Function* function_ = nullptr;
   std::optional<Body> body_;
 };
@@ -138,14 +139,14 @@ std::string LineSearch::remedy(const SourcePosition& position) const {
                           "set DEBUGINFOD_URLS";
 }
 
-bool make_line_sites(const Program& program, const Description& description, LineSearch& search,
-                     const std::function<void(Site&&)>& sink) {
+bool make_line_sites(const Program& program, KernelAbilities kernel, const Description& description,
+                     LineSearch& search, const std::function<void(Site&&)>& sink) {
   const SourcePosition position = description.position.value_or(SourcePosition{});
   const LineCode code = program.debug_info().code_of_line(position.file, position.line);
   search.has_seen_dwarf |= !program.debug_info().is_empty();
   search.has_seen_file |= code.has_file;
   if (code.next_line != 0) search.next_line = code.next_line;
-  PointProber prober(program);
+  PointProber prober(program, kernel);
   for (const LineInstance& instance : code.instances) {
     for (const SourcePoint* point : beginnings_of(instance, prober)) {
       Site site = prober.site_at(SiteKind::line, *point);
@@ -161,7 +162,8 @@ bool make_line_sites(const Program& program, const Description& description, Lin
   return !code.instances.empty();
 }
 
-std::vector<Site> make_inlined_sites(const Program& program, const Description& description,
+std::vector<Site> make_inlined_sites(const Program& program, KernelAbilities kernel,
+                                     const Description& description,
                                      const std::vector<NamedFunction>& functions) {
   std::vector<LinkAddr> known;
   std::map<std::string, std::string> full_names;  // by the short ones
@@ -173,7 +175,7 @@ std::vector<Site> make_inlined_sites(const Program& program, const Description& 
   const auto is_wanted = [&](std::string_view name) {
     return names_function(description.function, name);
   };
-  PointProber prober(program);
+  PointProber prober(program, kernel);
   std::vector<Site> sites;
   for (const SourcePoint& point : program.debug_info().inlined_calls(is_wanted, known)) {
     Site& site = sites.emplace_back(prober.site_at(SiteKind::entry, point));

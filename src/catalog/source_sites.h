@@ -20,11 +20,12 @@ struct LineSearch {
 };
 
 // One for each way in which control comes to the line. False if it has no code here.
-bool make_line_sites(const Program& program, const Description& description, LineSearch& search,
-                     const std::function<void(Site&&)>& sink);
+bool make_line_sites(const Program& program, KernelAbilities kernel, const Description& description,
+                     LineSearch& search, const std::function<void(Site&&)>& sink);
 
 // `functions` are those that the description names, and have code of their own.
-std::vector<Site> make_inlined_sites(const Program& program, const Description& description,
+std::vector<Site> make_inlined_sites(const Program& program, KernelAbilities kernel,
+                                     const Description& description,
                                      const std::vector<NamedFunction>& functions);
 
 }  // namespace sdt

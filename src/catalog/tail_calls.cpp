@@ -15,8 +15,9 @@ namespace {
 
 class TailCallFollower {
  public:
-  TailCallFollower(std::span<const Module> modules, std::map<FileId, TailRoutes>& routes)
-      : routes_(routes) {
+  TailCallFollower(std::span<const Module> modules, KernelAbilities kernel,
+                   std::map<FileId, TailRoutes>& routes)
+      : routes_(routes), kernel_(kernel) {
     for (const Module& module : modules) {
       const auto is_same = [&](const File& file) { return file.id() == module.file->id(); };
       if (std::none_of(files_.begin(), files_.end(), is_same)) files_.emplace_back(module);
@@ -165,15 +166,16 @@ class TailCallFollower {
   }
 
   std::map<FileId, TailRoutes>& routes_;
-  KernelAbilities kernel_ = KernelAbilities::running();
+  KernelAbilities kernel_;
   std::deque<File> files_;
   std::deque<Callee> pending_;
 };
 
 }  // namespace
 
-void follow_tail_calls(std::span<const Module> modules, std::map<FileId, TailRoutes>& routes) {
-  TailCallFollower(modules, routes).run();
+void follow_tail_calls(std::span<const Module> modules, KernelAbilities kernel,
+                       std::map<FileId, TailRoutes>& routes) {
+  TailCallFollower(modules, kernel, routes).run();
 }
 
 }  // namespace sdt

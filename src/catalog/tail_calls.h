@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "code/hazard.h"
 #include "process/modules.h"
 #include "site/site.h"
 
@@ -21,6 +22,7 @@ struct TailRoutes {
 };
 
 // `modules` are those of one process. Files that have no part in it get no entry.
-void follow_tail_calls(std::span<const Module> modules, std::map<FileId, TailRoutes>& routes);
+void follow_tail_calls(std::span<const Module> modules, KernelAbilities kernel,
+                       std::map<FileId, TailRoutes>& routes);
 
 }  // namespace sdt

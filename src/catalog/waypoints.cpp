@@ -15,7 +15,7 @@ std::optional<Waypoint> make_waypoint(const Program& program, KernelAbilities ke
       !fits_waypoint(frame_offset)) {
     return std::nullopt;
   }
-  return Waypoint{*offset, instruction.condition, frame_offset};
+  return Waypoint{instruction.address, *offset, instruction.condition, frame_offset};
 }
 
 // An address has one waypoint, whose condition is its instruction's.

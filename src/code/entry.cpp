@@ -94,7 +94,8 @@ EntryPoint find_entry_point(const Body& body, KernelAbilities kernel, EntryChoic
 
   const auto merit = [&](const EntryPoint& point) {
     if (probe_problem(point.instruction->hazard, kernel)) return 0;
-    return choice == EntryChoice::earliest || point.instruction->is_emulated ? 2 : 1;
+    const bool is_cheap = point.instruction->is_emulated || kernel.is_bypassed;
+    return choice == EntryChoice::earliest || is_cheap ? 2 : 1;
   };
   if (merit(best) == 2) return best;
   const std::vector<EntryPoint> points = prologue_of(body, *best.instruction);

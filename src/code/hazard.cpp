@@ -53,6 +53,7 @@ KernelAbilities KernelAbilities::running() {
 }
 
 std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities kernel) {
+  if (kernel.is_bypassed && (hazard < Hazard::overlaps || hazard > Hazard::restartable)) return {};
   switch (hazard) {
     case Hazard::none:
       break;

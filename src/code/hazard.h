@@ -21,6 +21,7 @@ enum class Hazard : std::uint8_t {
   transaction,
   taken_for_nop,
   unproven_vector,
+  // These three also rule out a patch:
   overlaps,
   read_as_data,
   restartable,
@@ -38,6 +39,7 @@ struct KernelAbilities {
   bool takes_sized_nop = false;
   bool keeps_red_zone = false;  // at a five-byte NOP
   bool runs_calls = false;      // also in a process with a shadow stack, if there can be one
+  bool is_bypassed = false;     // the code is patched in process, and the kernel has no part
 
   // `release` is as in `uname -r`.
   static KernelAbilities of_release(std::string_view release, bool offers_shadow_stacks = true);

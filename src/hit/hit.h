@@ -25,7 +25,7 @@ enum { HIT_LOOP_ON, HIT_LOOP_DONE, HIT_MAX_TURNS = 1 << 23 };
 #define HIT_PIN(value) __asm__ volatile("" : "+r"(value))
 #else
 #define HIT_FUNCTION HIT_INLINE
-#define HIT_RARE static __attribute__((noinline))
+#define HIT_RARE static __attribute__((noinline, unused))
 #define HIT_CALLBACK HIT_INLINE
 #define HIT_NEED(condition) (void)0
 #define HIT_LOOP(turns, callback, context) \

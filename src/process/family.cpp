@@ -10,30 +10,31 @@
 namespace sdt {
 namespace {
 
-// The process's name cannot forge a line there: the kernel escapes its newlines.
 std::optional<Pid> pid_in_status(Pid pid, std::string_view label) {
-  const auto status = try_read_file(proc_path(pid, "status"));
-  for (std::string_view line : split(status ? *status : std::string_view(), '\n')) {
-    if (!consume(line, label)) continue;
-    if (const auto number = parse_unsigned(trim(line))) return static_cast<Pid>(*number);
-  }
-  return {};
+  const auto number = parse_unsigned(status_field(pid, label));
+  return number ? std::optional(static_cast<Pid>(*number)) : std::nullopt;
 }
 
-}  // namespace
-
-std::vector<Pid> all_processes() {
+std::vector<Pid> pids_in(const std::string& directory) {
   std::vector<Pid> pids;
-  for (const std::string& name : directory_entries("/proc")) {
+  for (const std::string& name : directory_entries(directory)) {
     if (const auto number = parse_unsigned(name)) pids.push_back(static_cast<Pid>(*number));
   }
   return pids;
 }
 
+}  // namespace
+
+std::vector<Pid> all_processes() { return pids_in("/proc"); }
+
+std::vector<Pid> threads_of(Pid process) { return pids_in(proc_path(process, "task")); }
+
+Pid parent_of(Pid process) { return pid_in_status(process, "PPid").value_or(Pid{}); }
+
 std::vector<Pid> descendants_of(Pid ancestor) {
   std::multimap<Pid, Pid> children;
   for (const Pid pid : all_processes()) {
-    const auto parent = pid_in_status(pid, "PPid:");
+    const auto parent = pid_in_status(pid, "PPid");
     if (parent && raw(pid) != ::getpid() && pid != ancestor) children.emplace(*parent, pid);
   }
   std::vector<Pid> family = {ancestor};
@@ -45,6 +46,6 @@ std::vector<Pid> descendants_of(Pid ancestor) {
   return family;
 }
 
-std::optional<Pid> process_of_thread(Pid thread) { return pid_in_status(thread, "Tgid:"); }
+std::optional<Pid> process_of_thread(Pid thread) { return pid_in_status(thread, "Tgid"); }
 
 }  // namespace sdt

@@ -14,6 +14,11 @@ std::vector<Pid> all_processes();
 // started, is never among them.
 std::vector<Pid> descendants_of(Pid ancestor);
 
+// Empty for a process that has gone.
+std::vector<Pid> threads_of(Pid process);
+// 0 where there is none.
+Pid parent_of(Pid process);
+
 // The process that a thread belongs to; none if there is no such thread.
 std::optional<Pid> process_of_thread(Pid thread);
 

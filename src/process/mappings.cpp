@@ -55,4 +55,12 @@ std::optional<RuntimeAddr> auxiliary_address(Pid pid, std::uint64_t type, std::u
   return std::nullopt;
 }
 
+RuntimeAddr heap_start(Pid pid) {
+  constexpr std::size_t kAfterName = 44;
+  const std::string stat = try_read_file(live_proc_path(pid, "stat")).value_or(") ");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 2), ' ');
+  return RuntimeAddr{fields.size() > kAfterName ? parse_unsigned(fields[kAfterName]).value_or(0)
+                                                : 0};
+}
+
 }  // namespace sdt

@@ -26,6 +26,9 @@ struct Mapping {
 std::vector<Mapping> parse_mappings(std::string_view maps);
 std::vector<Mapping> read_mappings(Pid pid);
 
+// Where brk's heap begins, also while it is still empty.
+RuntimeAddr heap_start(Pid pid);
+
 // The address of this AT_* type that the kernel gave the process at its start.
 std::optional<RuntimeAddr> auxiliary_address(Pid pid, std::uint64_t type, std::uint8_t word_size);
 

@@ -36,6 +36,15 @@ std::string live_proc_path(Pid pid, std::string_view entry) {
   return proc_path(pid, entry);
 }
 
+// The process's name cannot forge a line there: the kernel escapes its newlines.
+std::string status_field(Pid pid, std::string_view label) {
+  const std::string status = try_read_file(proc_path(pid, "status")).value_or("");
+  for (std::string_view line : split(status, '\n')) {
+    if (consume(line, label) && consume(line, ":")) return std::string(trim(line));
+  }
+  return {};
+}
+
 Error process_error(Pid pid, std::string_view action, int code) {
   const std::string subject = fmt::format("pid {}", raw(pid));
   if (code == ENOENT || code == ESRCH) {

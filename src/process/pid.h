@@ -25,6 +25,9 @@ std::string proc_path(Pid pid, std::string_view entry);
 // maps, mem, exe and root are empty.
 std::string live_proc_path(Pid pid, std::string_view entry);
 
+// Of /proc/PID/status, such as "TracerPid"; empty if it cannot be read. `pid` may be a thread's.
+std::string status_field(Pid pid, std::string_view label);
+
 // Explains errno `code` from a process's /proc entries: a dead pid, or a missing privilege.
 [[nodiscard]] Error process_error(Pid pid, std::string_view action, int code);
 

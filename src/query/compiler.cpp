@@ -310,7 +310,8 @@ class Compiler::Writer {
       info.written.clear();
       info.is_length = false;
     }
-    if (is_recorded) fetch_what_pairs();
+    if (is_recorded || question_.is_tree()) fetch_what_pairs();
+    if (question_.is_tree()) fetch_what_nests();
     if (!question_.stack || (role_ == Role::end && !may_be_alone())) return;
     program_.stack = terms_.stack ? *terms_.stack : list_.keep();
     fetch({Field::Source::stack}, *program_.stack);
@@ -328,6 +329,15 @@ class Compiler::Writer {
     }
     if (site.in_function.is_tail_call) {
       add_returned_fetch(values_, slots.returned.emplace(list_.keep()), list_);
+    }
+  }
+
+  void fetch_what_nests() {
+    const Site& site = values_.site;
+    if (site.span && !site.span->token) {
+      fetch({Field::Source::argument, 0}, program_.pairing.frame.emplace(list_.keep()));
+    } else if (site.kind == SiteKind::entry && values_.recorded == nullptr) {
+      add_caller_fetch(site, program_.caller.emplace(list_.keep()), list_);
     }
   }
 

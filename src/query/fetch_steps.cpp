@@ -12,6 +12,8 @@ namespace {
 
 using Node = FormulaNode::Op;
 
+constexpr std::size_t kMostShared = 8;
+
 hit_step typed_step(hit_op op, std::uint8_t into, Type type) {
   hit_step step = make_step(op, into);
   step.kind = kind_of(type);
@@ -67,6 +69,18 @@ class Lowering {
 
   void whole(const Formula& formula, std::uint8_t into) {
     failures_ = failures_of(formula);
+    const StepList::Loan loan(list_);
+    std::vector<Formula> parts;
+    std::map<const FormulaNode*, unsigned> uses;
+    count_uses(formula, uses, parts);
+    for (const Formula& part : parts) {
+      if (uses[part.node.get()] == 1 || part->type.kind == Kind::string ||
+          shared_.size() == kMostShared)
+        continue;
+      const std::uint8_t slot = list_.borrow();
+      compute(part, slot);
+      shared_[part.node.get()] = slot;
+    }
     compute(formula, into);
     if (formula->type.kind == Kind::string && list_.texts > 0) --list_.texts;
   }
@@ -87,11 +101,28 @@ class Lowering {
     return found != failures_.end() ? found - failures_.begin() + 1 : 0;
   }
 
+  // `parts` gets each node once, after its operands.
+  static void count_uses(const Formula& formula, std::map<const FormulaNode*, unsigned>& uses,
+                         std::vector<Formula>& parts) {
+    if (!formula || ++uses[formula.node.get()] > 1) return;
+    count_uses(formula->left, uses, parts);
+    count_uses(formula->right, uses, parts);
+    parts.push_back(formula);
+  }
+
+  // Gives the slot that has its value: `spare`, unless it is worked out already.
+  std::uint8_t operand(const Formula& formula, std::uint8_t spare) {
+    if (const auto known = shared_.find(formula.node.get()); known != shared_.end())
+      return known->second;
+    compute(formula, spare);
+    return spare;
+  }
+
   // With its operands worked out.
   hit_step step_on(hit_op op, const FormulaNode& node, std::uint8_t into) {
     hit_step step = typed_step(op, into, node.type);
-    if (node.left) compute(node.left, step.left = into);
-    if (node.right) compute(node.right, step.right = list_.borrow());
+    if (node.left) step.left = operand(node.left, into);
+    if (node.right) step.right = operand(node.right, list_.borrow());
     step.shift = failure_number(node);
     return step;
   }
@@ -240,6 +271,7 @@ class Lowering {
   const SiteValues& values_;
   StepList& list_;
   std::vector<std::string> failures_;
+  std::map<const FormulaNode*, std::uint8_t> shared_;  // the slots of parts that are used twice
 };
 
 void add_recorded(const SiteValues& values, Field field, std::uint8_t into, StepList& list) {

@@ -54,6 +54,7 @@ enum class Role : std::uint8_t {
   during_end,
   call_entry,  // it lends its values to the same call's return
   handler,     // an exception is caught there, so deeper calls are over
+  catcher,     // the same for a tree, which gets its hits
   inlined,     // it would be a start or an end, and is only counted
 };
 
@@ -94,6 +95,7 @@ struct HitProgram {
   // The slots of what else a record holds.
   std::optional<std::uint8_t> stack;
   PairingSlots pairing;
+  std::optional<std::uint8_t> caller;    // of an entry in a live tree: its return address
   std::optional<std::uint8_t> inside;    // see Terms
   std::optional<std::uint8_t> thread;    // of a start whose record another thread may write
   std::optional<std::uint8_t> start;     // of a pair: its start's record

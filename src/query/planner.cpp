@@ -53,7 +53,7 @@ Planner::Planner(std::vector<Question> questions, PlanOptions options)
 
 Planner::~Planner() = default;
 
-void Planner::allow_vector_registers() { state_->sees_vector_registers = true; }
+void Planner::bypass_kernel() { state_->kernel.is_bypassed = true; }
 
 std::uint64_t Planner::planned() const {
   std::uint64_t total = 0;
@@ -123,7 +123,7 @@ const ModulePlan* Planner::plan(const Module& module) {
 void Planner::plan(std::span<const Module> modules) {
   for (const Module& module : modules) plan(module);
   if (tail_routes_.empty()) return;
-  follow_tail_calls(modules, tail_routes_);
+  follow_tail_calls(modules, state_->kernel, tail_routes_);
   for (const Module& module : modules) {
     const auto routes = tail_routes_.find(module.file->id());
     if (routes == tail_routes_.end() || routes->second.waypoints.empty()) continue;

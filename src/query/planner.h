@@ -59,8 +59,8 @@ class Planner {
   Planner& operator=(const Planner&) = delete;
   ~Planner();
 
-  // For the modules that are planned from now on.
-  void allow_vector_registers();
+  // The modules that are planned from now on are patched, so the kernel's limits do not apply.
+  void bypass_kernel();
 
   // Null where nothing in the module is selected; the same plan each time for the same file.
   // Sites with a problem are reported and left out. After confirm() it throws nothing: a module

@@ -19,7 +19,7 @@ struct PlanningState {
   std::vector<hit_test> tests;
   std::size_t scope_count = 0;
   bool is_confirmed = false;
-  bool sees_vector_registers = false;
+  KernelAbilities kernel = KernelAbilities::running();
   std::vector<SkippedSites> untold_skips;
   std::uint64_t skipped_count = 0;
   std::set<std::string> warnings;

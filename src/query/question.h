@@ -43,6 +43,7 @@ struct Question {
   enum class Purpose : std::uint8_t {
     report,
     timeline,   // without pairs or a filter, sites pair by names such as `x__start` and `x__done`
+    tree,       // each hit has what is needed to nest calls and spans
     recording,  // each site has its own shown values, and what is needed to pair it later
   };
 
@@ -77,6 +78,9 @@ struct Question {
   std::optional<Look> measure_look;  // plain unless all sites agree
 
   [[nodiscard]] bool is_recorded() const { return purpose == Purpose::recording; }
+  [[nodiscard]] bool is_tree() const { return purpose == Purpose::tree; }
+  // Of threads and processes.
+  [[nodiscard]] bool needs_names() const { return purpose == Purpose::timeline || is_recorded(); }
   [[nodiscard]] bool has_histograms() const { return measure && !sums; }
   [[nodiscard]] bool pairs_by_name() const {
     return purpose == Purpose::timeline && !pairs && !reports_open && filter.branches.empty();

@@ -47,7 +47,7 @@ QuestionPlanner::QuestionPlanner(Question& question, QuestionId id, PlanningStat
 
 // A timeline pairs them by their names, and a recording without a filter leaves that to its reader.
 bool QuestionPlanner::pairs_spans() const {
-  return !question_.pairs && !question_.pairs_by_name() &&
+  return !question_.pairs && !question_.pairs_by_name() && !question_.is_tree() &&
          !(question_.is_recorded() && question_.filter.branches.empty());
 }
 
@@ -71,7 +71,7 @@ void QuestionPlanner::warn_of_limits(const Site& site, const HitProgram& program
     // met.
     const auto* missing = std::get_if<Unavailable>(&argument.location);
     if (missing != nullptr && !is_function_probe(site.kind) &&
-        !(missing->vector_register && state_.sees_vector_registers)) {
+        !(missing->vector_register && state_.kernel.is_bypassed)) {
       state_.warn_of_site(
           about(fmt::format("{} is unavailable: {}", argument.name, info.why_unreadable)));
     }
@@ -103,7 +103,7 @@ SiteValues QuestionPlanner::values_of(const SitePlan& plan, const Pairing& call,
           {&writing.terms, entry != entry_terms_.end() ? entry->second : nullptr,
            &binder.during_terms(), plan.role == Role::end ? &binder.start_terms() : nullptr},
           &binder.argument_names(),
-          state_.sees_vector_registers,
+          state_.kernel.is_bypassed,
           !plan.site.in_function.is_go && is_function_probe(plan.site.kind) &&
               !question_.pairs_by_name()};
 }
@@ -116,6 +116,7 @@ std::optional<Pairing> QuestionPlanner::keep_entry_registers(const Site& site, D
                      .function = fmt::format("sub_{:x}", raw(site.in_function.start)),
                      .entry = true,
                      .is_optional = true}});
+  entries.place_for(state_.kernel);
   for (Site& entry : entries.select(*std::get<const Module*>(draft.origin))) {
     if (entry.problem) continue;
     entry.function = site.in_function.body;
@@ -141,6 +142,8 @@ const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Dr
   const bool needs_return =
       is_subject ? pairs_calls(question_) : are_calls(question_.during, question_.until);
   if (plan.site.in_function.is_inlined && plan.role != Role::single && needs_return)
+    plan.role = Role::inlined;
+  if (plan.site.in_function.is_inlined && is_subject && question_.is_tree())
     plan.role = Role::inlined;
   SiteDuty duty{plan.role, pairing};
   if (!entry_terms_.empty()) duty.call = pairings_.of_call(plan.site, draft.number, plan.role);
@@ -169,10 +172,12 @@ const HitProgram* QuestionPlanner::add(SitePlan plan, const Pairing& pairing, Dr
   auto program = writing.compiler.compile(values, bound, duty);
   if (!program) {
     --draft.usable;
-    leave_out(plan.site,
-              fmt::format("it needs more than {} values at once; name fewer with --show",
-                          +HIT_MAX_VALUES),
-              draft);
+    leave_out(
+        plan.site,
+        fmt::format(
+            "it needs more than {} values at once, or more than {} steps; name fewer with --show",
+            +HIT_MAX_VALUES, +HIT_MAX_STEPS),
+        draft);
     return nullptr;
   }
   if (plan.role < Role::handler) warn_of_limits(plan.site, *program, plan.recorded != nullptr);
@@ -193,7 +198,7 @@ void QuestionPlanner::select(Selection::Part part, Draft& draft, const PlanSink&
     const std::uint64_t type_infos = module != nullptr && declare ? declare(**module, site) : 0;
     sink({.site = std::move(site), .type_infos = type_infos, .recorded = recorded});
   };
-  for (const std::string& warning : selection_.for_each(part, draft.origin, take)) {
+  for (const std::string& warning : selection_.for_each(part, draft.origin, state_.kernel, take)) {
     state_.warn_of_site(fmt::format("{}: {}", draft.path, warning));
   }
 }
@@ -206,6 +211,13 @@ void QuestionPlanner::hold(Selection::Part part, Draft& draft, std::vector<SiteP
     if (held.size() < draft.room) return held.push_back(std::move(plan));
     ++draft.usable;
   });
+}
+
+// Its events are plain ones, and only their role tells a tree what they are for.
+void QuestionPlanner::add_catcher(SitePlan plan, Draft& draft) {
+  plan.site.args.clear();
+  if (add(std::move(plan), {}, draft, bare_writing_) != nullptr)
+    draft.sites.back().role = Role::catcher;
 }
 
 void QuestionPlanner::gather_during(Draft& draft) {
@@ -230,8 +242,9 @@ void QuestionPlanner::gather_during(Draft& draft) {
     add(std::move(plan), {}, draft, writing_);
   }
   select(Selection::handlers, draft, [&](SitePlan&& plan) {
+    if (question_.is_tree()) add_catcher(plan, draft);
     plan.role = Role::handler;
-    add(std::move(plan), {}, draft, writing_);
+    if (are_calls(question_.during, question_.until)) add(std::move(plan), {}, draft, writing_);
   });
 }
 
@@ -304,6 +317,7 @@ std::uint64_t QuestionPlanner::gather(SiteOrigin origin, std::uint64_t room,
     draft.word_size = std::get<const RecordedFile*>(origin)->file.word_size;
   }
   select(Selection::also_recorded, draft, [&](SitePlan&& plan) {
+    if (plan.site.function == kCatcher) plan.site.args.clear();
     draft.recorded_anyway.emplace(plan.site.address, probe_name(plan.site));
     add(std::move(plan), {}, draft, bare_writing_);
   });

@@ -68,6 +68,7 @@ class QuestionPlanner {
   void select(Selection::Part part, Draft& draft, const PlanSink& sink);
   // The sites of `part`, held back until their starts have been added.
   void hold(Selection::Part part, Draft& draft, std::vector<SitePlan>& held);
+  void add_catcher(SitePlan plan, Draft& draft);
   void gather_during(Draft& draft);
   void gather_entries(Selection::Part part, Role role_of_return, Draft& draft);
   void gather_subjects(Draft& draft);

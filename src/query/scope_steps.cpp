@@ -69,6 +69,13 @@ void add_identity_check(const ValueInfo& identity, std::uint8_t size, hit_loss l
   }
 }
 
+void add_caller_fetch(const Site& entry, std::uint8_t into, StepList& list) {
+  hit_step& step = list.add(make_step(HIT_OP_READ, into));
+  step.base = x86_64::kSp;
+  step.constant = entry.in_function.frame_offset;
+  step.flags = HIT_LOADS | HIT_SURELY_MAPPED;
+}
+
 void require_return(const SiteValues& values, StepList& list) {
   if (!values.site.in_function.is_tail_call) return;
   const StepList::Loan loan(list);
@@ -164,12 +171,7 @@ void DuringSteps::open(const SiteValues& values, Role role, Field identity, Step
   fetch_key(values, identity, list);
   const bool sees_unwinding = is_of_calls_ && values.recorded == nullptr;
   if (is_of_calls_) drop_unwound(values, list);
-  if (sees_unwinding) {
-    hit_step& caller = list.add(make_step(HIT_OP_READ, key_ + 1));
-    caller.base = x86_64::kSp;
-    caller.constant = values.site.in_function.frame_offset;
-    caller.flags = HIT_LOADS | HIT_SURELY_MAPPED;
-  }
+  if (sees_unwinding) add_caller_fetch(values.site, key_ + 1, list);
   if (role == Role::during_restart) list.add(step_of(HIT_OP_FIND)).if_false = 1;
   const bool may_mislead = !sees_unwinding && role != Role::during_restart;
   list.add(step_of(HIT_OP_OPEN)).flags = may_mislead ? HIT_COUNTS_LOOSE_ENDS : 0;

@@ -21,6 +21,9 @@ hit_step& add_carry(std::uint8_t slot, StepList& list);
 void add_identity_check(const ValueInfo& identity, std::uint8_t size, hit_loss loss,
                         StepList& list);
 
+// The return address of the call.
+void add_caller_fetch(const Site& entry, std::uint8_t into, StepList& list);
+
 // Ends the program of a tail call that was not followed, and counts that.
 void require_return(const SiteValues& values, StepList& list);
 

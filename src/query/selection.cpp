@@ -9,23 +9,6 @@
 namespace sdt {
 namespace {
 
-// Where C++ catches exceptions. A program may have its own copy of that.
-std::vector<Description> handlers_for(const Question& question) {
-  if (!are_calls(question.during, question.until)) return {};
-  std::set<std::string> modules = {"libstdc++", "libc++abi"};
-  for (const Description& start : question.during) modules.insert(start.module);
-  std::vector<Description> handlers;
-  handlers.reserve(modules.size());
-  for (const std::string& module : modules) {
-    handlers.push_back({.is_marker = false,
-                        .module = module,
-                        .function = "__cxa_begin_catch",
-                        .entry = true,
-                        .is_optional = true});
-  }
-  return handlers;
-}
-
 bool lacks_any(const Description& description, std::set<std::string> names) {
   for (const Parameter& parameter : description.signature.value_or(Signature{}))
     names.erase(parameter.name);
@@ -33,6 +16,25 @@ bool lacks_any(const Description& description, std::set<std::string> names) {
 }
 
 }  // namespace
+
+std::vector<Description> handlers_for(const Question& question) {
+  if (!are_calls(question.during, question.until) && !question.is_tree()) return {};
+  std::set<std::string> modules = {"libstdc++", "libc++abi"};
+  for (const Description& start : question.is_tree() ? question.probes : question.during) {
+    if (!start.is_marker) modules.insert(start.module);
+  }
+  if (question.is_tree() && modules.size() == 2 && question.during.empty()) return {};
+  std::vector<Description> handlers;
+  handlers.reserve(modules.size());
+  for (const std::string& module : modules) {
+    handlers.push_back({.is_marker = false,
+                        .module = module,
+                        .function = kCatcher,
+                        .entry = true,
+                        .is_optional = true});
+  }
+  return handlers;
+}
 
 Selection::Selection(const Question& question) {
   const Terms terms(question);
@@ -60,7 +62,8 @@ Selection::Selection(const Question& question) {
   add(question.also_recorded);
 }
 
-std::vector<std::string> Selection::for_each(Part part, SiteOrigin origin, const Sink& sink) {
+std::vector<std::string> Selection::for_each(Part part, SiteOrigin origin, KernelAbilities kernel,
+                                             const Sink& sink) {
   auto& [live, recorded] = parts_[part];
   if (part != probes && live.descriptions().empty()) return {};
   if (const auto* file = std::get_if<const RecordedFile*>(&origin)) {
@@ -70,6 +73,7 @@ std::vector<std::string> Selection::for_each(Part part, SiteOrigin origin, const
   }
   const Module& module = *std::get<const Module*>(origin);
   if (live.descriptions().empty() && !module.is_executable) return {};
+  live.place_for(kernel);
   return live.for_each(module, [&](Site&& site) { sink(std::move(site), nullptr); }).warnings;
 }
 

@@ -14,6 +14,11 @@ namespace sdt {
 
 using SiteOrigin = std::variant<const Module*, const RecordedFile*>;
 
+// Where C++ catches exceptions. A program may have its own copy of it.
+constexpr const char* kCatcher = "__cxa_begin_catch";
+// Its entries, if the question must know of them.
+std::vector<Description> handlers_for(const Question& question);
+
 class Selection {
  public:
   enum Part : std::uint8_t {
@@ -31,7 +36,8 @@ class Selection {
   explicit Selection(const Question& question);
 
   // Returns what is odd about the file's notes.
-  std::vector<std::string> for_each(Part part, SiteOrigin origin, const Sink& sink);
+  std::vector<std::string> for_each(Part part, SiteOrigin origin, KernelAbilities kernel,
+                                    const Sink& sink);
   // Throws an Error for a description that has matched nothing.
   void require_matches(Part part, const std::string& target, bool is_recording) const;
 

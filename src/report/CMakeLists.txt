@@ -4,8 +4,9 @@ sdt_module(report
   USES sdt_base nlohmann_json::nlohmann_json)
 
 sdt_module(trace_report
-  SOURCES annotate.cpp doubts.cpp event_json.cpp event_text.cpp json_lines.cpp prometheus.cpp
-          short_names.cpp shown_values.cpp slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
+  SOURCES annotate.cpp call_lines.cpp call_nesting.cpp call_tree.cpp doubts.cpp event_json.cpp
+          event_text.cpp json_lines.cpp prometheus.cpp short_names.cpp shown_values.cpp
+          slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
   USES sdt_report sdt_query)
 
 sdt_module(listing

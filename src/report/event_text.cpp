@@ -19,7 +19,8 @@ bool is_same(const ShownValue& a, const ShownValue& b) {
          a.value->text == b.value->text && a.value->bits == b.value->bits;
 }
 
-// Many ends repeat their start's arguments, and a line need not.
+}  // namespace
+
 void append_values(std::string& out, const std::vector<ShownValue>& values,
                    const std::vector<ShownValue>& at_start, std::string_view lead) {
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -40,7 +41,10 @@ void append_values(std::string& out, const std::vector<ShownValue>& values,
   }
 }
 
-}  // namespace
+std::string time_and_thread(std::uint64_t time, std::uint64_t origin, std::uint32_t pid, std::uint32_t tid) {
+  const std::uint64_t microseconds = (std::max(time, origin) - origin) / 1000;
+  return fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000, pid, tid);
+}
 
 void TextEvents::learn_new_sites() {
   if (names_.size() == sites_.size()) return;
@@ -64,9 +68,7 @@ void TextEvents::on_event(const Event& event) {
     out += fmt::format("{:>11} {:>7} {:>7}  {}{:<{}}  ARGS\n", "TIME", "PID", "TID",
                        has_durations_ ? "DURATION  " : "", "PROBE", name_width_);
   }
-  const std::uint64_t microseconds = (std::max(first.time, origin_) - origin_) / 1000;
-  out += fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000,
-                     first.pid, first.tid);
+  out += time_and_thread(first.time, origin_, first.pid, first.tid);
   const auto duration = event.duration();
   if (has_durations_) out += fmt::format("{:>8}  ", duration ? duration_text(*duration) : "-");
   const std::string& name = names_[raw(first.plan->id)];

@@ -11,6 +11,7 @@
 #include "run/event_answers.h"
 #include "run/output_paths.h"
 #include "run/totals_answer.h"
+#include "run/tree_answer.h"
 #include "source/recording/recording.h"
 
 namespace sdt {
@@ -75,7 +76,9 @@ void Answers::open(const Inquiry& inquiry, unsigned number) {
                        *unavailable_, printed,
                        channel,       std::holds_alternative<RecordingTarget>(request_.target)};
   };
-  if (inquiry.report) {
+  if (inquiry.report && inquiry.report->is_tree()) {
+    answers_.push_back(make_tree(setup(printed), inquiry.tree));
+  } else if (inquiry.report) {
     answers_.push_back(inquiry.report->answer == Question::Answer::events
                            ? make_printed_events(setup(printed))
                            : make_totals(setup(printed), inquiry.totals));

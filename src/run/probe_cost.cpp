@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <numeric>
@@ -55,6 +56,26 @@ std::optional<std::string> ProbeCostCheck::take_warning(Engine engine) {
       name, probes.size() > 1 ? fmt::format(" and {} more", probes.size() - 1) : "",
       duration_text(1U << share.bits),
       engine == Engine::kernel ? ", or use --engine inprocess, whose probes cost less" : "");
+}
+
+std::optional<std::string> advice_on_traps(const SiteTable& sites, std::uint64_t traps,
+                                           std::uint64_t duration) {
+  constexpr std::uint64_t kLeastCost = 50'000'000;
+  const auto any_site = [&](auto test) {
+    return std::any_of(sites.all().begin(), sites.all().end(), test);
+  };
+  if (any_site([](const SitePlan* plan) {
+        return plan->site.in_function.is_go || plan->file->word_size != 8;
+      }))
+    return std::nullopt;
+  const bool has_steps =
+      any_site([](const SitePlan* plan) { return plan->site.in_function.is_single_stepped; });
+  const std::uint64_t cost = traps * (has_steps ? 2000 : 500);
+  if (cost < std::max(kLeastCost, duration / 10)) return std::nullopt;
+  return fmt::format(
+      "the probes were hit {} times in {}, and each hit costs the target half a microsecond or "
+      "more in the kernel; --engine inprocess costs far less",
+      traps, duration_text(duration));
 }
 
 }  // namespace sdt

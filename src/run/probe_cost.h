@@ -26,4 +26,9 @@ class ProbeCostCheck {
   bool has_warned_ = false;
 };
 
+// Advice where the kernel's probes have taken a large part of a run that the other engine could
+// make.
+std::optional<std::string> advice_on_traps(const SiteTable& sites, std::uint64_t traps,
+                                           std::uint64_t duration);
+
 }  // namespace sdt

@@ -30,15 +30,21 @@ struct TotalsOptions {
   std::uint64_t max_series = kDefaultMaxSeries;
 };
 
+struct TreeOptions {
+  bool shows_calls = false;    // each in its turn, in place of their totals
+  std::size_t top = SIZE_MAX;  // callees of each call
+};
+
 // One question as the user put it. Each thing that is made of it has a Question of its own, so that
 // totals stay exact beside a timeline or a recording that loses events.
 struct Inquiry {
-  std::optional<Question> report;  // printed events, or totals
+  std::optional<Question> report;  // printed events, totals, or a tree
   std::optional<Question> timeline;
   std::optional<Question> recording;
 
   std::optional<Printing> printing;
   TotalsOptions totals;
+  TreeOptions tree;
   std::string timeline_path;
   std::string recording_path;
 };

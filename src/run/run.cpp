@@ -8,6 +8,7 @@
 #include "base/own_proc.h"
 #include "run/answers.h"
 #include "run/engines.h"
+#include "run/probe_cost.h"
 #include "run/status.h"
 #include "run/stop_signals.h"
 
@@ -43,6 +44,7 @@ class Run {
 
   int perform() {
     start();
+    const std::uint64_t start_time = source_->now();
     follow();
     Command* const command = source_->command();
     const bool is_shutting_down = got_ctrl_c_too(command);
@@ -52,6 +54,12 @@ class Run {
     answers_.stop();
     source_->finish();
     answers_.finish(*source_, end_time);
+    if (request_.engine == EngineChoice::automatic &&
+        !std::holds_alternative<FileTarget>(request_.target)) {
+      if (const auto advice =
+              advice_on_traps(planner_.sites(), source_->trap_count(), end_time - start_time))
+        note(*advice);
+    }
 
     if (is_shutting_down) await_shutdown(*command);
     const int status = command != nullptr ? command->finish().value_or(0) : 0;

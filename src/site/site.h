@@ -58,6 +58,7 @@ enum class Condition : std::uint8_t {
 struct Waypoint {
   static constexpr std::int32_t kLargestFrameOffset = 63 * 8;
 
+  LinkAddr address{};
   FileOffset offset{};
   Condition condition = Condition::always;
   std::int32_t frame_offset = 0;  // as in InFunction; a multiple of 8

@@ -72,7 +72,8 @@ bool Host::receive(RecordWords record, const Origin& origin) {
     return true;
   }
   const Event* event = decoder_.decode(record, origin);
-  if (event == nullptr || event->plan->role > Role::end) return false;
+  if (event == nullptr) return false;
+  if (event->plan->role > Role::end && event->plan->role != Role::catcher) return false;
   if (hit_high(record[0]) == HIT_RECORD_UNJUDGED) {
     judge(*event);
     return true;

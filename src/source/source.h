@@ -70,6 +70,8 @@ class Source {
   [[nodiscard]] virtual Engine engine() const = 0;
   // The time of Event::time that the source has reached, by which poll() measures its timeout.
   [[nodiscard]] virtual std::uint64_t now() const { return monotonic_now(); }
+  // How often probes have made the target enter the kernel.
+  [[nodiscard]] virtual std::uint64_t trap_count() const { return 0; }
   // After start(): the command that it started; null for other targets.
   virtual Command* command() { return nullptr; }
 };

@@ -6,11 +6,11 @@
 
 namespace sdt {
 
-void warn_of_survivors(const std::vector<Pid>& pids, bool needs_root) {
+void warn_of_survivors(const std::vector<Pid>& pids) {
   if (pids.empty()) return;
-  warn(fmt::format("the target has ended and left {} running; to go on, use -p {}{}",
+  warn(fmt::format("the target has ended and left {} running; to go on, use -p {}",
                    pids.size() == 1 ? "1 process" : fmt::format("{} processes", pids.size()),
-                   raw(pids.front()), needs_root ? " as root" : ""));
+                   raw(pids.front())));
 }
 
 }  // namespace sdt

@@ -7,7 +7,7 @@
 namespace sdt {
 
 // Says which processes the target left behind, if any. A server that makes itself a daemon would
-// else seem to have fallen silent. `needs_root` is for a user who cannot use -p as things are.
-void warn_of_survivors(const std::vector<Pid>& pids, bool needs_root = false);
+// else seem to have fallen silent.
+void warn_of_survivors(const std::vector<Pid>& pids);
 
 }  // namespace sdt

@@ -21,6 +21,7 @@ class Services : public Values {
 
 TEST_F(Services, InGo) {
   REQUIRE_PROGRAM("go");
+  is_go_ = true;
   const auto build_go = [&](const std::string& linker_flags) {
     output_of({"go", "build", "-ldflags=" + linker_flags, "-o", scratch_ / "app",
                source_path("fixtures/values/service.go")},

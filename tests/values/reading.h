@@ -51,12 +51,20 @@ class Values : public testing::Test {
 
   // At the first hit.
   void expect_readings(const Command& flags, const std::vector<Reading>& readings) const {
+    expect_readings(flags, readings, "kernel");
+    if (!is_go_) expect_readings(flags, readings, "inprocess");
+  }
+
+  void expect_readings(const Command& flags, const std::vector<Reading>& readings,
+                       const std::string& engine) const {
+    SCOPED_TRACE(engine);
     for (std::span rest(readings); !rest.empty();) {
       const auto some = rest.first(std::min<std::size_t>(rest.size(), 7));
       rest = rest.subspan(some.size());
       std::vector<std::string> shown;
       for (const Reading& each : some) shown.push_back(each.expression);
-      const TracedApp traced = trace(flags + Command{"--show", join(shown, ",")});
+      const TracedApp traced =
+          trace_app(scratch_, flags + Command{"--show", join(shown, ",")}, engine);
       ASSERT_FALSE(traced.events.empty()) << traced.result;
       for (const auto& [expression, json] : some) {
         EXPECT_EQ(traced.events[0]["args"].value(expression, Json("no such key")).dump(), json)
@@ -69,6 +77,7 @@ class Values : public testing::Test {
   Scratch scratch_;
   std::string name_;
   std::string source_;
+  bool is_go_ = false;
 };
 
 // One member of each line of this type, as the text of an array.

@@ -9,6 +9,7 @@
 #include "catalog/selector.h"
 #include "commands/trace/flag_values.h"
 #include "query/pairings.h"
+#include "query/selection.h"
 #include "query/terms.h"
 
 namespace sdt {
@@ -254,10 +255,56 @@ void check_annotate_flags(const QuestionFlags& flags, const Question& question) 
   }
 }
 
+void check_tree_flags(const QuestionFlags& flags) {
+  if (flags.where) {
+    throw wrong_flag("--where", "a tree needs both ends of every call",
+                     "narrow it with -e or --during, or ask for the slow calls after --and");
+  }
+  for (const auto& [flag, is_given] : {std::pair("--count", flags.count),
+                                       {"--by", !flags.by.empty()},
+                                       {"--hist", flags.hist.has_value()},
+                                       {"--sum", flags.sum.has_value()},
+                                       {"--latency", !flags.latency.empty()},
+                                       {"--open", flags.open},
+                                       {"--stack", flags.stack},
+                                       {"--sort", flags.sort.has_value()},
+                                       {"--live", flags.live},
+                                       {"--interval", flags.interval.has_value()},
+                                       {"--annotate", flags.annotate},
+                                       {"--prometheus", flags.prometheus.has_value()}}) {
+    if (is_given) throw wrong_flag(flag, "it does not go with --tree", "ask for it after --and");
+  }
+  if (!flags.show.empty() && !flags.events && !flags.record && !flags.timeline)
+    throw wrong_flag("--show", "a tree's totals have no values", "add --events");
+  if (flags.top && (flags.events || *flags.top == 0))
+    throw wrong_flag("--top", "it limits the callees in a tree's totals",
+                     "give 1 or more, without --events");
+}
+
+Inquiry make_tree_inquiry(const QuestionFlags& flags) {
+  check_tree_flags(flags);
+  Question calls = question_for_events(flags);
+  for (Description& each : calls.probes) each.entry = each.returns = each.entry || each.returns;
+  Inquiry inquiry{
+      .report = calls,
+      .printing = Printing{flags.output != "-" ? flags.output : std::nullopt, flags.json},
+      .tree = {flags.events, flags.top.value_or(SIZE_MAX)},
+      .timeline_path = flags.timeline.value_or(""),
+      .recording_path = flags.record.value_or("")};
+  inquiry.report->purpose = Question::Purpose::tree;
+  if (!flags.events) inquiry.report->shown.emplace();
+  if (flags.timeline) inquiry.timeline.emplace(calls).purpose = Question::Purpose::timeline;
+  if (!flags.record) return inquiry;
+  inquiry.recording = for_recording(calls, calls);
+  append(inquiry.recording->also_recorded, handlers_for(*inquiry.report));
+  return inquiry;
+}
+
 }  // namespace
 
 Inquiry make_inquiry(const QuestionFlags& flags) {
   check_output_flags(flags);
+  if (flags.tree) return make_tree_inquiry(flags);
   const Question events = question_for_events(flags);
   check_annotate_flags(flags, events);
   const bool wants_totals = asks_for_totals(flags, events);

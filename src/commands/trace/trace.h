@@ -24,6 +24,7 @@ struct QuestionFlags {
   std::vector<std::string> during;
   std::vector<std::string> until;
   bool events = false;
+  bool tree = false;
   bool stack = false;
   bool inlined = false;
 

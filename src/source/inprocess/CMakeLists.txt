@@ -1,4 +1,5 @@
-sdt_module(inprocess USES sdt_source sdt_stack Threads::Threads PRIVATE Zydis::Zydis)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp attach/*.cpp)
+sdt_module(inprocess SOURCES ${sources} USES sdt_source sdt_stack Threads::Threads PRIVATE Zydis::Zydis)
 
 file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/sdt)
 target_compile_definitions(sdt_inprocess PRIVATE SDT_AGENT_FROM_BINDIR="${agent_from_bindir}")

@@ -77,8 +77,9 @@ std::optional<AddressRange> AddressSpace::find_near(AddressRange code, std::uint
     const std::uint64_t start = std::max(raw(occupied[i].end), lowest);
     const std::uint64_t end = std::min(raw(occupied[i + 1].start), highest);
     if (minus_or_zero(end, start) < size) continue;
-    const std::uint64_t place = std::clamp(wanted, start, end - size);
+    std::uint64_t place = std::clamp(wanted, start, end - size);
     const std::uint64_t distance = std::max(place, wanted) - std::min(place, wanted);
+    if (place > raw(code.start)) place = end - size;  // the heap may follow the code, and grow
     if (distance >= best_distance) continue;
     best = AddressRange{RuntimeAddr{place}, RuntimeAddr{place + size}};
     best_distance = distance;

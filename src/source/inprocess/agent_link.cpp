@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "source/inprocess/attach/journal.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -17,6 +18,23 @@ namespace {
 constexpr std::size_t kMostSilentCallers = 128;
 // For a whole conversation, so that no process can hold the tracer by answering slowly.
 constexpr std::chrono::seconds kAgentPatience{20};
+
+std::vector<std::uint8_t> encode(const Orders& orders) {
+  std::vector<std::uint8_t> bytes;
+  for (const auto& [kind, change, size, module, guard] : orders) {
+    const sdt_order order{raw(change.address), kind,
+                          static_cast<std::uint32_t>(size + change.bytes.size()),
+                          static_cast<std::uint32_t>(change.expected.size()), module};
+    const auto* header = reinterpret_cast<const std::uint8_t*>(&order);
+    bytes.insert(bytes.end(), header, header + sizeof order);
+    bytes.insert(bytes.end(), change.expected.begin(), change.expected.end());
+    bytes.insert(bytes.end(), change.bytes.begin(), change.bytes.end());
+    bytes.resize((bytes.size() + 7) / 8 * 8);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 std::string random_word() {
   std::string word(SDT_WORD_SIZE, '\0');
@@ -27,41 +45,42 @@ std::string random_word() {
   return word;
 }
 
-}  // namespace
-
-std::size_t Orders::add(const sdt_order& order) {
-  const auto* header = reinterpret_cast<const std::uint8_t*>(&order);
-  bytes_.insert(bytes_.end(), header, header + sizeof order);
-  return count_++;
+UniqueFd listen_locally(const std::string& name) {
+  UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(address.sun_path + 1, name.size());
+  const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + name.size();
+  if (!socket || ::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    throw system_error("", "open a local socket for the agent", errno);
+  }
+  return socket;
 }
 
-std::size_t Orders::map(AddressRange pages, std::uint32_t module) {
-  return add({.address = raw(pages.start),
-              .kind = SDT_ORDER_MAP,
-              .size = static_cast<std::uint32_t>(pages.size()),
-              .module = module});
+bool send_with_descriptors(int socket, Bytes bytes, std::span<const int> fds) {
+  std::vector<std::uint64_t> control(CMSG_SPACE(fds.size_bytes()) / sizeof(std::uint64_t));
+  iovec piece{const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
+  msghdr message{.msg_iov = &piece,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = CMSG_SPACE(fds.size_bytes())};
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  rights->cmsg_len = CMSG_LEN(fds.size_bytes());
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) == std::ssize(bytes);
 }
 
-std::size_t Orders::write(RuntimeAddr address, Bytes bytes, Bytes expected) {
-  const std::size_t place = add({.address = raw(address),
-                                 .kind = SDT_ORDER_WRITE,
-                                 .size = static_cast<std::uint32_t>(bytes.size()),
-                                 .expected_size = static_cast<std::uint32_t>(expected.size())});
-  bytes_.insert(bytes_.end(), expected.begin(), expected.end());
-  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
-  bytes_.resize((bytes_.size() + 7) / 8 * 8);
-  return place;
-}
-
-std::size_t Orders::raise(RuntimeAddr semaphore) {
-  return add({.address = raw(semaphore), .kind = SDT_ORDER_RAISE});
+Pid peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return Pid{peer.pid};
 }
 
 AgentLink::AgentLink(UniqueFd socket) : socket_(std::move(socket)), patience_left_(kAgentPatience) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  pid_ = Pid{peer.pid};
+  pid_ = peer_of(socket_.get());
   receive(&report_, sizeof report_);
   if (report_.new_modules > SDT_MAX_NEW_MODULES) throw AgentGone{};
   new_modules_.resize(report_.new_modules);
@@ -98,11 +117,13 @@ void AgentLink::receive(void* bytes, std::size_t size) {
 }
 
 std::vector<std::uint8_t> AgentLink::execute(const Orders& orders) {
-  std::vector<std::uint8_t> results(orders.count());
+  std::vector<std::uint8_t> results(orders.size(), SDT_REFUSED);
   if (results.empty()) return results;
-  const sdt_batch batch{.size = orders.bytes().size()};
+  if (is_injected()) add_to_journal(pid_, RuntimeAddr{report_.journal}, orders);
+  const std::vector<std::uint8_t> bytes = encode(orders);
+  const sdt_batch batch{.size = bytes.size()};
   send(&batch, sizeof batch);
-  send(orders.bytes().data(), orders.bytes().size());
+  send(bytes.data(), bytes.size());
   receive(results.data(), results.size());
   return results;
 }
@@ -118,15 +139,7 @@ AgentListener::AgentListener(const RingMemory& rings, const Bulletin& bulletin)
       name_("sdt-" + random_word().substr(4)),
       agent_password_(random_word()),
       our_password_(random_word()),
-      socket_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  name_.copy(address.sun_path + 1, name_.size());
-  const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + name_.size();
-  if (!socket_ || ::bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
-      ::listen(socket_.get(), SOMAXCONN) != 0) {
-    throw system_error("", "open a local socket for the agent", errno);
-  }
-}
+      socket_(listen_locally(name_)) {}
 
 std::string AgentListener::variable(const sdt_verdict& verdict) const {
   const std::uint64_t number =
@@ -152,19 +165,7 @@ bool AgentListener::welcome(int socket, const sdt_hello& hello) {
   }
   sdt_welcome answer{.geometry = rings_.geometry()};
   our_password_.copy(answer.password, SDT_WORD_SIZE);
-  const std::array fds{rings_.fd(), bulletin_.fd()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fds)> control{};
-  iovec piece{&answer, sizeof answer};
-  msghdr message{.msg_iov = &piece,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  rights->cmsg_len = CMSG_LEN(sizeof fds);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), fds.data(), sizeof fds);
-  return ::sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof answer;
+  return send_with_descriptors(socket, memory_of(answer), std::array{rings_.fd(), bulletin_.fd()});
 }
 
 UniqueFd AgentListener::welcome_next() {

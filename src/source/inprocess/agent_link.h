@@ -17,42 +17,28 @@
 #include "source/inprocess/agent/calls.h"
 #include "source/inprocess/agent/protocol.h"
 #include "source/inprocess/images.h"
+#include "source/inprocess/process_link.h"
 #include "source/inprocess/shared_memory.h"
 
 namespace sdt::inprocess {
 
-// A batch for the agent. Each call returns the place of its order's result.
-class Orders {
- public:
-  std::size_t map(AddressRange pages, std::uint32_t module);
-  std::size_t write(RuntimeAddr address, Bytes bytes, Bytes expected = {});
-  std::size_t raise(RuntimeAddr semaphore);
-
-  [[nodiscard]] std::size_t count() const { return count_; }
-  [[nodiscard]] Bytes bytes() const { return bytes_; }
-
- private:
-  std::size_t add(const sdt_order& order);
-
-  std::vector<std::uint8_t> bytes_;
-  std::size_t count_ = 0;
-};
+// SDT_WORD_SIZE letters that nobody can guess.
+std::string random_word();
+// It does not block. `name` is in the abstract namespace.
+UniqueFd listen_locally(const std::string& name);
+bool send_with_descriptors(int socket, Bytes bytes, std::span<const int> fds);
+Pid peer_of(int socket);
 
 // Thrown where an agent stops answering, as it does when its process is killed.
 struct AgentGone {};
 
 // One conversation. The agent's thread waits for as long as this object lives.
-class AgentLink {
+class AgentLink final : public ProcessLink {
  public:
   // Reads the agent's report.
   explicit AgentLink(UniqueFd socket);
 
-  [[nodiscard]] Pid pid() const { return pid_; }
-  [[nodiscard]] const sdt_report& report() const { return report_; }
-  [[nodiscard]] const std::vector<LoadBias>& new_modules() const { return new_modules_; }
-
-  // Returns an sdt_result for each order.
-  std::vector<std::uint8_t> execute(const Orders& orders);
+  std::vector<std::uint8_t> execute(const Orders& orders) override;
   void dismiss(Image image);
 
  private:
@@ -62,9 +48,6 @@ class AgentLink {
 
   UniqueFd socket_;
   std::chrono::steady_clock::duration patience_left_;
-  Pid pid_{};
-  sdt_report report_{};
-  std::vector<LoadBias> new_modules_;
 };
 
 // Any local process can connect, so a caller that has not shown the password never makes us wait.

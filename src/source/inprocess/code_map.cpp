@@ -12,6 +12,9 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::size_t kLongestPadding = 64;
+constexpr std::size_t kMostKeptFlows = 256;
+// Unwinders know a signal's frame by these bytes.
+constexpr std::string_view kSignalReturn("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
 
 bool lies_in_a_section(const ElfFile& file, LinkAddr address) {
   return std::any_of(file.sections().begin(), file.sections().end(), [&](const Section& section) {
@@ -21,10 +24,11 @@ bool lies_in_a_section(const ElfFile& file, LinkAddr address) {
 
 // Linkers also pad with zeros. Those could be data, so symbols must vouch for them.
 std::size_t zeros_after_function(const ElfFile& file, LinkAddr start) {
-  const Symbol* own = file.symbols().function_at(start + -1);
   const std::size_t size = -raw(start) % 16;
   const Bytes bytes = file.bytes_from(start);
-  if (own == nullptr || own->address + own->size != start || size > bytes.size()) return 0;
+  if (size == 0 || size > bytes.size() || bytes[0] != 0) return 0;
+  const Symbol* own = file.symbols().function_at(start + -1);
+  if (own == nullptr || own->address + own->size != start) return 0;
   const auto is_named = [&](const Symbol& symbol) { return symbol.address - start < size; };
   const auto& symbols = file.symbols().all();
   const bool is_padding =
@@ -35,8 +39,8 @@ std::size_t zeros_after_function(const ElfFile& file, LinkAddr start) {
 
 }  // namespace
 
-CodeMap::CodeMap(const ElfFile& file) : file_(file) {
-  for (const Site& site : read_markers(file).sites) {
+CodeMap::CodeMap(const Module& module) : file_(*module.file), analysis_(Analysis::of(module)) {
+  for (const Site& site : read_markers(file_).sites) {
     if (!site.offset) continue;
     markers_.insert(site.address);
     // Only our own note vouches for a wide NOP. Otherwise it may be a switch, or padding across
@@ -45,7 +49,7 @@ CodeMap::CodeMap(const ElfFile& file) : file_(file) {
     ours_.insert(site.address);
     wide_nops_.insert(site.address + 1);
   }
-  for (const Site& site : read_switches(file).sites) wide_nops_.insert(site.address);
+  for (const Site& site : read_switches(file_).sites) wide_nops_.insert(site.address);
 }
 
 CodeMap::FunctionFlow::FunctionFlow(const Program& program, const Function& function)
@@ -70,19 +74,25 @@ CodeMap::FunctionFlow::FunctionFlow(const Program& program, const Function& func
   }
 }
 
-const Program& CodeMap::program() const { return program_ ? *program_ : program_.emplace(file_); }
-
 const CodeMap::FunctionFlow* CodeMap::flow_at(LinkAddr address) const {
   const Function* part = program().functions().containing(address);
   if (part == nullptr) return nullptr;
   auto& flow = flows_[part];
   if (flow) return flow.get();
+  const auto adopts = [&](const Function& owner) {
+    if (&owner == part || !program().is_split_from(*part, owner)) return false;
+    auto& whole = flows_[&owner];
+    if (!whole) whole = std::make_shared<FunctionFlow>(program(), owner);
+    if (whole->body.graph().contains(part->start)) flow = whole;
+    return flow != nullptr;
+  };
   if (program().is_cold_part(*part)) {
-    for (const Function& owner : program().functions().all()) {
-      if (&owner == part || !program().is_split_from(*part, owner)) continue;
-      auto& whole = flows_[&owner];
-      if (!whole) whole = std::make_shared<FunctionFlow>(program(), owner);
-      if (whole->body.graph().contains(part->start)) return (flow = whole).get();
+    const FunctionTable& functions = program().functions();
+    const auto entries = functions.unwind_entries(*part);
+    const Function* likely = entries.empty() ? nullptr : functions.starting_at(entries[0].previous);
+    if ((likely != nullptr && adopts(*likely)) ||
+        std::any_of(functions.all().begin(), functions.all().end(), adopts)) {
+      return flow.get();
     }
   }
   return (flow = std::make_shared<FunctionFlow>(program(), *part)).get();
@@ -110,8 +120,8 @@ bool CodeMap::is_entry(LinkAddr address, const FunctionFlow& flow) const {
 }
 
 // The loader maps whole pages, so the file's next bytes follow the last ones of a segment.
-Bytes CodeMap::mapped_bytes(LinkAddr start, LinkAddr marker) const {
-  const Segment& segment = *file_.load_segment_at(marker);
+Bytes CodeMap::mapped_bytes(LinkAddr start, LinkAddr point, std::size_t after) const {
+  const Segment& segment = *file_.load_segment_at(point);
   LinkAddr end = segment.start + segment.file_size;
   const LinkAddr page_end = end + -raw(end) % kCodePageSize;
   if (segment.memory_size == segment.file_size && file_.load_segment_at(page_end + -1) == nullptr &&
@@ -121,14 +131,14 @@ Bytes CodeMap::mapped_bytes(LinkAddr start, LinkAddr marker) const {
     end = page_end;
   }
   return file_.bytes(segment.offset + (start - segment.start),
-                     std::min(end, marker + Window::kAfter) - start);
+                     std::min(end, point + after) - start);
 }
 
-// The first instruction that is known in the window of `marker`.
-LinkAddr CodeMap::first_boundary(LinkAddr marker) const {
-  const std::uint64_t room = marker - file_.load_segment_at(marker)->start;
-  LinkAddr first = marker + -std::min(room, Window::kBefore);
-  while (first < marker && !starts_known_code(first)) first = first + 1;
+// The first instruction that is known in the window of `point`.
+LinkAddr CodeMap::first_boundary(LinkAddr point, std::size_t before) const {
+  const std::uint64_t room = point - file_.load_segment_at(point)->start;
+  LinkAddr first = point + -std::min(room, before);
+  while (first < point && !starts_known_code(first)) first = first + 1;
   return first;
 }
 
@@ -183,17 +193,25 @@ Piece CodeMap::piece_at(LinkAddr address, Bytes code, const Piece* before, bool 
   }
   piece->is_marker = is_marker;
   if (knows_flow) apply_flow(*piece);
-  if (ours_.contains(address)) piece->pin();
+  if (ours_.contains(address) || as_text(code).starts_with(kSignalReturn)) piece->pin();
   if (wide_nops_.contains(address)) piece->pin(Piece::Kind::wide_nop);
   return *piece;
 }
 
-Window CodeMap::window(LinkAddr marker, bool knows_flow) const {
-  const LinkAddr start = knows_flow ? first_boundary(marker) : marker;
-  Window window{.bytes = mapped_bytes(start, marker)};
-  for (std::size_t at = 0; at < window.bytes.size(); at += window.pieces.back().size) {
+Window CodeMap::window(LinkAddr point, Sight sight) const {
+  if (flows_.size() > kMostKeptFlows) flows_.clear();
+  const bool knows_flow = sight != Sight::bytes;
+  const bool is_near = sight == Sight::near_flow;
+  const Function* function = is_near ? program().functions().containing(point) : nullptr;
+  const std::size_t reach = function != nullptr ? std::min(point - function->start, Window::kNear)
+                            : knows_flow        ? Window::kBefore
+                                                : 0;
+  const LinkAddr start = first_boundary(point, reach);
+  const Bytes bytes = mapped_bytes(start, point, is_near ? Window::kNear : Window::kAfter);
+  Window window{.bytes = {bytes.begin(), bytes.end()}};
+  for (std::size_t at = 0; at < bytes.size(); at += window.pieces.back().size) {
     const Piece* before = at > 0 ? &window.pieces.back() : nullptr;
-    window.pieces.push_back(piece_at(start + at, window.bytes.subspan(at), before, knows_flow));
+    window.pieces.push_back(piece_at(start + at, bytes.subspan(at), before, knows_flow));
   }
   return window;
 }

@@ -1,4 +1,4 @@
-// What is known of the code around a file's markers.
+// What is known of the code around a file's points.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "catalog/analysis.h"
 #include "code/body.h"
 #include "source/inprocess/code_references.h"
 #include "source/inprocess/routes.h"
@@ -15,12 +16,12 @@ namespace sdt::inprocess {
 // The control flow is worked out on first use, which most files never come to.
 class CodeMap {
  public:
-  explicit CodeMap(const ElfFile& file);
+  explicit CodeMap(const Module& module);
 
   [[nodiscard]] const ElfFile& file() const { return file_; }
   // Whether it is a marker of ours, whose wide NOP has room for a jump.
   [[nodiscard]] bool has_wide_nop(LinkAddr marker) const { return ours_.contains(marker); }
-  [[nodiscard]] Window window(LinkAddr marker, bool knows_flow) const;
+  [[nodiscard]] Window window(LinkAddr point, Sight sight) const;
   // Of the function that holds `address`, also in a cold part; null if there is none.
   [[nodiscard]] const Body* body_at(LinkAddr address) const;
 
@@ -32,10 +33,10 @@ class CodeMap {
     bool is_complete = false;  // no sign of code that was not found, which could jump anywhere
   };
 
-  [[nodiscard]] const Program& program() const;
+  [[nodiscard]] const Program& program() const { return analysis_->program(); }
   [[nodiscard]] const FunctionFlow* flow_at(LinkAddr address) const;
-  [[nodiscard]] Bytes mapped_bytes(LinkAddr start, LinkAddr marker) const;
-  [[nodiscard]] LinkAddr first_boundary(LinkAddr marker) const;
+  [[nodiscard]] Bytes mapped_bytes(LinkAddr start, LinkAddr point, std::size_t after) const;
+  [[nodiscard]] LinkAddr first_boundary(LinkAddr point, std::size_t before) const;
   [[nodiscard]] Piece piece_at(LinkAddr address, Bytes code, const Piece* before,
                                bool knows_flow) const;
   void apply_flow(Piece& piece) const;
@@ -44,10 +45,10 @@ class CodeMap {
   [[nodiscard]] std::size_t padding_after(const Piece& last) const;
 
   const ElfFile& file_;
+  std::shared_ptr<Analysis> analysis_;
   std::set<LinkAddr> markers_;  // selected or not
   std::set<LinkAddr> ours_;
   std::set<LinkAddr> wide_nops_;
-  mutable std::optional<Program> program_;
   mutable std::optional<CodeReferences> references_;
   mutable std::map<const Function*, std::shared_ptr<const FunctionFlow>> flows_;
 };

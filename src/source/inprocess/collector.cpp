@@ -73,6 +73,9 @@ void Collector::finish() {
   if (!reader_.is_between_rounds()) reader_.read(SIZE_MAX);
   reader_.read(SIZE_MAX);
   host_.finish(monotonic_now());
+  for (const sdt_slot& slot : std::span(memory_.shared().slots, memory_.slots_in_use())) {
+    open_calls_ += load_shared(slot.open_calls);
+  }
 }
 
 void Collector::list_starts(const Host::StartVisitor& visit) {
@@ -134,6 +137,7 @@ Losses Collector::losses(QuestionId question) const {
   Losses losses = store_.losses(question);
   const Question& asked = planner_.question(question);
   if (asked.answer == Question::Answer::events || asked.stack) losses.events += reader_.damaged();
+  if (question == QuestionId{}) losses.unended += open_calls_;
   return losses += host_.losses(question);
 }
 

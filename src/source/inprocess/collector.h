@@ -59,6 +59,7 @@ class Collector : private RingSink {
   std::vector<std::uint64_t> counted_;      // by site
   std::vector<std::uint64_t> stuck_turns_;  // by slot
   std::vector<PlainForm> plain_forms_;
+  std::uint64_t open_calls_ = 0;  // at the end
   bool has_untimed_events_ = false;
 };
 

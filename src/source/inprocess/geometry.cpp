@@ -52,7 +52,7 @@ void note_uses(const Planner& planner, sdt_geometry& geometry) {
     geometry.uses_queues |= makes_events || question.stack || question.reports_open;
     geometry.uses_heap |= !question.only_counts_sites();
     geometry.uses_clock |= makes_events || question.has_pairs;
-    geometry.tells_of_names |= question.purpose != Question::Purpose::report;
+    geometry.tells_of_names |= question.needs_names();
     if (question.counts_by_site()) geometry.counter_count = SDT_COUNTERS;
   }
 }

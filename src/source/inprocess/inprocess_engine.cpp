@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <optional>
 #include <set>
 
@@ -14,14 +13,15 @@
 #include "process/command_modules.h"
 #include "process/semaphores.h"
 #include "source/inprocess/agent_link.h"
+#include "source/inprocess/attach/attacher.h"
 #include "source/inprocess/collector.h"
 #include "source/inprocess/geometry.h"
 #include "source/inprocess/inherited_filters.h"
-#include "source/inprocess/libc_hooks.h"
 #include "source/inprocess/patcher.h"
 #include "source/inprocess/preload.h"
 #include "source/inprocess/stray_finder.h"
 #include "source/inprocess/troubles.h"
+#include "source/moved_code.h"
 #include "source/survivors.h"
 
 namespace sdt {
@@ -39,16 +39,17 @@ constexpr std::size_t kMostProcessWarnings = 10;
 
 class InprocessEngine final : public Source {
  public:
-  InprocessEngine(const SourceSetup& setup, const CommandTarget& target)
-      : words_(target.words),
-        user_(target.user),
+  explicit InprocessEngine(const SourceSetup& setup)
+      : wanted_command_(std::get_if<CommandTarget>(&setup.target)),
+        pid_(wanted_command_ != nullptr ? Pid{} : std::get<ProcessTarget>(setup.target).pid),
         planner_(setup.planner),
         sink_(setup.sink),
         verdict_(try_inherited_filters()),
-        agent_(user_),
-        program_(plan_command()),
+        agent_(wanted_command_ != nullptr ? wanted_command_->user : std::nullopt),
+        patcher_(planner_, agent_.id(), std::bind_front(&InprocessEngine::warn_once, this)),
+        program_(plan_target()),
         rings_(choose_geometry(planner_)),
-        bulletin_(rings_.geometry(), planner_.tests()),
+        bulletin_(rings_.geometry(), planner_.tests(), has_sites_in_functions(planner_.sites())),
         listener_(rings_, bulletin_),
         strays_(rings_, agent_.path(), listener_.variable_start()),
         troubles_(rings_.shared()),
@@ -60,9 +61,13 @@ class InprocessEngine final : public Source {
 
   void start() override {
     planner_.confirm(program_);
-    command_ = std::make_unique<Command>(
-        words_, CommandOptions{.environment = {agent_.variable(), listener_.variable(verdict_)},
-                               .user = user_});
+    if (wanted_command_ == nullptr) return attach();
+    CommandOptions options{.user = wanted_command_->user};
+    // Its children may be programs that a loader can put the agent in.
+    if (!is_musl_) options.environment = {agent_.variable(), listener_.variable(verdict_)};
+    command_ = std::make_unique<Command>(wanted_command_->words, options);
+    pid_ = command_->pid();
+    if (is_injected_) return attacher().attach_at_entry(*command_);
     command_->release();
     await_first_agent(program_);
   }
@@ -70,8 +75,8 @@ class InprocessEngine final : public Source {
   bool poll(std::chrono::nanoseconds timeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;;) {
-      warn_of_troubles(strays_.look(command_->pid(), false), false);
-      watch_.look();
+      warn_of_troubles(strays_.look(pid_, false), false);
+      patcher_.watch().look();
       collector_.names().look();
       publish_clock();
       // Ready pages save the program time; reading can wait for as long as there are more.
@@ -95,11 +100,15 @@ class InprocessEngine final : public Source {
 
   void finish() override {
     // Once we have detached, no agent starts.
-    const std::vector<std::string> strays = strays_.look(command_->pid(), true);
+    if (process_)
+      strays_.offer_strays_to([](Pid /*pid*/, const std::string& name) {
+        return name + " is not traced: it was started too late for sdt-trace to attach to it";
+      });
+    const std::vector<std::string> strays = strays_.look(pid_, true);
     detach();
     collector_.finish();
     warn_of_troubles(strays, true);
-    warn_of_survivors(survivors_, ::geteuid() != 0);
+    warn_of_survivors(survivors_);
   }
 
   std::vector<Row> take_totals(QuestionId question) override {
@@ -112,18 +121,57 @@ class InprocessEngine final : public Source {
  private:
   enum class Wake : std::uint8_t { timeout, signal, agent, command_ended };
 
-  // What the shared memory must hold depends on the sites. Returns the command's program.
-  std::string plan_command() {
-    const CommandModules found = find_command_modules(words_, user_);
-    require_preloadable(*found.modules.front().file, user_);
-    planner_.allow_vector_registers();
-    planner_.plan(found.modules);
+  // What the shared memory must hold depends on the sites. Returns the target's name.
+  std::string plan_target() {
+    planner_.bypass_kernel();
+    if (wanted_command_ == nullptr) {
+      for (const auto& modules : modules_to_attach_to(pid_)) patcher_.plan(modules);
+      return fmt::format("pid {}", raw(pid_));
+    }
+    const CommandModules found =
+        find_command_modules(wanted_command_->words, wanted_command_->user);
+    const ElfFile& program = *found.modules.front().file;
+    require_enterable(program, wanted_command_->user);
+    is_injected_ = needs_injection(program);
+    is_musl_ = is_injected_ && !loader_path(program).empty();
+    patcher_.plan(found.modules);
     return found.program;
+  }
+
+  Attacher& attacher() {
+    const InjectionSetup setup{image_.emplace(agent_.path()), rings_,  bulletin_, random_word(),
+                               listener_.variable_start(),    verdict_};
+    const auto patch = [this](ProcessLink& link, const ProcessModules& process) {
+      const Image image = patch_process(link, process);
+      if (!std::exchange(has_met_agent_, true)) require_reachable_site();
+      publish_clock();
+      return image;
+    };
+    return attacher_.emplace(setup, planner_.sites(), std::bind_front(&Patcher::plan, &patcher_),
+                             patch);
+  }
+
+  void attach() {
+    process_ = open_pidfd(pid_);
+    if (!process_) throw process_error(pid_, "watch it", errno);
+    Attacher& own = attacher();
+    own.attach_to_family(pid_);
+    strays_.offer_strays_to([&own](Pid pid, const std::string& name) -> std::string {
+      try {
+        if (!own.attach_if_selected(pid)) return {};
+        return fmt::format(
+            "{} was attached to a moment after its start, so its first hits are missing", name);
+      } catch (const Error& error) {
+        return fmt::format("{} is not traced: {}; --engine kernel can trace it", name,
+                           has_ended(pid) ? "it ended before sdt-trace could attach to it"
+                                          : error.diagnosis().cause);
+      }
+    });
   }
 
   Wake wait(milliseconds timeout) {
     std::vector<pollfd> watches = listener_.watches();
-    watches.push_back({.fd = command_->end_fd(), .events = POLLIN});
+    watches.push_back({.fd = command_ ? command_->end_fd() : process_.get(), .events = POLLIN});
     const int ready =
         ::poll(watches.data(), watches.size(), std::max<int>(0, static_cast<int>(timeout.count())));
     if (ready <= 0) return ready == 0 ? Wake::timeout : Wake::signal;
@@ -163,7 +211,7 @@ class InprocessEngine final : public Source {
     try {
       agent.emplace(std::move(socket));
       if (agent->report().start_error != 0) return tell_of_failed_start(*agent);
-      const Image image = patch_process(*agent);
+      const Image image = patch_new_modules(*agent);
       if (!std::exchange(has_met_agent_, true)) require_reachable_site();
       publish_clock();
       agent->dismiss(image);
@@ -176,72 +224,41 @@ class InprocessEngine final : public Source {
     const std::string why =
         fmt::format("the agent cannot map its shared memory: {}",
                     std::strerror(static_cast<int>(agent.report().start_error)));
-    if (has_met_agent_) return warn_once(strays_.name_stray(command_->pid(), agent.pid(), why));
+    if (has_met_agent_) return warn_once(strays_.name_stray(pid_, agent.pid(), why));
     command_->finish();
-    throw Error({.subject = words_.front(),
+    throw Error({.subject = wanted_command_->words.front(),
                  .cause = why,
                  .remedy = "raise its limits (ulimit -v, ulimit -n), or use --engine kernel"});
   }
 
-  // The command has run none of its own code yet, and must not.
+  // A command has run none of its own code yet, and must not.
   void require_reachable_site() {
     for (std::uint32_t id = 0; id < planner_.sites().size(); ++id) {
       if (!planner_.sites().is_skipped(SiteId{id})) return;
     }
     if (planner_.options().wait) return;
-    command_->finish();
-    throw Error({.subject = words_.front(),
+    if (command_ && !is_injected_) command_->finish();
+    throw Error({.subject = command_ ? wanted_command_->words.front() : program_,
                  .cause = "the in-process engine can reach none of the selected sites",
                  .remedy = "run as root, with --engine kernel"});
   }
 
-  Image patch_process(AgentLink& agent) {
+  Image patch_process(ProcessLink& link, const ProcessModules& process) {
+    collector_.pids().remember(link.pid());
+    collector_.names().on_process(link.pid());
+    for (const Error& error : process.unreadable) warn_once(error.what());
+    patcher_.patch(link, process.modules);
+    return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : Image{};
+  }
+
+  Image patch_new_modules(AgentLink& agent) {
     try {
-      collector_.pids().remember(agent.pid());
-      collector_.names().on_process(agent.pid());
-      const ProcessModules process = read_modules(agent.pid());
-      for (const Error& error : process.unreadable) warn_once(error.what());
       const SemaphoreLock lock(agent.pid());
-      Patcher patcher(agent, watch_);
-      if (agent.report().loader_event != 0 && !patcher.hook_loader(process.modules)) {
-        warn_once(
-            "cannot hook the dynamic loader, which a debugger or another tracer may hold: "
-            "libraries that are opened later are not traced");
-      }
-      for (const Module& module : process.modules) {
-        if (const auto index = index_if_new(agent, module)) patch(patcher, module, *index);
-      }
-      // Last, so that it takes no page that a marker's jump must land on.
-      for (const Module& module : process.modules) {
-        if (const auto index = index_if_new(agent, module)) hook_libc(agent, module, *index);
-      }
-      return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : Image{};
+      return patch_process(agent, read_modules(agent.pid()));
     } catch (const Error& error) {
       warn_once(fmt::format("new code in a process is not traced: {}", error.what()));
       return {};
     }
-  }
-
-  static std::optional<std::uint32_t> index_if_new(const AgentLink& agent, const Module& module) {
-    const auto& biases = agent.new_modules();
-    const auto found = std::find(biases.begin(), biases.end(), module.bias);
-    if (found == biases.end()) return std::nullopt;
-    return found - biases.begin();
-  }
-
-  void hook_libc(AgentLink& agent, const Module& module, std::uint32_t index) {
-    if (libc_hooks_.install(agent, module, index)) return;
-    warn_once(fmt::format(
-        "{}: the agent cannot watch its system calls, so a seccomp filter may kill the program, "
-        "and children may go untraced or get their parent's pid; use --engine kernel",
-        module.file->path()));
-  }
-
-  void patch(Patcher& patcher, const Module& module, std::uint32_t index) {
-    const ModulePlan* plan = planner_.plan(module);
-    if (plan == nullptr) return;
-    patcher.patch(surveys_.try_emplace(plan, *plan).first->second, index,
-                  std::bind_front(&Planner::skip, &planner_));
   }
 
   void warn_once(const std::string& text) {
@@ -253,7 +270,7 @@ class InprocessEngine final : public Source {
 
   void warn_of_troubles(const std::vector<std::string>& strays, bool is_last) {
     for (const std::string& warning : strays) warn_once(warning);
-    troubles_.look(command_->pid(), is_last);
+    troubles_.look(pid_, is_last);
     if (collector_.has_untimed_events() && !std::exchange(has_warned_of_clock_, true)) {
       warn(
           "a process's sandbox lets the agent read no clock, so its hits get the time at which "
@@ -267,30 +284,34 @@ class InprocessEngine final : public Source {
     }
   }
 
-  // Processes that live on take their patches out as they meet them.
+  // Agents that were preloaded take their patches out as they meet them.
   void detach() {
     bulletin_.release();
     listener_.close();
+    attacher_.reset();
   }
 
-  const std::vector<std::string>& words_;
-  const std::optional<User>& user_;
+  const CommandTarget* wanted_command_;  // null for a process
+  Pid pid_;
+  bool is_injected_ = false;  // the command
+  bool is_musl_ = false;
+  std::set<std::string> warnings_;
   Planner& planner_;
   const EventSink& sink_;
   sdt_verdict verdict_;
   AgentLibrary agent_;
+  Patcher patcher_;
   std::string program_;
   RingMemory rings_;
   Bulletin bulletin_;
   AgentListener listener_;
   StrayFinder strays_;
   TroubleWatch troubles_;
-  LibcHooks libc_hooks_;
-  PatchWatch watch_;
-  std::map<const ModulePlan*, ModuleSurvey> surveys_;
   Collector collector_;
   std::unique_ptr<Command> command_;
-  std::set<std::string> warnings_;
+  UniqueFd process_;
+  std::optional<AgentImage> image_;
+  std::optional<Attacher> attacher_;
   std::vector<Pid> survivors_;
   milliseconds nap_ = kShortestNap;
   bool has_met_agent_ = false;
@@ -304,28 +325,18 @@ std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup) {
   if (!runs_on_this_host({.arch = Arch::x86_64})) {
     return Error({.subject = "--engine inprocess", .cause = "it needs an x86-64 host"});
   }
-  if (!std::holds_alternative<CommandTarget>(setup.target)) {
-    return Error({.subject = "--engine inprocess",
-                  .cause = "it traces only a command that it starts",
-                  .remedy = "give the command after --, or run as root with --engine kernel"});
-  }
-  for (const Question& question : setup.planner.questions()) {
-    for (const auto* descriptions :
-         {&question.probes, &question.ends, &question.during, &question.until}) {
-      const auto function = std::find_if_not(descriptions->begin(), descriptions->end(),
-                                             std::mem_fn(&Description::is_marker));
-      if (function == descriptions->end()) continue;
-      return Error({.subject = function->text,
-                    .cause = "the in-process engine traces markers, not functions",
-                    .remedy = "run as root, with --engine kernel"});
-    }
+  if (std::holds_alternative<FileTarget>(setup.target)) {
+    return Error(
+        {.subject = "--engine inprocess",
+         .cause = "it traces a command or a process, not every user of a file",
+         .remedy = "give the command after --, or -p PID, or run as root with --engine kernel"});
   }
   return std::nullopt;
 }
 
 std::unique_ptr<Source> make_inprocess_engine(const SourceSetup& setup) {
   if (auto obstacle = inprocess_engine_obstacle(setup)) throw std::move(*obstacle);
-  return std::make_unique<inprocess::InprocessEngine>(setup, std::get<CommandTarget>(setup.target));
+  return std::make_unique<inprocess::InprocessEngine>(setup);
 }
 
 }  // namespace sdt

@@ -6,7 +6,9 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "catalog/analysis.h"
 #include "elf/dynamic_symbols.h"
+#include "process/command_modules.h"
 #include "source/inprocess/stub.h"
 
 namespace sdt::inprocess {
@@ -16,6 +18,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kSyscall = "\x0f\x05";
 constexpr std::size_t kRelaySize = 48;
+constexpr std::size_t kMovedCallAt = 24;
 
 // A call that may wait, or that makes a thread, stays where it is: an unwinder may meet it. The
 // others move, since what comes before them may be a function's entry, where others put uprobes.
@@ -35,7 +38,6 @@ constexpr std::array<HookedFunction, 7> kHookedFunctions{{
 }};
 
 constexpr std::size_t kRelayRoom = 512;
-static_assert(kHookedFunctions.size() * kRelaySize <= kRelayRoom);
 
 bool is_glibc(const ElfFile& file) {
   const std::string_view name = base_name(file.path());
@@ -69,10 +71,37 @@ LibcHooks::Places find_places(const ElfFile& file) {
   return places;
 }
 
+// musl, or a static program, which may have no symbols.
+bool is_other_libc(const Module& module) {
+  const std::string_view name = base_name(module.file->path());
+  return module.is_executable ? loader_path(*module.file).empty()
+                              : name.starts_with("ld-musl") || name == "libc.so";
+}
+
+// Each `mov $NUMBER, %eax` right before a `syscall`, and glibc's syscall().
+LibcHooks::Places scan_for_places(const Module& module) {
+  constexpr std::uint32_t kNumbers[] = {56, 58, 59, 157, 317, 322};  // see agent/libc_calls.S
+  const auto analysis = Analysis::of(module);
+  LibcHooks::Places places;
+  for (const Function& function : analysis->program().functions().all()) {
+    const Bytes code = analysis->program().code(function);
+    for (std::size_t at = 5; (at = as_text(code).find(kSyscall, at)) != std::string_view::npos;
+         ++at) {
+      const Bytes before = code.subspan(at - 5, 5);
+      const auto number = ByteReader(before.subspan(1)).number(4);
+      const bool is_wanted =
+          as_text(before) == "\x4c\x8b\x4c\x24\x08" ||
+          (before[0] == 0xb8 && std::count(std::begin(kNumbers), std::end(kNumbers), number) != 0);
+      if (is_wanted && analysis->program().starts_instruction(function.start + (at - 5)))
+        places.found.push_back({function.start + (at - 5), {before.begin(), before.end()}});
+    }
+  }
+  return places;
+}
+
 // Leads to the agent with %rcx at the `syscall` instruction, as its libc_calls.S expects.
 MachineCode assemble_relay(const LibcHooks::Place& place, RuntimeAddr home, RuntimeAddr at,
                            RuntimeAddr agent) {
-  constexpr std::size_t kMovedCallAt = 24;
   const bool moves_call = as_text(place.code).starts_with(kSyscall);
   MachineCode code = moves_call ? MachineCode{} : place.code;
   const auto append = [&code](const auto& bytes) {
@@ -93,53 +122,45 @@ MachineCode assemble_relay(const LibcHooks::Place& place, RuntimeAddr home, Runt
   return code;
 }
 
-bool is_obeyed(AgentLink& agent, const Orders& orders) {
-  const auto results = agent.execute(orders);
-  return std::all_of(results.begin(), results.end(), [](auto each) { return each == SDT_DONE; });
-}
-
 // The agent's own room is within a jump of libc unless huge libraries lie between the two.
-std::optional<RuntimeAddr> room_for_relays(AgentLink& agent, AddressRange libc,
+std::optional<RuntimeAddr> room_for_relays(ProcessLink& link, AddressRange libc, std::size_t size,
                                            std::uint32_t index) {
   constexpr std::uint64_t kNear = 1 << 30;
-  const RuntimeAddr own{agent.report().relay_room};
-  if (raw(own) != 0 && std::max(own, libc.start) - std::min(own, libc.start) < kNear) return own;
-  const auto page =
-      AddressSpace(read_mappings(agent.pid()), UINT64_MAX).find_near(libc, kRelayRoom);
-  if (!page) return std::nullopt;
-  Orders orders;
-  orders.map(*page, index);
-  return is_obeyed(agent, orders) ? std::optional(page->start) : std::nullopt;
+  const RuntimeAddr own{link.report().relay_room};
+  const bool is_near = std::max(own, libc.start) - std::min(own, libc.start) < kNear;
+  return raw(own) != 0 && is_near && size <= kRelayRoom ? own : link.map_near(libc, size, index);
 }
 
 }  // namespace
 
-bool LibcHooks::install(AgentLink& agent, const Module& module, std::uint32_t index) {
+bool LibcHooks::install(ProcessLink& link, const Module& module, std::uint32_t index) {
   const ElfFile& file = *module.file;
-  if (!is_glibc(file)) return true;
-  if (std::exchange(file_, file.id()) != file.id()) places_ = find_places(file);
-  if (places_.found.empty()) return false;
+  if (!is_glibc(file) && !(link.is_injected() && is_other_libc(module))) return true;
+  if (std::exchange(file_, file.id()) != file.id())
+    places_ = is_glibc(file) ? find_places(file) : scan_for_places(module);
+  if (places_.found.empty()) return !is_glibc(file);
 
-  const LoadBias bias = agent.new_modules()[index];
+  const LoadBias bias = link.new_modules()[index];
   const auto [lowest, highest] =
       std::minmax_element(places_.found.begin(), places_.found.end(),
                           [](const Place& a, const Place& b) { return a.address < b.address; });
   const auto room =
-      room_for_relays(agent, {lowest->address + bias, highest->address + bias + kRelaySize}, index);
+      room_for_relays(link, {lowest->address + bias, highest->address + bias + kRelaySize},
+                      places_.found.size() * kRelaySize, index);
   if (!room) return false;
   MachineCode relays;
-  Orders jumps;
+  std::vector<CodeChange> jumps;
   for (const Place& place : places_.found) {
     const RuntimeAddr home = place.address + bias;
     const RuntimeAddr at = *room + relays.size();
     const MachineCode relay =
-        assemble_relay(place, home, at, RuntimeAddr{agent.report().on_system_call});
+        assemble_relay(place, home, at, RuntimeAddr{link.report().on_system_call});
     relays.insert(relays.end(), relay.begin(), relay.end());
-    jumps.write(home, assemble_jump(home, at), place.code);
+    CodeChange& jump = jumps.emplace_back(CodeChange{home, place.code, assemble_jump(home, at)});
+    if (as_text(place.code).starts_with(kSyscall))
+      jump.moves = {{home + 2, at + (kMovedCallAt + 2)}};
   }
-  Orders writing;
-  writing.write(*room, relays);
-  return is_obeyed(agent, writing) && is_obeyed(agent, jumps) && places_.is_complete;
+  return link.obeys({Order::write({*room, {}, relays})}) && link.hook(jumps) && places_.is_complete;
 }
 
 }  // namespace sdt::inprocess

@@ -11,15 +11,15 @@
 #include <vector>
 
 #include "process/modules.h"
-#include "source/inprocess/agent_link.h"
+#include "source/inprocess/process_link.h"
 
 namespace sdt::inprocess {
 
 class LibcHooks {
  public:
-  // Does nothing to a module that is not libc. `index` is its place among the agent's new modules.
-  // False if a call is left unseen.
-  bool install(AgentLink& agent, const Module& module, std::uint32_t index);
+  // Does nothing to a module that has no C library in it. `index` is its place among the agent's
+  // new modules. False if a call is left unseen.
+  bool install(ProcessLink& link, const Module& module, std::uint32_t index);
 
   // Instructions, long enough for a jump, that start with a `syscall` or are followed by one.
   struct Place {

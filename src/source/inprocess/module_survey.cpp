@@ -33,19 +33,25 @@ bool stays_writable(const ElfFile& file, LinkAddr address) {
 
 }  // namespace
 
-ModuleSurvey::ModuleSurvey(const ModulePlan& plan)
+ModuleSurvey::ModuleSurvey(Planner& planner, const ModulePlan& plan)
     : file_(*plan.module.file),
-      code_(file_),
+      sites_(plan.sites),
+      code_(plan.module),
       constants_(segment_of_constants(file_)),
       relocates_text_(has_text_relocations(file_)) {
-  for (const SitePlan& each : plan.sites) {
-    const LinkAddr address = each.site.address;
-    if (points_.empty() || points_.back().address != address) {
-      points_.push_back({.address = address, .has_wide_nop = code_.has_wide_nop(address)});
-    }
-    points_.back().sites.push_back(&each);
+  std::map<LinkAddr, PatchPoint> points;
+  // A marker's wide NOP is reached only from the marker.
+  const auto at = [&](LinkAddr address) -> PatchPoint& {
+    if (code_.has_wide_nop(address + -1)) address = address + -1;
+    return points.try_emplace(address, PatchPoint{address, code_.has_wide_nop(address)})
+        .first->second;
+  };
+  for (const SitePlan& each : plan.sites) at(each.site.address).sites.push_back(&each);
+  for (const auto& [address, stop] : seal_waypoints(planner, plan)) at(address).waypoint = stop;
+  for (auto& [address, point] : points) {
+    point.obstacle = obstacle_to(point);
+    points_.push_back(std::move(point));
   }
-  for (PatchPoint& point : points_) point.obstacle = obstacle_to(point);
 }
 
 std::string ModuleSurvey::obstacle_to(const PatchPoint& point) const {
@@ -54,10 +60,16 @@ std::string ModuleSurvey::obstacle_to(const PatchPoint& point) const {
     if (semaphore && !stays_writable(file_, semaphore->address + 1)) {
       return "its semaphore is not in writable data";
     }
+    if (plan->site.in_function.is_go) {
+      return "Go's stacks have no room for a stub; the kernel engine can trace it";
+    }
+    // A call has a stack at both its ends.
+    if (plan->site.kind == SiteKind::entry && !plan->site.in_function.is_inlined) continue;
+    if (plan->site.kind == SiteKind::exit) continue;
     if (auto problem = stack_problem(code_, plan->site)) return *problem;
   }
   if (!point.has_wide_nop && relocates_text_) {
-    return "the loader may rewrite the bytes around its NOP; build the file with -fPIC";
+    return "the loader may rewrite the bytes around it; build the file with -fPIC";
   }
   return {};
 }

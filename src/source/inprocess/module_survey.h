@@ -7,6 +7,7 @@
 
 #include "query/planner.h"
 #include "source/inprocess/code_map.h"
+#include "source/waypoints.h"
 
 namespace sdt::inprocess {
 
@@ -15,17 +16,20 @@ struct PatchPoint {
   LinkAddr address{};
   bool has_wide_nop = false;
   std::vector<const SitePlan*> sites;  // in firing order
-  std::string obstacle;                // why it can be patched in no process; mostly empty
+  std::optional<WaypointStop> waypoint;
+  std::string obstacle;  // why it can be patched in no process; mostly empty
 };
 
 class ModuleSurvey {
  public:
-  explicit ModuleSurvey(const ModulePlan& plan);
+  ModuleSurvey(Planner& planner, const ModulePlan& plan);
   ModuleSurvey(const ModuleSurvey&) = delete;
   ModuleSurvey& operator=(const ModuleSurvey&) = delete;
 
   [[nodiscard]] const CodeMap& code() const { return code_; }
   [[nodiscard]] const std::vector<PatchPoint>& points() const { return points_; }  // by address
+
+  [[nodiscard]] std::span<const SitePlan> sites() const { return sites_; }
 
   // The segment with the string literals; null where there is none.
   [[nodiscard]] const Segment* constants() const { return constants_; }
@@ -34,6 +38,7 @@ class ModuleSurvey {
   [[nodiscard]] std::string obstacle_to(const PatchPoint& point) const;
 
   const ElfFile& file_;
+  std::span<const SitePlan> sites_;
   CodeMap code_;
   std::vector<PatchPoint> points_;
   const Segment* constants_ = nullptr;

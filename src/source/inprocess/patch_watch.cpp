@@ -67,7 +67,7 @@ void PatchWatch::look_at(Process& process, std::size_t most_patches) {
         std::exchange(patch.is_suspect, state == State::changed) && patch.is_suspect;
     if (is_damaged && named_.size() < kMostNamedPatches && named_.insert(patch.site).second) {
       warn(fmt::format(
-          "{} may miss hits: another tracer or a debugger has changed its patch; to share markers, "
+          "{} may miss hits: another tracer or a debugger has changed its patch; to share sites, "
           "trace them with --engine kernel",
           printable(patch.site)));
     }

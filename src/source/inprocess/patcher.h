@@ -1,37 +1,40 @@
-// Patching one process, through its agent.
+// Patching a process: the hooks that its agent needs, and the sites of its new modules.
 #pragma once
 
-#include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "process/modules.h"
-#include "source/inprocess/address_space.h"
-#include "source/inprocess/agent_link.h"
+#include "source/inprocess/libc_hooks.h"
 #include "source/inprocess/module_survey.h"
 #include "source/inprocess/patch_watch.h"
 
 namespace sdt::inprocess {
 
-using SkipSite = std::function<void(const SitePlan& site, const std::string& reason)>;
+using WarnOnce = std::function<void(const std::string& text)>;
 
 class Patcher {
  public:
-  // Reads the process's mappings; throws an Error if it cannot.
-  Patcher(AgentLink& agent, PatchWatch& watch);
+  // `agent` is the file of the agent, which is never probed.
+  Patcher(Planner& planner, FileId agent, WarnOnce warn)
+      : planner_(planner), agent_(agent), warn_(std::move(warn)) {}
 
-  // Makes the loader call the agent when it has mapped or unmapped a library. False if the code
-  // that it announces this with is not as expected.
-  bool hook_loader(const std::vector<Module>& modules);
+  // Whether anything in the modules of one process is selected.
+  bool plan(std::vector<Module> modules);
+  // Throws an Error if the process cannot be read.
+  void patch(ProcessLink& link, const std::vector<Module>& modules);
 
-  // `module` is its place among the agent's new modules. No thread may have run its code yet.
-  void patch(const ModuleSurvey& survey, std::uint32_t module, const SkipSite& skip);
+  PatchWatch& watch() { return watch_; }
 
  private:
-  AgentLink& agent_;
-  PatchWatch& watch_;
-  AddressSpace space_;
+  Planner& planner_;
+  FileId agent_;
+  WarnOnce warn_;
+  LibcHooks libc_hooks_;
+  PatchWatch watch_;
+  std::map<const ModulePlan*, ModuleSurvey> surveys_;
+  std::vector<std::shared_ptr<Analysis>> analyses_;  // from planning, until a survey has them
 };
 
 }  // namespace sdt::inprocess

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "process/command_modules.h"
+#include "source/inprocess/attach/refusals.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -28,17 +29,7 @@ void require_readable_by(const User& user, const std::string& path) {
                          "`$`, or use --engine kernel"});
 }
 
-}  // namespace
-
-std::string preload_obstacle(const ElfFile& program, bool runs_as_root) {
-  if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8) {
-    return "it is not a 64-bit x86-64 program";
-  }
-  const std::string loader = loader_path(program);
-  if (loader.empty() && !base_name(real_path(program.path())).starts_with("ld-linux")) {
-    return "it is a static program, so no agent can be preloaded";
-  }
-  if (base_name(loader).starts_with("ld-musl")) return "it uses musl, and the agent needs glibc";
+std::string privilege_obstacle(const ElfFile& program, bool runs_as_root) {
   struct stat status {};
   ::fstat(program.fd(), &status);
   const bool is_setgid = (status.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
@@ -52,8 +43,28 @@ std::string preload_obstacle(const ElfFile& program, bool runs_as_root) {
   return {};
 }
 
-void require_preloadable(const ElfFile& program, const std::optional<User>& user) {
-  const std::string obstacle = preload_obstacle(program, (user ? user->uid : ::getuid()) == 0);
+}  // namespace
+
+bool needs_injection(const ElfFile& program) {
+  const std::string loader = loader_path(program);
+  return loader.empty() ? !base_name(real_path(program.path())).starts_with("ld-linux")
+                        : base_name(loader).starts_with("ld-musl");
+}
+
+std::string preload_obstacle(const ElfFile& program, bool runs_as_root) {
+  if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8) {
+    return "it is not a 64-bit x86-64 program";
+  }
+  if (!needs_injection(program)) return privilege_obstacle(program, runs_as_root);
+  return loader_path(program).empty() ? "it is a static program, so no agent can be preloaded"
+                                      : "it uses musl, so no agent can be preloaded";
+}
+
+void require_enterable(const ElfFile& program, const std::optional<User>& user) {
+  const bool runs_as_root = (user ? user->uid : ::getuid()) == 0;
+  if (needs_injection(program)) require_injectable(program);
+  const std::string obstacle = needs_injection(program) ? privilege_obstacle(program, runs_as_root)
+                                                        : preload_obstacle(program, runs_as_root);
   if (obstacle.empty()) return;
   throw Error({.subject = program.path(),
                .cause = "cannot be traced in process: " + obstacle,

@@ -12,8 +12,10 @@ namespace sdt::inprocess {
 
 // Why the program's loader would not load the agent; empty if it would.
 std::string preload_obstacle(const ElfFile& program, bool runs_as_root);
-// Throws that as an Error.
-void require_preloadable(const ElfFile& program, const std::optional<User>& user);
+// A static program, or one with musl: its loader cannot load the agent, so we must inject that.
+bool needs_injection(const ElfFile& program);
+// Throws an Error if neither way would work.
+void require_enterable(const ElfFile& program, const std::optional<User>& user);
 
 // The agent's library, found from where this command lies, so that an installation can be moved.
 class AgentLibrary {
@@ -22,6 +24,7 @@ class AgentLibrary {
   explicit AgentLibrary(const std::optional<User>& user);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] FileId id() const { return file_id(file_.get()); }
   // "LD_PRELOAD=...", with whatever the user preloads.
   [[nodiscard]] std::string variable() const;
 

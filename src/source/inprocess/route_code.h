@@ -1,4 +1,4 @@
-// The code that routes lead to: copies of the moved instructions, with a stub for each marker.
+// The code that routes lead to: copies of the moved instructions, with a stub for each point.
 #pragma once
 
 #include <functional>
@@ -11,15 +11,15 @@ namespace sdt::inprocess {
 // How a stub is joined to the program.
 struct StubLinks {
   RuntimeAddr at{};
-  RuntimeAddr resume{};
-  // The byte that turns the marker off again; none where the patch has to stay.
+  bool follows_call = false;  // the point is a call, which has pushed its return address
+  // The byte that turns the point off again; none where the patch has to stay.
   std::optional<RuntimeAddr> patched_byte;
   std::uint8_t byte_when_off = 0;
   std::uint8_t byte_when_on = 0;
 };
 
-// Empty for a marker that is not traced.
-using StubSource = std::function<MachineCode(LinkAddr marker, const StubLinks& links)>;
+// Empty for an address that is not traced.
+using StubSource = std::function<StubCode(LinkAddr point, const StubLinks& links)>;
 
 class RouteCode {
  public:
@@ -37,8 +37,8 @@ class RouteCode {
  private:
   [[nodiscard]] RuntimeAddr here() const { return start_ + code_.size(); }
   void append(const MachineCode& more) { code_.insert(code_.end(), more.begin(), more.end()); }
-  RuntimeAddr add_stub(LinkAddr marker, StubLinks links);
-  RuntimeAddr add_copy(const Route& route, const Detour& detour);
+  RuntimeAddr add_stub(LinkAddr point, StubLinks links, bool is_run_into);
+  RuntimeAddr add_copy(const Route& route, const Detour& detour, CodeChange& change);
 
   RuntimeAddr start_;
   LoadBias bias_;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kWindowSize = Window::kBefore + Window::kAfter;
 constexpr int kStepsPerSearch = 4000;
+constexpr std::size_t kMostDirectDetours = 3;
 constexpr std::size_t kMostDetours = 8;
 constexpr std::size_t kMostDetoursWithRelays = Window::kAfter;
 constexpr std::size_t kJumpSize = 5;
@@ -49,7 +50,7 @@ class RouteSearch {
  public:
   RouteSearch(const RouteRequest& request, const Window& window, Licence licence)
       : request_(request),
-        marker_(request.marker),
+        point_(request.point),
         pieces_(window.pieces),
         original_(window.bytes),
         licence_(licence) {}
@@ -57,10 +58,12 @@ class RouteSearch {
   std::optional<Route> run() {
     std::size_t first = 0;
     while (first < pieces_.size() && pieces_[first].address < request_.frontier) ++first;
-    if (first == pieces_.size() || pieces_[first].address > marker_) return std::nullopt;
+    if (first == pieces_.size() || pieces_[first].address > point_) return std::nullopt;
     Draft draft;
     std::copy(original_.begin(), original_.end(), draft.bytes.begin());
-    const std::size_t limit = licence_ >= Licence::hop ? kMostDetoursWithRelays : kMostDetours;
+    const std::size_t limit = request_.is_direct         ? kMostDirectDetours
+                              : licence_ >= Licence::hop ? kMostDetoursWithRelays
+                                                         : kMostDetours;
     for (most_detours_ = 1; most_detours_ <= limit; ++most_detours_) {
       if (auto route = search(first, draft)) return route;
       if (!std::exchange(wanted_more_, false)) break;
@@ -94,12 +97,15 @@ class RouteSearch {
     while (draft.aimed < draft.detours.size() && draft.detours[draft.aimed].jump_end <= here) {
       if (!aim(draft, draft.detours[draft.aimed++])) return std::nullopt;
     }
-    if (draft.aimed == draft.detours.size() && here > marker_) return finish(draft, index);
+    if (draft.aimed == draft.detours.size() && here > point_) return finish(draft, index);
     if (index == pieces_.size()) return std::nullopt;
 
-    const bool may_abandon = licence_ >= Licence::abandon_neighbours && here != marker_;
-    if (!request_.markers.contains(here) || may_abandon) {
+    const bool may_abandon = licence_ >= Licence::abandon_neighbours && here != point_;
+    const bool is_point = request_.wanted.points.contains(here);
+    const bool is_fired = is_point && can_fire_before(pieces_[index], draft);
+    if (!is_point || is_fired || may_abandon) {
       Draft kept = draft;
+      if (is_fired) kept.detours.back().fires_next = true;
       free_ignored_bytes(kept, pieces_[index]);
       if (auto route = search(index + 1, std::move(kept))) return route;
     }
@@ -108,9 +114,16 @@ class RouteSearch {
     return std::nullopt;
   }
 
+  // An instruction that must stay where it is can have its stub at the end of the detour before it.
+  static bool can_fire_before(const Piece& piece, const Draft& draft) {
+    const Piece* last = draft.detours.empty() ? nullptr : &draft.detours.back().pieces.back();
+    return !piece.is_movable() && !piece.is_entry && last != nullptr && last->goes_on &&
+           last->end() == piece.address;
+  }
+
   std::optional<Route> start_detour(std::size_t first, const Draft& draft) {
     const Piece& head = pieces_[first];
-    if (head.kind == Piece::Kind::call && head.address > marker_) {
+    if (head.kind == Piece::Kind::call && head.address >= point_) {
       Draft led_off = draft;
       set_free(led_off, head.address + (head.size - 4), head.end());
       led_off.detours.push_back({.pieces = {head}, .jump_end = head.end()});
@@ -120,8 +133,9 @@ class RouteSearch {
       const LinkAddr stretch_end = pieces_[end - 1].end();
       const std::size_t size = stretch_end - head.address;
       if (size > kLongestStretch) break;
-      if (stretch_end > marker_) {
+      if (stretch_end > point_ || (stretch_end == point_ && !pieces_[end].is_movable())) {
         for (const JumpForm& form : kJumpForms) {
+          if (request_.is_direct && (form.spares_stretch || form.size > 1)) continue;
           if (auto route = try_detour(first, end, form, draft)) return route;
         }
         if (size > kJumpSize) break;  // a longer one would free nothing of use
@@ -136,7 +150,8 @@ class RouteSearch {
 
   [[nodiscard]] bool may_move(const Piece& piece) const {
     return piece.is_movable() &&
-           (piece.kind != Piece::Kind::touchy || licence_ >= Licence::move_touchy);
+           (piece.kind != Piece::Kind::touchy || licence_ >= Licence::move_touchy ||
+            request_.wanted.points.contains(piece.address));
   }
 
   std::optional<Route> try_detour(std::size_t first, std::size_t end, const JumpForm& form,
@@ -199,7 +214,7 @@ class RouteSearch {
       draft.is_free.reset(field + i);
     }
     // No opcode lies among these bytes then, so no other jump borrows them.
-    if (is_free.all()) return true;
+    if (is_free.all() || request_.is_direct) return is_free.all();
     const auto lands_with = [&](std::uint32_t distance) {
       for (std::size_t i = 0; i < 4; ++i) {
         if (is_free[i]) draft.bytes[field + i] = distance >> 8 * i & 0xff;
@@ -207,7 +222,7 @@ class RouteSearch {
       return take_landings(draft, detour);
     };
     if (is_free.none()) return lands_with(0);
-    if (is_free[3] && lands_with(request_.room.next() - (detour.jump_end + request_.bias)))
+    if (is_free[3] && lands_with(request_.room.next() - (detour.jump_end + request_.wanted.bias)))
       return true;
     static const std::vector<std::uint32_t> kDistances = far_distances();
     return std::any_of(kDistances.begin(), kDistances.end(), lands_with);
@@ -215,8 +230,8 @@ class RouteSearch {
 
   bool take_landings(const Draft& draft, Detour& detour) const {
     detour.landings.clear();
-    for (const RuntimeAddr landing :
-         landings_of(detour, pieces_, original_, draft.bytes, request_.bias, Breakpoints::none)) {
+    for (const RuntimeAddr landing : landings_of(detour, pieces_, original_, draft.bytes,
+                                                 request_.wanted.bias, Breakpoints::none)) {
       const auto is_in_the_way = [&](const Detour& other) {
         return std::any_of(other.landings.begin(), other.landings.end(), [&](RuntimeAddr taken) {
           const bool can_be_parted =
@@ -237,7 +252,7 @@ class RouteSearch {
     Route route{.detours = std::move(draft.detours)};
     part_landings(route);
     if (!request_.room.has_room_for(route)) return std::nullopt;
-    LinkAddr start = marker_;
+    LinkAddr start = point_;
     for (const Detour& detour : route.detours) {
       start = std::min({start, detour.start(), detour.jump_end + -kJumpSize});
     }
@@ -247,11 +262,24 @@ class RouteSearch {
     const std::size_t to = offset_of(route.pieces.back().end());
     route.original.assign(original_.data() + from, original_.data() + to);
     route.bytes.assign(draft.bytes.data() + from, draft.bytes.data() + to);
+    if (request_.wanted.is_live && !changes_one_page(route)) return std::nullopt;
     return route;
   }
 
+  static bool changes_one_page(const Route& route) {
+    std::set<std::uint64_t> pages;
+    for (std::size_t i = 0; i < route.bytes.size(); ++i) {
+      if (route.bytes[i] != route.original[i]) pages.insert(raw(route.start() + i) / kCodePageSize);
+    }
+    for (const Detour& detour : route.detours) {
+      if (!detour.landings.empty()) continue;
+      for (const int back : {-4, -1}) pages.insert(raw(detour.jump_end + back) / kCodePageSize);
+    }
+    return pages.size() <= 1;
+  }
+
   const RouteRequest& request_;
-  LinkAddr marker_;
+  LinkAddr point_;
   const std::vector<Piece>& pieces_;
   Bytes original_;
   Licence licence_;

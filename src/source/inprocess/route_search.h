@@ -1,4 +1,4 @@
-// The search for one marker's route.
+// The search for one point's route.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +17,15 @@ enum class Licence : std::uint8_t {
   overwrite_markers,  // even a marker, which no other tracer can then probe safely
   hop,                // through a short jump, or through relays
   move_touchy,
-  abandon_neighbours,  // other markers may go without a route
+  abandon_neighbours,  // other points may go without a route
 };
 
 struct RouteRequest {
-  LinkAddr marker{};
-  const std::set<LinkAddr>& markers;  // all that want a route
-  LinkAddr frontier{};                // what lies below belongs to other routes
-  LoadBias bias{};
+  LinkAddr point{};
+  const WantedRoutes& wanted;
+  LinkAddr frontier{};  // what lies below belongs to other routes
   const LandingRoom& room;
+  bool is_direct = false;  // no jump may borrow its distance
 };
 
 // The one with the fewest detours.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "source/moved_code.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -95,8 +96,8 @@ bool RingMemory::prepare_pages() {
   return true;
 }
 
-Bulletin::Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests)
-    : file_("sdt-bulletin", sdt_bulletin_size(&geometry)),
+Bulletin::Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests, bool moves_code)
+    : file_(moves_code ? kSignOfMovedCode : "sdt-bulletin", sdt_bulletin_size(&geometry)),
       unwind_words_(static_cast<std::uint64_t*>(file_.data()) + sdt_unwind_words_at(&geometry) / 8,
                     geometry.unwind_words) {
   static_assert(sizeof(pthread_mutex_t) <= offsetof(sdt_bulletin, tick_length));

@@ -66,7 +66,7 @@ class RingMemory {
 // its death, however sudden.
 class Bulletin {
  public:
-  Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests);
+  Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests, bool moves_code);
   Bulletin(const Bulletin&) = delete;
   Bulletin& operator=(const Bulletin&) = delete;
   ~Bulletin() { release(); }

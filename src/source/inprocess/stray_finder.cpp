@@ -164,7 +164,9 @@ std::optional<std::string> StrayFinder::why_stray(const sdt_exec& note, Clock::d
 std::string StrayFinder::warning(Pid command, Pid pid, const std::string& name,
                                  const std::string& why) {
   if (named_.size() == kMostNamed) named_.clear();
-  if (!named_.emplace(pid, name.substr(0, kLongestCommandName)).second || why.empty()) return {};
+  if (!named_.emplace(pid, name.substr(0, kLongestCommandName)).second) return {};
+  if (adopt_) return adopt_(pid, name);
+  if (why.empty()) return {};
   return fmt::format("the {} {} is not traced: {}; --engine kernel can trace it",
                      pid == command ? "program" : "child", name, why);
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -24,6 +25,11 @@ class StrayFinder {
  public:
   // `variable` is how the agent's "NAME=value" begins.
   StrayFinder(const RingMemory& rings, std::string agent_path, std::string variable);
+
+  // From now on `adopt` is given each stray, and returns the warning about it, if there is to be
+  // one.
+  using Adopt = std::function<std::string(Pid pid, const std::string& name)>;
+  void offer_strays_to(Adopt adopt) { adopt_ = std::move(adopt); }
 
   // A warning for each stray among `command` and its descendants. Cheap to call often: it looks
   // only when it is time to.
@@ -54,6 +60,7 @@ class StrayFinder {
 
   sdt_shared& shared_;
   FileId rings_;
+  Adopt adopt_;
   std::string agent_path_;
   std::string variable_;
   std::array<Sighting, SDT_EXECS> sightings_{};

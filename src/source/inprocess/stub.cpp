@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
+#include <utility>
+
+#include "source/inprocess/shortcuts.h"
 
 namespace sdt::inprocess {
 namespace {
-
-constexpr std::size_t kStubAlignment = 16;
 
 class Assembler {
  public:
@@ -40,8 +41,9 @@ class Assembler {
     std::memcpy(&code_[reference - 4], &distance, 4);
   }
 
-  void align(std::size_t alignment) {
-    while (size() % alignment != 0) put({0xcc});
+  // The same for a place that has come already.
+  void put_backward(std::initializer_list<std::uint8_t> opcode, std::size_t place) {
+    put32(opcode, place - (size() + opcode.size() + 4));
   }
 
   [[nodiscard]] std::size_t size() const { return code_.size(); }
@@ -59,102 +61,114 @@ void enter_frame(Assembler& code, bool keeps_flags) {
   code.put({0x50});                                     // push %rax
 }
 
-void leave_frame(Assembler& code, const Stub& stub, RuntimeAddr start) {
-  code.put({0x58});                                    // pop %rax
-  if (stub.keeps_flags) code.put({0x04, 0x7f, 0x9e});  // add $127, %al; sahf
-  code.put({0x58});                                    // pop %rax
-  code.put32({0x48, 0x8d, 0xa4, 0x24}, 128);           // lea 128(%rsp), %rsp
-  code.put32({0xe9}, stub.resume - (start + code.size() + 5));
+void leave_frame(Assembler& code, bool keeps_flags) {
+  code.put({0x58});                               // pop %rax
+  if (keeps_flags) code.put({0x04, 0x7f, 0x9e});  // add $127, %al; sahf
+  code.put({0x58});                               // pop %rax
+  code.put32({0x48, 0x8d, 0xa4, 0x24}, 128);      // lea 128(%rsp), %rsp
 }
 
-bool only_counts(const StubSite& site) {
-  return site.program[1].op == HIT_OP_COUNT && site.header.id < SDT_COUNTERS;
+// Where a stub has the two addresses that it begins with.
+constexpr std::size_t kOnHitAt = 0;
+constexpr std::size_t kPlacesAt = 8;
+
+// The sites of one condition, which the agent takes in one call.
+struct Chain {
+  Condition condition = Condition::always;
+  std::size_t at = 0;
+  std::vector<std::uint32_t> counted;  // all its sites, if counting is all that they do
+  std::size_t slow_way = 0;
+  Assembler::Reference to_end = 0;
+};
+
+Chain put_chain(Assembler& code, std::span<const StubSite> sites) {
+  Chain chain{sites.front().condition, code.size()};
+  for (const StubSite& site : sites) {
+    sdt_site header = site.header;
+    site.program.empty() ? void(header.shortcut = SDT_WAYPOINT)
+                         : choose_shortcut(site.program, header);
+    const bool has_ways = header.ways != 0 || (site.program.front().flags & HIT_AWAITS_RETURN) != 0;
+    header.is_chained = sites.size() > 1 || has_ways || header.stack_shift != 0;
+    header.next = &site != &sites.back() ? sizeof header + site.program.size_bytes() : 0;
+    if (header.shortcut == SDT_ONLY_COUNTS && !has_ways) chain.counted.push_back(header.id);
+    code.put_value(header);
+    for (const hit_step& step : site.program) code.put_value(step);
+  }
+  if (chain.counted.size() < sites.size()) chain.counted.clear();
+  return chain;
 }
 
-sdt_adding adding_of(const StubSite& site) {
-  const hit_step& add = site.program.back();
-  sdt_adding adding{.has_buckets = (add.flags & HIT_ONLY_SUMS) == 0};
-  if (add.size > 0) {
-    adding.key_register = site.program[1].base;
-    adding.key_mask = UINT64_MAX >> (64 - 8 * site.program[1].size);
-  }
-  if (add.left != HIT_NO_VALUE) {
-    const hit_step& measure = site.program[1 + add.left];
-    adding.measure_register = measure.base;
-    adding.measure_size = measure.size;
-    adding.measure_kind = measure.kind;
-  }
-  return adding;
+void call_agent(Assembler& code, const Chain& chain) {
+  code.put_backward({0x48, 0x8d, 0x05}, chain.at);  // lea site(%rip), %rax
+  code.put_backward({0xff, 0x15}, kOnHitAt);        // call *on_hit(%rip)
 }
 
-sdt_site with_shortcut(const StubSite& site) {
-  sdt_site header = site.header;
-  if (only_counts(site)) header.shortcut = SDT_ONLY_COUNTS;
-  const std::size_t count = site.program.front().into;
-  if (count > sizeof header.tags || site.program.size() != count + 2) return header;
-  for (std::size_t slot = 0; slot < count; ++slot) {
-    const hit_step& step = site.program[1 + slot];
-    if (step.op != HIT_OP_REGISTER || step.into != slot || step.shift != 0) return header;
-    header.tags |= std::uint64_t{hit_tag(HIT_READ, step.kind)} << 8 * slot;
+// Leaves the address of the thread's counters in %rax, unless it has none yet.
+void find_counters(Assembler& code, const sdt_agent_addresses& agent, std::size_t otherwise) {
+  if (agent.places == 0) {
+    code.put64({0x48, 0xa1}, agent.generation);                    // mov generation, %rax
+    code.put32({0x64, 0x48, 0x3b, 0x04, 0x25}, agent.thread);      // cmp %fs:thread, %rax
+    code.put_backward({0x0f, 0x85}, otherwise);                    // jne
+    code.put32({0x64, 0x48, 0x8b, 0x04, 0x25}, agent.thread + 8);  // mov %fs:thread+8, %rax
+    return;
   }
-  const hit_step& action = site.program.back();
-  if (action.op == HIT_OP_EMIT) header.shortcut = SDT_EMITS_REGISTERS;
-  if (action.op == HIT_OP_ADD && action.size <= 1 &&
-      (action.left == HIT_NO_VALUE || site.program[1 + action.left].kind < HIT_FLOAT)) {
-    header.shortcut = SDT_ADDS_REGISTERS;
-    header.adding = adding_of(site);
-  }
-  return header;
+  static_assert(SDT_PLACE_SIZE == 1 << 12);
+  code.put64({0xa1}, agent.tid_offset);  // mov tid_offset, %eax
+  code.put(
+      {0x51, 0x64, 0x8b, 0x08, 0x89, 0xc8});  // push %rcx; mov %fs:(%rax), %ecx; mov %ecx, %eax
+  code.put32({0x25}, SDT_PLACES - 1);         // and $mask, %eax
+  code.put({0xc1, 0xe0, 12});                 // shl $12, %eax
+  code.put_backward({0x48, 0x03, 0x05}, kPlacesAt);  // add places(%rip), %rax
+  code.put({0x39, 0x08, 0x59});                      // cmp %ecx, (%rax); pop %rcx
+  code.put_backward({0x0f, 0x85}, otherwise);        // jne
+  code.put({0x48, 0x83, 0x78, 8, 0});                // cmpq $0, 8(%rax)
+  code.put_backward({0x0f, 0x8e}, otherwise);        // jle
+  code.put({0x48, 0x8b, 0x40, 16});                  // mov 16(%rax), %rax
 }
 
-// Counts and leaves, unless the tracer has gone or this thread has no counters yet.
-void count_inline(Assembler& code, const Stub& stub, const sdt_agent_addresses& agent,
-                  RuntimeAddr start) {
-  code.put64({0xa1}, agent.lease);                               // mov lease, %eax
-  code.put32({0xa9}, SDT_LEASE_HOLDER);                          // test $holder, %eax
-  const auto when_gone = code.put_forward({0x0f, 0x84});         // jz
-  code.put64({0x48, 0xa1}, agent.generation);                    // mov generation, %rax
-  code.put32({0x64, 0x48, 0x3b, 0x04, 0x25}, agent.thread);      // cmp %fs:thread, %rax
-  const auto when_new = code.put_forward({0x0f, 0x85});          // jne
-  code.put32({0x64, 0x48, 0x8b, 0x04, 0x25}, agent.thread + 8);  // mov %fs:thread+8, %rax
-  for (const StubSite& site : stub.sites) {
-    code.put32({0x48, 0xff, 0x80}, 8 * site.header.id);  // incq 8*site(%rax)
-  }
-  leave_frame(code, stub, start);
-  code.resolve_here(when_gone);
-  code.resolve_here(when_new);
+void count_inline(Assembler& code, const Chain& chain, const sdt_agent_addresses& agent) {
+  code.put64({0xa1}, agent.lease);                  // mov lease, %eax
+  code.put32({0xa9}, SDT_LEASE_HOLDER);             // test $holder, %eax
+  code.put_backward({0x0f, 0x84}, chain.slow_way);  // jz
+  find_counters(code, agent, chain.slow_way);
+  for (const std::uint32_t id : chain.counted)
+    code.put32({0x48, 0xff, 0x80}, 8 * id);  // incq 8*id(%rax)
+  code.resolve_here(chain.to_end);
 }
 
 }  // namespace
 
-MachineCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent, RuntimeAddr at) {
+StubCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent) {
   Assembler code;
-  enter_frame(code, stub.keeps_flags);
-  if (std::all_of(stub.sites.begin(), stub.sites.end(), only_counts)) {
-    count_inline(code, stub, agent, at);
-  }
-  std::vector<Assembler::Reference> to_site;
-  std::vector<Assembler::Reference> to_agent;
-  for (std::size_t i = 0; i < stub.sites.size(); ++i) {
-    to_site.push_back(code.put_forward({0x48, 0x8d, 0x05}));  // lea site(%rip), %rax
-    to_agent.push_back(code.put_forward({0xff, 0x15}));       // call *on_hit(%rip)
-  }
-  leave_frame(code, stub, at);
-
-  code.align(8);
-  for (const auto reference : to_agent) code.resolve_here(reference);
   code.put_value(agent.on_hit);
-  bool has_time = false;
-  for (std::size_t i = 0; i < stub.sites.size(); ++i) {
-    code.resolve_here(to_site[i]);
-    sdt_site header = with_shortcut(stub.sites[i]);
-    header.shares_time = has_time;
-    has_time |= (stub.sites[i].program.front().flags & HIT_NEEDS_TIME) != 0;
-    code.put_value(header);
-    for (const hit_step& step : stub.sites[i].program) code.put_value(step);
+  code.put_value(agent.places);
+  std::vector<StubSite> sites = stub.sites;
+  std::stable_sort(sites.begin(), sites.end(),
+                   [](const StubSite& a, const StubSite& b) { return a.condition > b.condition; });
+  std::vector<Chain> chains;
+  for (auto first = sites.begin(); first != sites.end();) {
+    const auto end = std::find_if(first, sites.end(), [&](const StubSite& each) {
+      return each.condition != first->condition;
+    });
+    chains.push_back(put_chain(code, {std::exchange(first, end), end}));
   }
-  code.align(kStubAlignment);
-  return code.take();
+  for (Chain& chain : chains) {
+    if (chain.counted.empty()) continue;
+    chain.slow_way = code.size();
+    call_agent(code, chain);
+    chain.to_end = code.put_forward({0xe9});
+  }
+  const std::size_t entry = code.size();
+  for (const Chain& chain : chains) {
+    const bool is_conditional = chain.condition != Condition::always;
+    const auto opposite = static_cast<std::uint8_t>(0x80 | (static_cast<int>(chain.condition) ^ 1));
+    const Assembler::Reference past = is_conditional ? code.put_forward({0x0f, opposite}) : 0;
+    enter_frame(code, stub.keeps_flags);
+    chain.counted.empty() ? call_agent(code, chain) : count_inline(code, chain, agent);
+    leave_frame(code, stub.keeps_flags);
+    if (is_conditional) code.resolve_here(past);
+  }
+  return {code.take(), entry};
 }
 
 MachineCode assemble_jump(RuntimeAddr from, RuntimeAddr to) {

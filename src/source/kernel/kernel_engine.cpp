@@ -26,6 +26,7 @@
 #include "source/kernel/supervisor.h"
 #include "source/kernel/totals_reader.h"
 #include "source/kernel/translators.h"
+#include "source/moved_code.h"
 #include "source/survivors.h"
 
 namespace sdt {
@@ -128,6 +129,7 @@ class KernelEngine final : public Source {
   Losses losses(QuestionId question) override { return session_->totals.losses(question); }
   [[nodiscard]] Engine engine() const override { return Engine::kernel; }
   Command* command() override { return command_ ? &*command_ : nullptr; }
+  [[nodiscard]] std::uint64_t trap_count() const override;
 
  private:
   void start_on(const FileTarget& target);
@@ -173,6 +175,7 @@ void KernelEngine::start_on(const FileTarget& target) {
                  .cause = "nothing in it is selected, and a file gains nothing by waiting",
                  .remedy = "use --wait with -p or a command"});
   }
+  require_unmoved_code(all_processes(), setup_.planner.sites());
   load(detect_features());
   session_->tracker.cover_file(*plan);
   require_probes();
@@ -186,7 +189,10 @@ void KernelEngine::start_on(const ProcessTarget& target) {
   const std::string name = fmt::format("process {}", raw(target.pid));
   plan_target(loaded.modules, name);
   std::set<std::string> seen_mappings;
-  for (const Pid child : descendants_of(target.pid)) plan_all(novel_modules(child, seen_mappings));
+  std::vector<Pid> family = descendants_of(target.pid);
+  for (const Pid child : family) plan_all(novel_modules(child, seen_mappings));
+  family.push_back(target.pid);
+  require_unmoved_code(family, setup_.planner.sites());
   try {
     setup_.planner.confirm(name);
   } catch (const Error&) {
@@ -313,7 +319,7 @@ bool KernelEngine::poll(std::chrono::nanoseconds longest) {
   if (sink_has_room()) session_->events.read_batch();
   session_->starts.sweep(session_->events.host());
   if (is_ready(end_fd_)) {
-    warn_of_survivors(tracker.live_members(), false);
+    warn_of_survivors(tracker.live_members());
     return false;
   }
   // A command would be ended with the run, so it goes on untraced instead.
@@ -418,6 +424,12 @@ void KernelEngine::finish() {
     report_gaps();
   }
   is_finished_ = true;
+}
+
+std::uint64_t KernelEngine::trap_count() const {
+  std::uint64_t count = 0;
+  for (const bpf::trap_count& each : session_->program.state().traps) count += each.count;
+  return count;
 }
 
 void KernelEngine::report_gaps() const {

@@ -179,9 +179,8 @@ Layout make_layout(const Planner& planner, std::uint32_t cpu_count) {
   config.features = features_of(planner);
   config.scope_limit = std::max<std::size_t>(planner.scope_limit(), 1);
   config.is_timed = planner.any(is_for_events) || planner.any(&Question::has_pairs);
-  config.tells_of_threads = planner.any(&Question::is_recorded);
-  config.tells_of_names =
-      planner.any([](const Question& each) { return each.purpose != Question::Purpose::report; });
+  config.tells_of_threads = planner.any(&Question::is_recorded) || planner.any(&Question::is_tree);
+  config.tells_of_names = planner.any(&Question::needs_names);
   layout.work = work_of(planner, config.features);
   size_records(planner, cpu_count, layout);
   size_sites(planner, cpu_count, layout);

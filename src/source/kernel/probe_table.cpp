@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "catalog/kernel_hazards.h"
+#include "source/waypoints.h"
 
 namespace sdt::kernel {
 namespace {
@@ -23,28 +24,9 @@ std::uint64_t frame_bits(std::int32_t frame_offset) {
 }
 
 std::uint64_t heeding_bits(const InFunction& function) {
-  if (!function.joins.empty()) return STOP_HEEDS_JOINS | frame_bits(function.frame_offset);
-  return function.loop_backs.empty() ? 0 : STOP_HEEDS_LOOPS;
-}
-
-// An instruction has one condition and one frame, whichever ways it is on.
-std::map<FileOffset, std::uint64_t> waypoint_stops(const ModulePlan& module,
-                                                   std::span<const TailWaypoint> tail_waypoints) {
-  std::map<FileOffset, std::uint64_t> stops;
-  const auto add = [&](const Waypoint& point, std::uint64_t way) {
-    stops[point.offset] |=
-        STOP_IS_WAYPOINT | condition_bits(point.condition) | frame_bits(point.frame_offset) | way;
-  };
-  for (const SitePlan& plan : module.sites) {
-    const InFunction& function = plan.site.in_function;
-    for (const Waypoint& jump : function.loop_backs) add(jump, bpf::WAY_LOOPS);
-    for (const Waypoint& jump : function.joins) add(jump, bpf::WAY_JOINS);
-    if (function.fresh_call) add(*function.fresh_call, bpf::WAY_FRESH_CALL);
-  }
-  for (const TailWaypoint& each : tail_waypoints) {
-    add(each.point, 1U << (bpf::WAY_TAIL_SHIFT + static_cast<int>(each.way)));
-  }
-  return stops;
+  const std::uint8_t way = heeded_way(function);
+  if (way == HIT_WAY_JOINS) return STOP_HEEDS_JOINS | frame_bits(function.frame_offset);
+  return way == HIT_WAY_LOOPS ? STOP_HEEDS_LOOPS : 0;
 }
 
 bool is_fault_of_a_probe(int code) {
@@ -114,7 +96,11 @@ std::vector<const SitePlan*> ProbeTable::sites_at(const Probe& probe) const {
 
 // A waypoint has no site of its own to hang a next stop on, so it comes last in its chain.
 void ProbeTable::add_waypoints(ModuleProbes& module) {
-  auto stops = waypoint_stops(*module.plan, planner_.seal(*module.plan));
+  std::map<FileOffset, std::uint64_t> stops;
+  for (const auto& [address, each] : seal_waypoints(planner_, *module.plan)) {
+    stops[each.point.offset] = STOP_IS_WAYPOINT | condition_bits(each.point.condition) |
+                               frame_bits(each.point.frame_offset) | each.ways;
+  }
   if (stops.empty() || (module.probes.empty() && !module.plan->sites.empty())) return;
   for (Probe& probe : module.probes) {
     if (const auto stop = stops.extract(probe.offset)) append_stop(probe, stop.mapped());

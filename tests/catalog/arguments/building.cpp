@@ -30,9 +30,9 @@ std::vector<std::string> TracedApp::warnings() const {
   return all;
 }
 
-TracedApp trace_app(const Scratch& scratch, const Command& flags) {
+TracedApp trace_app(const Scratch& scratch, const Command& flags, const std::string& engine) {
   const std::string output = scratch / "trace.json";
-  TracedApp traced{run(Command{tool("sdt-trace"), "--engine", "kernel", "--json", "-o", output} +
+  TracedApp traced{run(Command{tool("sdt-trace"), "--engine", engine, "--json", "-o", output} +
                        flags + Command{"--", scratch / "app"})};
   EXPECT_EQ(traced.result.status, 0) << traced.result;
   for (const std::string& line : lines(try_read_file(output).value_or(""))) {

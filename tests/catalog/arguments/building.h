@@ -26,7 +26,8 @@ struct TracedApp {
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
-TracedApp trace_app(const Scratch& scratch, const Command& flags);
+TracedApp trace_app(const Scratch& scratch, const Command& flags,
+                    const std::string& engine = "kernel");
 
 // Of the first selected probe: "a=-4@%rdi b=", where b is unavailable.
 std::string listed_places(const Result& listing);

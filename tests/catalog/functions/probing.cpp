@@ -49,10 +49,10 @@ std::vector<std::string> Traced::rows(const std::string& type,
   return found;
 }
 
-Traced trace_with_kernel(const Scratch& scratch, const Command& flags, const Command& command,
-                         const RunOptions& options) {
+Traced trace_with(const std::string& engine, const Scratch& scratch, const Command& flags,
+                  const Command& command, const RunOptions& options) {
   const std::string output = scratch.write("trace.json", "");
-  const Command tracer{tool("sdt-trace"), "--engine", "kernel", "--json", "-o", output};
+  const Command tracer{tool("sdt-trace"), "--engine", engine, "--json", "-o", output};
   Traced traced{run(tracer + flags + Command{"--"} + command, options)};
   traced.records = lines(read_file(output));
   return traced;

@@ -32,7 +32,7 @@ struct Traced {
                                               const std::vector<std::string>& pointers) const;
 };
 
-Traced trace_with_kernel(const Scratch& scratch, const Command& flags, const Command& command,
-                         const RunOptions& options = {});
+Traced trace_with(const std::string& engine, const Scratch& scratch, const Command& flags,
+                  const Command& command, const RunOptions& options = {});
 
 }  // namespace sdt::test

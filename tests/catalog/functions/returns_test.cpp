@@ -31,12 +31,14 @@ Calls calls_of(const Traced& traced) {
   return calls;
 }
 
-class Returns : public testing::Test {
+class Returns : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { REQUIRE_ROOT(); }
+  void SetUp() override {
+    if (GetParam() == "kernel") REQUIRE_ROOT();
+  }
 
   Traced trace(const Command& flags, const Command& command) {
-    Traced traced = trace_with_kernel(scratch_, flags, command, options_);
+    Traced traced = trace_with(GetParam(), scratch_, flags, command, options_);
     EXPECT_EQ(traced.result.status, 0) << traced.result;
     EXPECT_EQ(traced.result.out, output_of(command));
     return traced;
@@ -52,7 +54,10 @@ class Returns : public testing::Test {
   RunOptions options_;
 };
 
-TEST_F(Returns, ASharedEndingCountsForTheFunctionThatWasCalled) {
+INSTANTIATE_TEST_SUITE_P(Each, Returns, testing::Values("kernel", "inprocess"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(Returns, ASharedEndingCountsForTheFunctionThatWasCalled) {
   const Command guests{"near_guest", "guest_if_odd", "passes_through", "framed_guest",
                        "bare_guest"};
   const Command hosts{"host", "host_alias", "relay", "framed_host", "bare_host"};
@@ -93,7 +98,7 @@ std::string tangled_functions(std::mt19937& random, unsigned count) {
          "dec %edi\njnz 1b\nxor %eax, %eax\nret\n.section .note.GNU-stack, \"\", @progbits\n";
 }
 
-TEST_F(Returns, EachCallOfTangledFunctionsReturnsOnceWhicheverAreTraced) {
+TEST_P(Returns, EachCallOfTangledFunctionsReturnsOnceWhicheverAreTraced) {
   REQUIRE_PROGRAM("cc");
   constexpr unsigned kCount = 12;
   for (unsigned seed = 0; seed < (wants_full_matrix() ? 100U : 4U); ++seed) {
@@ -112,13 +117,13 @@ TEST_F(Returns, EachCallOfTangledFunctionsReturnsOnceWhicheverAreTraced) {
   }
 }
 
-TEST_F(Returns, AGuestThatLeavesByLongjmpHidesNoLaterReturn) {
+TEST_P(Returns, AGuestThatLeavesByLongjmpHidesNoLaterReturn) {
   EXPECT_THAT(trace_sharing({"-e", "sharing:framed_host:return"}, {"framed_guest", "framed_host"})
                   .rows("event", {"/args/retval"}),
               ElementsAre("0", "0", "0", "0"));
 }
 
-TEST_F(Returns, RunningOnIntoAnotherFunctionIsATailCall) {
+TEST_P(Returns, RunningOnIntoAnotherFunctionIsATailCall) {
   const Traced traced = trace_sharing(
       {"-e", "sharing:outer:*", "-e", "sharing:inner:*", "-e", "sharing:*the_next:*", "--count"},
       {"outer", "inner", "pops_into_the_next"});
@@ -128,7 +133,7 @@ TEST_F(Returns, RunningOnIntoAnotherFunctionIsATailCall) {
                                      {"the_next", {4, 4}}}));
 }
 
-TEST_F(Returns, LatencyPairsEveryCallOrCountsItsTailCallAsLost) {
+TEST_P(Returns, LatencyPairsEveryCallOrCountsItsTailCallAsLost) {
   const Command called{"guest_if_odd", "framed_guest", "bare_guest", "host", "pops_into_the_next"};
   const Traced all = trace_sharing({"-e", "sharing:*guest*:entry", "-e", "sharing:*host:entry",
                                     "-e", "sharing:pops*:entry", "--latency", "return", "--events"},
@@ -142,7 +147,7 @@ TEST_F(Returns, LatencyPairsEveryCallOrCountsItsTailCallAsLost) {
   EXPECT_THAT(host.result.err, Not(HasSubstr("tail call")));
 }
 
-TEST_F(Returns, AWayInOrOutThatCannotBeWatchedIsWarnedOf) {
+TEST_P(Returns, AWayInOrOutThatCannotBeWatchedIsWarnedOf) {
   const std::pair<std::string, const char*> cases[] = {
       {"has_a_called_middle", "also fires for calls of other code"},
       {"has_a_counted_ending", "also fires for calls of other code"},
@@ -174,7 +179,7 @@ TEST(SharedCode, AnotherFunctionWithTheSameCodeIsNamedButAMereAliasIsNot) {
   }
 }
 
-TEST_F(Returns, RetpolinesAreTheJumpsAndReturnsThatTheyStandFor) {
+TEST_P(Returns, RetpolinesAreTheJumpsAndReturnsThatTheyStandFor) {
   const Command compilers[] = {{"gcc", "-mindirect-branch=thunk", "-mfunction-return=thunk"},
                                {"clang", "-mretpoline"}};
   for (const Command& compiler : compilers) {
@@ -202,7 +207,7 @@ TEST(InlineRetpolines, LeaveAFunctionWithoutReturnProbes) {
   EXPECT_THAT(result.err, HasSubstr("its exits could not be found"));
 }
 
-TEST_F(Returns, MemsetIsNotWmemsetAndTheVdsoIsWarnedOf) {
+TEST_P(Returns, MemsetIsNotWmemsetAndTheVdsoIsWarnedOf) {
   const std::string fills = scratch_.copy(fixture("functions/fills"));
   scratch_.copy(kSystemLibc, "lib/libc.so.6");
   options_.env = {"LD_LIBRARY_PATH=" + scratch_ / "lib"};
@@ -212,7 +217,7 @@ TEST_F(Returns, MemsetIsNotWmemsetAndTheVdsoIsWarnedOf) {
   EXPECT_THAT(trace({"-e", "libc:time:entry"}, {fills}).result.err, HasSubstr("vDSO"));
 }
 
-TEST_F(Returns, EveryCallOfLibcUnderBashReturnsOnceOrLeavesInAWayThatHasAName) {
+TEST_P(Returns, EveryCallOfLibcUnderBashReturnsOnceOrLeavesInAWayThatHasAName) {
   REQUIRE_FILE("/bin/bash");
   // Of its children, one leaves by longjmp after a failed expansion, and one runs a program.
   const std::string script = R"sh(

@@ -1,4 +1,4 @@
-// Function probes in the real kernel.
+// Function probes, with each engine.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,9 +15,11 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 
-class FunctionTracing : public testing::Test {
+class FunctionTracing : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { REQUIRE_ROOT(); }
+  void SetUp() override {
+    if (GetParam() == "kernel") REQUIRE_ROOT();
+  }
 
   // Of a private copy of a fixture, which must behave as it does untraced.
   Traced trace(const std::string& name, const Command& flags) {
@@ -27,7 +29,7 @@ class FunctionTracing : public testing::Test {
   }
 
   Traced trace_unharmed(const Command& flags, const Command& command) {
-    Traced traced = trace_with_kernel(scratch_, flags, command, options_);
+    Traced traced = trace_with(GetParam(), scratch_, flags, command, options_);
     EXPECT_EQ(traced.result.status, 0) << traced.result;
     EXPECT_EQ(traced.result.out, output_of(command));
     return traced;
@@ -48,7 +50,10 @@ class FunctionTracing : public testing::Test {
   RunOptions options_;
 };
 
-TEST_F(FunctionTracing, EveryInstructionOfAwkwardCodeLeavesItsResultsAlone) {
+INSTANTIATE_TEST_SUITE_P(Each, FunctionTracing, testing::Values("kernel", "inprocess"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(FunctionTracing, EveryInstructionOfAwkwardCodeLeavesItsResultsAlone) {
   const Traced traced =
       trace("shapes", {"-e", "shapes:*data*:", "-e", "shapes:table_*:", "-e",
                        "shapes:*_lock:", "-e", "shapes:*_instructions:", "--count"});
@@ -59,7 +64,7 @@ TEST_F(FunctionTracing, EveryInstructionOfAwkwardCodeLeavesItsResultsAlone) {
   EXPECT_THAT(traced.result.err, testing::ContainsRegex("skipped [0-9]+ sites"));
 }
 
-TEST_F(FunctionTracing, EntriesAndReturnsCountCallsAndNothingElse) {
+TEST_P(FunctionTracing, EntriesAndReturnsCountCallsAndNothingElse) {
   const Traced traced = trace("shapes", {"-e", "shapes::*", "--count"});
   const auto counts = traced.rows("count", {"/probe", "/count"});
   for (const std::string function :
@@ -71,13 +76,13 @@ TEST_F(FunctionTracing, EntriesAndReturnsCountCallsAndNothingElse) {
   EXPECT_THAT(counts, Contains("doubles:entry 10"));
 }
 
-TEST_F(FunctionTracing, ATailCallReturnsWhatItsCalleeDoes) {
+TEST_P(FunctionTracing, ATailCallReturnsWhatItsCalleeDoes) {
   EXPECT_THAT(
       trace("shapes", {"-e", "shapes:tail_call_if_odd:return"}).rows("event", {"/args/retval"}),
       ElementsAre("70", "2", "70", "6"));
 }
 
-TEST_F(FunctionTracing, AnIfuncMeansWhatItChoseAndANameMeansEveryVersion) {
+TEST_P(FunctionTracing, AnIfuncMeansWhatItChoseAndANameMeansEveryVersion) {
   scratch_.copy(fixture("functions/libchoices.so"));
   const Traced traced = trace("chooser", {"-e", "libchoices:triple:entry(n:int32)", "-e",
                                           "libchoices:round_off:return(retval:int32)"});
@@ -91,17 +96,17 @@ void FunctionTracing::expect_arguments(const Command& program) {
       trace_unharmed({"-e", "a.out:geometry::scalars:*"}, program)
           .rows("event", {"/args/delta", "/args/label", "/args/ratio", "/args/flag", "/args/byte",
                           "/args/turn", "/args/sixth", "/args/seventh", "/args/retval"}),
-      ElementsAre("-8 text null true 200 -1 1099511627776 -7", "-9"));
+      ElementsAre(testing::MatchesRegex("-8 text (null|0.5) true 200 -1 1099511627776 -7"), "-9"));
   EXPECT_THAT(trace_unharmed({"-e", "a.out:geometry::records:entry"}, program)
                   .rows("event", {"/args/point", "/args/after_point", "/args/last"}),
               ElementsAre("null -3 -7"));
 }
 
-TEST_F(FunctionTracing, ArgumentsHaveTheNamesAndTypesOfDwarf) {
+TEST_P(FunctionTracing, ArgumentsHaveTheNamesAndTypesOfDwarf) {
   expect_arguments({scratch_.copy(fixture("functions/calls"))});
 }
 
-TEST_F(FunctionTracing, ArgumentsAreRightWithOtherCompilersToo) {
+TEST_P(FunctionTracing, ArgumentsAreRightWithOtherCompilersToo) {
   for (const Command& compiler :
        {Command{"g++", "-O0", "-gdwarf-4"}, Command{"clang++", "-O2", "-g"}}) {
     REQUIRE_PROGRAM(compiler[0]);
@@ -112,7 +117,7 @@ TEST_F(FunctionTracing, ArgumentsAreRightWithOtherCompilersToo) {
   }
 }
 
-TEST_F(FunctionTracing, WhatClangDoesNotPassIsUnavailable) {
+TEST_P(FunctionTracing, WhatClangDoesNotPassIsUnavailable) {
   REQUIRE_PROGRAM("clang");
   const auto values = [&](const std::string& level) {
     const std::string app = scratch_ / level.substr(1);
@@ -124,14 +129,14 @@ TEST_F(FunctionTracing, WhatClangDoesNotPassIsUnavailable) {
   EXPECT_THAT(values("-O2"), ElementsAre("null", "null", "48", "null -8"));
 }
 
-TEST_F(FunctionTracing, ReturnsLeaveExceptionsAndLongjmpWorking) {
+TEST_P(FunctionTracing, ReturnsLeaveExceptionsAndLongjmpWorking) {
   EXPECT_THAT(
       trace("calls", {"-e", "calls:descend:return", "-e", "calls:leap:return"})
           .rows("event", {"/args/retval"}),
       ElementsAre("0", "1", "2", "3", "4", "100", "101", "102", "0", "1", "2", "3", "4", "1", "3"));
 }
 
-TEST_F(FunctionTracing, LatencyPairsEachCallThroughRecursionAndExceptions) {
+TEST_P(FunctionTracing, LatencyPairsEachCallThroughRecursionAndExceptions) {
   const Traced traced =
       trace("calls", {"-e", "calls:descend:entry", "--latency", "return", "--events"});
   EXPECT_THAT(traced.rows("event", {"/args/depth", "/end/args/retval"}),
@@ -140,7 +145,7 @@ TEST_F(FunctionTracing, LatencyPairsEachCallThroughRecursionAndExceptions) {
   EXPECT_THAT(traced.result.err, testing::HasSubstr("2 starts never ended"));
 }
 
-TEST_F(FunctionTracing, LatencyPairsAnEntryThatWasMoved) {
+TEST_P(FunctionTracing, LatencyPairsAnEntryThatWasMoved) {
   EXPECT_THAT(
       trace("shapes", {"-e", "shapes:slow_prologue:entry", "--latency", "return", "--events"})
           .rows("event", {"/args/arg1", "/end/args/retval"}),
@@ -178,7 +183,7 @@ end
   return steps;
 }
 
-TEST_F(FunctionTracing, APathEqualsTheSingleStepsOfGdb) {
+TEST_P(FunctionTracing, APathEqualsTheSingleStepsOfGdb) {
   REQUIRE_PROGRAM("gdb");
   const std::string app = scratch_.copy(fixture("functions/branching"));
   std::map<std::string, std::string> probe_at;
@@ -197,7 +202,7 @@ TEST_F(FunctionTracing, APathEqualsTheSingleStepsOfGdb) {
   EXPECT_EQ(trace("branching", {"-e", "branching:walk:"}).rows("event", {"/probe"}), expected);
 }
 
-TEST_F(FunctionTracing, AnnotationsCountEachInstructionOfWhatRan) {
+TEST_P(FunctionTracing, AnnotationsCountEachInstructionOfWhatRan) {
   const Command flags{"-e", "branching:interpret:", "--count", "--annotate"};
   const Traced annotated = trace("branching", flags);
   std::map<std::string, int> on_path;
@@ -210,8 +215,8 @@ TEST_F(FunctionTracing, AnnotationsCountEachInstructionOfWhatRan) {
     if (counts[i] == "null") continue;
     EXPECT_EQ(counts[i], std::to_string(on_path[probes[i]])) << probes[i];
   }
-  const std::string text =
-      output_of(Command{tool("sdt-trace")} + flags + Command{"--", scratch_ / "branching"});
+  const std::string text = output_of(Command{tool("sdt-trace"), "--engine", GetParam()} + flags +
+                                     Command{"--", scratch_ / "branching"});
   EXPECT_THAT(text, testing::ContainsRegex("; branching.c:[0-9]+"));
   EXPECT_THAT(text, testing::ContainsRegex(" 1 +[0-9a-f]+ +[0-9a-f]+  ret\n"));
 
@@ -228,7 +233,7 @@ bool takes_smaller_set() { return std::getenv("SDT_IN_VM") != nullptr; }
 
 std::size_t probes_hit(const Traced& traced) { return traced.rows("count", {}).size(); }
 
-TEST_F(FunctionTracing, BashRunsUnchangedWithAllOfLibcProbed) {
+TEST_P(FunctionTracing, BashRunsUnchangedWithAllOfLibcProbed) {
   REQUIRE_FILE("/bin/bash");
   const std::string script = R"sh(
     trap 'echo signal' USR1
@@ -248,7 +253,7 @@ TEST_F(FunctionTracing, BashRunsUnchangedWithAllOfLibcProbed) {
             takes_smaller_set() ? 8U : 300U);
 }
 
-TEST_F(FunctionTracing, AProgramThrowsUnchangedWithTheUnwinderProbed) {
+TEST_P(FunctionTracing, AProgramThrowsUnchangedWithTheUnwinderProbed) {
   const Command program = with_copies(
       fixture("functions/calls"),
       {kSystemLibc, "/lib/x86_64-linux-gnu/libstdc++.so.6", "/lib/x86_64-linux-gnu/libgcc_s.so.1"});

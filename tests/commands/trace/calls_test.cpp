@@ -6,22 +6,16 @@ namespace {
 
 using testing::IsEmpty;
 
-class TailCalls : public testing::Test {
- protected:
-  void SetUp() override { REQUIRE_ROOT(); }
+Result time_calls(const Command& tracer, const Scratch& scratch, const std::string& function) {
+  scratch.copy(fixture("questions/libtails_library.so"));
+  return run(tracer + Command{"-e", "tails:" + function + ":entry", "--latency", "return",
+                              "--events", "--json", "--",
+                              scratch.copy(fixture("questions/tails"))});
+}
 
-  [[nodiscard]] Result time(const std::string& function) const {
-    scratch_.copy(fixture("questions/libtails_library.so"));
-    return run({tool("sdt-trace"), "-e", "tails:" + function + ":entry", "--latency", "return",
-                "--events", "--json", "--", scratch_.copy(fixture("questions/tails"))});
-  }
-
-  Scratch scratch_;
-};
-
-TEST_F(TailCalls, AreTimedToTheRealReturnWhichGivesTheResult) {
+TEST_P(Questions, TailCallsAreTimedToTheRealReturnWhichGivesTheResult) {
   for (const char* function : {"direct", "through_plt"}) {
-    const Result result = time(function);
+    const Result result = time_calls(tracer({}), scratch_, function);
     const auto pairs = records(result, "event");
     EXPECT_EQ(column(pairs, "/end/args/retval"), "[7,8,9]") << result;
     for (const Json& pair : pairs) EXPECT_GE(pair["duration"], 20'000'000);
@@ -29,15 +23,15 @@ TEST_F(TailCalls, AreTimedToTheRealReturnWhichGivesTheResult) {
   }
 }
 
-TEST_F(TailCalls, ThroughAPointerAreCountedAndLeftOut) {
-  const Result result = time("through_pointer");
+TEST_P(Questions, TailCallsThroughAPointerAreCountedAndLeftOut) {
+  const Result result = time_calls(tracer({}), scratch_, "through_pointer");
   EXPECT_THAT(records(result, "event"), IsEmpty());
   EXPECT_EQ(column(records(result, "lost"), "/reason"), R"(["tail_call"])");
   EXPECT_EQ(column(records(result, "lost"), "/count"), "[3]");
 }
 
-TEST_F(TailCalls, ThatThrowMakeNoPairWithALaterReturn) {
-  const Result result = time("sometimes_thrown");
+TEST_P(Questions, TailCallsThatThrowMakeNoPairWithALaterReturn) {
+  const Result result = time_calls(tracer({}), scratch_, "sometimes_thrown");
   EXPECT_EQ(column(records(result, "event"), "/args/n"), "[0,2]") << result;
   EXPECT_EQ(column(records(result, "event"), "/end/args/retval"), "[7,9]");
   EXPECT_EQ(column(records(result, "lost"), "/count"), "[1]");

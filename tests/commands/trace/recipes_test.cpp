@@ -132,6 +132,43 @@ TEST(Recipes, SlowPostgresQueriesAndCheckpoints) {
   EXPECT_EQ(column(records(checkpoints.finish(), "event"), "/args/buffers"), "[2048]");
 }
 
+TEST(Recipes, PostgresOwnerSeesSlowQueriesAndThenOneBackendsCalls) {
+  REQUIRE_FILE(kPostgresHome + "/bin/postgres");
+  const Scratch scratch;
+  const Postgres server(scratch);
+  const Command trace = {scratch.copy_tool("sdt-trace"), "--json", "-p"};
+  const RunOptions as_owner{.unprivileged = true};
+  Child queries(trace + Command{server.pid(), "-e", "postgresql:query__start", "--latency",
+                                "query__done", "--where", "duration > 200ms"},
+                as_owner);
+  queries.await_err("with the in-process engine");
+  server.execute("select 1");
+  server.execute("select pg_sleep(0.3)");
+  queries.signal(SIGINT);
+  EXPECT_THAT(column(records(queries.finish(), "event"), "/args/query"),
+              testing::EndsWith("\"select pg_sleep(0.3)\"]"));
+
+  Child session(
+      {kPostgresHome + "/bin/psql", "-XAt", "-h", scratch.path(), "-U", "test", "postgres"});
+  session.send("select pg_backend_pid();\n");
+  Child tree(trace + Command{session.read_line(), "-e", "postgres:Portal*:*", "-e",
+                             "postgres:Exec*:*", "-e", "postgres:pg_sleep:*", "--tree"},
+             as_owner);
+  tree.await_err("with the in-process engine");
+  session.send("select 1 / 0; select pg_sleep(0.05), 7;\n");
+  EXPECT_EQ(session.read_line(), "|7");
+  tree.signal(SIGINT);
+  const auto nodes = records(tree.finish(), "node");
+  const auto sleep = std::find_if(nodes.begin(), nodes.end(), [](const Json& node) {
+    return node["path"].back() == "postgres:pg_sleep";
+  });
+  ASSERT_NE(sleep, nodes.end());
+  EXPECT_EQ((*sleep)["path"][0], "postgres:PortalRun");
+  EXPECT_GE((*sleep)["self"], 49'000'000);
+  session.send("select 8;\n");
+  EXPECT_EQ(session.read_line(), "8");
+}
+
 TEST(Recipes, BufferReadsOfEachPostgresQuery) {
   REQUIRE_ROOT();
   REQUIRE_FILE(kPostgresHome + "/bin/pgbench");

@@ -271,10 +271,8 @@ TEST_F(Guest, RefusesWhatItCannotEnter) {
   const struct {
     Command arguments;
     const char* message;
-  } cases[] = {{{"--", copy("inprocess_static")}, "it is a static program"},
-               {{"--", setuid, "halves"}, "it is a setuid program"},
-               {{guest_}, "only a command that it starts"},
-               {{"-e", "a.out:main:entry", "--", guest_, "halves"}, "markers, not functions"}};
+  } cases[] = {{{"--", setuid, "halves"}, "it is a setuid program"},
+               {{guest_}, "not every user of a file"}};
   for (const auto& c : cases) {
     const Result result = run(Command{tracer_, "--engine", "inprocess"} + c.arguments, kAsNobody);
     EXPECT_EQ(result.status, 1) << result;

@@ -1,11 +1,11 @@
-# The library that sdt-trace preloads. It links nothing, not even libc, and whatever flags the
+# The library that sdt-trace preloads or injects. It links nothing, not even libc, and whatever flags the
 # build has: a sanitizer, a stack protector or a vector register would each break a hit.
 foreach(flags C_FLAGS ASM_FLAGS MODULE_LINKER_FLAGS)
   set(CMAKE_${flags} "")
 endforeach()
 
 add_library(sdt_agent MODULE conversation.c entry.S execs.c filter.c gate.c hit.c libc_calls.S
-  memory.c modules.c orders.c rings.c sandbox.c slots.c start.c windows.c)
+  memory.c modules.c orders.c rings.c sandbox.c slots.c start.c threads.c windows.c)
 set_target_properties(sdt_agent PROPERTIES
   OUTPUT_NAME sdt-agent C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
 target_include_directories(sdt_agent PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -14,5 +14,5 @@ target_compile_options(sdt_agent PRIVATE ${SDT_WARNINGS} -O2 -ffreestanding -mge
   -fno-stack-protector -fno-sanitize=all -fno-strict-aliasing -fno-asynchronous-unwind-tables
   $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=unrolled_loop -fno-tree-loop-distribute-patterns>)
 target_link_options(sdt_agent PRIVATE -nostdlib -fno-sanitize=all
-  LINKER:-z,initfirst LINKER:-z,now LINKER:-z,defs)
+  LINKER:-z,initfirst LINKER:-z,now LINKER:-z,defs LINKER:-z,separate-code)
 install(TARGETS sdt_agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/sdt)

@@ -1,5 +1,5 @@
-// A short way from a hit to its cell, for totals of registers. A thread remembers where the general
-// machine has lately added its hits up.
+// A short way from a hit to its cell, for totals of registers and durations. A thread remembers
+// where the general machine has lately added its hits up.
 #pragma once
 
 #include "platform.h"
@@ -38,27 +38,19 @@ struct cell_search {
   uint64_t key, name;
 };
 
-// For SDT_ADDS_REGISTERS. False if the cell is not in the cache.
-HIT_INLINE bool add_to_cached_cell(struct writer* writer, const struct sdt_site* site,
-                                   const struct hit_step* program, const uint64_t* registers,
-                                   struct cell_search* search) {
-  const struct sdt_adding* adding = &site->adding;
-  const bool has_measure = adding->measure_size != 0;
-  uint64_t bits = 0;
-  uint64_t bucket = 0;
-  if (has_measure) {
-    const uint64_t is_signed = adding->measure_kind == HIT_SIGNED;
-    bits =
-        hit_extend(registers[adding->measure_register], adding->measure_size, adding->measure_kind);
-    if (adding->has_buckets) bucket = (uint16_t)hit_integer_bucket(bits, (int)is_signed);
-    bits ^= is_signed << 63;
-  }
-  search->key = registers[adding->key_register] & adding->key_mask;
-  search->name = (site->id + UINT64_C(1)) << 16 | bucket;
-  const uint64_t hash = search->key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CELL_CACHE_BITS);
-  struct cached_cell* entry = search->entry =
-      &writer->cell_cache[(hash + bucket + 67 * site->id) % (1 << CELL_CACHE_BITS)];
-  const uint32_t generation = enter_table(writer->slot, program->detail);
+HIT_INLINE struct cell_search search_for(const struct writer* writer, const struct sdt_site* site,
+                                         uint64_t key, uint64_t bucket) {
+  const uint64_t hash = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CELL_CACHE_BITS);
+  return (struct cell_search){
+      &writer->cell_cache[(hash + bucket + 67 * site->id) % (1 << CELL_CACHE_BITS)], key,
+      (site->id + UINT64_C(1)) << 16 | bucket};
+}
+
+// False if the cell is not in the cache.
+HIT_INLINE bool add_to_cached_cell(struct writer* writer, const struct cell_search* search,
+                                   uint32_t question, bool has_measure, uint64_t bits) {
+  const struct cached_cell* entry = search->entry;
+  const uint32_t generation = enter_table(writer->slot, question);
   const bool is_known =
       entry->name == search->name && entry->key == search->key && entry->generation == generation;
   if (is_known) hit_add_to_cell(entry->cell, true, has_measure, bits);

@@ -6,9 +6,9 @@
 #include <sys/un.h>
 
 #include "execs.h"
-#include "hit.h"
 #include "modules.h"
 #include "orders.h"
+#include "threads.h"
 #include "windows.h"
 
 // A tracer that is stopped must not hold the program up for ever.
@@ -62,14 +62,20 @@ static bool call_tracer(int link) {
   return result == 0 && send_all(link, &hello, sizeof hello);
 }
 
-// Returns 0 or a negative errno.
-static long open_session(const struct sdt_geometry* geometry, int shared_fd, int bulletin_fd) {
+long open_session(const struct sdt_geometry* geometry, int shared_fd, int bulletin_fd,
+                  const struct sdt_injection* injection) {
   if (shared_fd < 0 || bulletin_fd < 0) return -EMFILE;
+  const int fixed = injection ? MAP_FIXED : 0;
+  const size_t private_size = PAGE_BYTES + (injection ? SDT_PLACES * SDT_PLACE_SIZE : 0);
   const struct sdt_bulletin* bulletin =
-      map_memory(0, sdt_bulletin_size(geometry), PROT_READ, MAP_SHARED, bulletin_fd);
-  struct process* process = map_scratch(PAGE_BYTES);
+      map_memory(injection ? injection->bulletin : 0, sdt_bulletin_size(geometry), PROT_READ,
+                 MAP_SHARED | fixed, bulletin_fd);
+  struct process* process =
+      map_memory(injection ? injection->process : 0, private_size, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1);
   if (!bulletin || !process) return -ENOMEM;
-  long error = SYSTEM_CALL(SYS_madvise, process, PAGE_BYTES, MADV_WIPEONFORK);
+  if (injection) session.places = (uint8_t*)process + PAGE_BYTES;
+  long error = SYSTEM_CALL(SYS_madvise, process, private_size, MADV_WIPEONFORK);
   if (error != 0) return error;
   session.bulletin = bulletin;
   session.process = process;
@@ -104,7 +110,7 @@ static bool take_welcome(int link, long* start_error) {
   const bool is_welcome =
       size == sizeof welcome && same_bytes(welcome.password, variable.its_password, SDT_WORD_SIZE);
   if (is_welcome && !session.shared) {
-    *start_error = open_session(&welcome.geometry, rights.fds[0], rights.fds[1]);
+    *start_error = open_session(&welcome.geometry, rights.fds[0], rights.fds[1], NULL);
   }
   for (int i = 0; i < 2; ++i) {
     if (rights.fds[i] >= 0) SYSTEM_CALL(SYS_close, rights.fds[i]);
@@ -118,11 +124,15 @@ static bool send_report(int link, size_t count, uint64_t unhooked_loader_event, 
                 .on_loader_event = (uintptr_t)on_loader_event,
                 .lease = (uintptr_t)session.bulletin,
                 .generation = (uintptr_t)&session.process->generation,
-                .thread = (int64_t)((uintptr_t)writers - (uintptr_t)__builtin_thread_pointer())},
+                .thread = (int64_t)((uintptr_t)own_thread.writers -
+                                    (uintptr_t)__builtin_thread_pointer()),
+                .places = (uintptr_t)session.places,
+                .tid_offset = (uintptr_t)&session.tid_offset},
       .on_system_call = (uintptr_t)on_system_call,
       .relay_room = unhooked_loader_event != 0 ? (uintptr_t)relay_room : 0,
       .start_error = -start_error,
       .loader_event = unhooked_loader_event,
+      .journal = session.journal,
       .new_modules = count};
   if (!send_all(link, &report, sizeof report)) return false;
   for (size_t sent = 0; sent < count;) {

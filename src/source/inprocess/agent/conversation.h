@@ -27,6 +27,10 @@ extern const char* agent_path;  // as the loader has it
 // Takes a copy of the variable; false if the environment has none.
 bool find_tracer(char* const* environment);
 
+// Returns 0 or a negative errno. `injection` is null in an agent that is preloaded.
+long open_session(const struct sdt_geometry* geometry, int shared_fd, int bulletin_fd,
+                  const struct sdt_injection* injection);
+
 // Tells the tracer of the new modules, and patches them as it says. False if it does not answer.
 bool report_modules(size_t count, uint64_t unhooked_loader_event);
 

@@ -30,14 +30,28 @@ on_system_call:
 pass:
         notrack jmp *%rcx
 
+// Keeps every register but %rcx and %r11.
+        .macro  tally change
+        lea     -128(%rsp), %rsp
+        .irp    register, rax, rdi, rsi, rdx, r10, r8, r9, rbp
+        push    %\register
+        .endr
+        mov     %rsp, %rbp
+        and     $-16, %rsp
+        mov     $\change, %edi
+        call    count_sharers
+        mov     %rbp, %rsp
+        .irp    register, rbp, r9, r8, r10, rdx, rsi, rdi, rax
+        pop     %\register
+        .endr
+        lea     128(%rsp), %rsp
+        .endm
+
 // The child will run on this thread's thread-local storage, and perhaps on its stack, so nothing
 // can be kept on that. Neither call has a sixth argument, which leaves %r9.
 share_storage:
         lea     2(%rcx), %r9
-        mov     sharers@gottpoff(%rip), %r11
-        lock incl %fs:(%r11)
-        mov     writers@gottpoff(%rip), %r11
-        movq    $-1, %fs:(%r11)
+        tally   1
         cmp     $(SYS_vfork), %eax
         je      1f
         test    $(CLONE_VFORK), %edi
@@ -51,8 +65,7 @@ share_storage:
 1:      syscall
         test    %rax, %rax
         jz      3f
-2:      mov     sharers@gottpoff(%rip), %r11
-        lock decl %fs:(%r11)
+2:      tally   -1
 3:      notrack jmp *%r9
 
 perform:

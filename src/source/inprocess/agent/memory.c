@@ -53,21 +53,21 @@ uint64_t read_memory(const struct memory_reader* reader, void* to, uint64_t addr
 // A thread's own stack ends below the program's arguments, or below its thread pointer. Any other
 // is parted from that by a page that cannot be read.
 uint64_t own_stack_above(const struct memory_reader* reader) {
-  static THREAD_LOCAL uint64_t lowest_own, highest_gap;
   const uint64_t thread = (uintptr_t)__builtin_thread_pointer();
-  const uint64_t end = thread == session.main_thread_pointer ? session.main_stack_end : thread;
   const uint64_t top = reader->stack_pointer;
-  const uint64_t known = lowest_own != 0 ? lowest_own : end;
+  const bool is_main = thread == session.main_thread_pointer || thread < top;
+  const uint64_t end = is_main ? session.main_stack_end : thread;
+  const uint64_t known = reader->stack->lowest_own != 0 ? reader->stack->lowest_own : end;
   if (top >= known) return top < end ? end - top : rest_of_page(top);
-  if (top < highest_gap || known - top > LONGEST_STRIDE) return rest_of_page(top);
+  if (top < reader->stack->highest_gap || known - top > LONGEST_STRIDE) return rest_of_page(top);
   for (uint64_t page = top + rest_of_page(top); page < known; page += PAGE_BYTES) {
     uint8_t byte = 0;
     uint32_t state = 0;
     if (read_memory(reader, &byte, page, 1, &state) == 1) continue;
-    highest_gap = page;
+    reader->stack->highest_gap = page;
     return rest_of_page(top);
   }
-  lowest_own = top - top % PAGE_BYTES;
+  reader->stack->lowest_own = top - top % PAGE_BYTES;
   return end - top;
 }
 

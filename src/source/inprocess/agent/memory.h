@@ -5,7 +5,13 @@
 
 #include "shared.h"
 
+// What a thread has learnt of its stack.
+struct own_stack {
+  uint64_t lowest_own, highest_gap;
+};
+
 struct memory_reader {
+  struct own_stack* stack;
   const struct sdt_site* site;
   uint64_t stack_pointer;
   uint32_t tid;

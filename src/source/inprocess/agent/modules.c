@@ -85,6 +85,14 @@ long update_modules(const struct r_debug* loader) {
   return (long)(holdings.count - holdings.first_new);
 }
 
+void release_modules(void) {
+  release_unloaded(NULL);
+  if (holdings.capacity > 0) {
+    SYSTEM_CALL(SYS_munmap, holdings.all, holdings.capacity * sizeof(struct holding));
+  }
+  holdings.capacity = 0;
+}
+
 uint64_t bias_of_new_module(size_t index) { return holdings.all[holdings.first_new + index].bias; }
 
 bool tie_to_module(uint32_t index, void* region, size_t size) {

@@ -16,6 +16,9 @@ bool is_loader_in_state(const struct r_debug* loader, unsigned state);
 // call; -1 if there is no memory to keep track.
 long update_modules(const struct r_debug* loader);
 
+// Unmaps all stubs.
+void release_modules(void);
+
 uint64_t bias_of_new_module(size_t index);
 
 // The region will be unmapped with that new module; never, for SDT_NO_MODULE.

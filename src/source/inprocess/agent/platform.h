@@ -14,6 +14,7 @@ struct hit_context {
   const uint64_t* registers;
   struct hit_cell* own_cell;
   uint32_t generation;  // of that cell
+  bool has_returned;    // the call that has waited for its tail call
   // What can be read of the stack without asking the kernel, and where that lies.
   uint64_t window_start, window_size;
   const uint8_t* window;
@@ -98,8 +99,8 @@ HIT_INLINE uint64_t hit_nanoseconds_since(const struct hit* hit, uint64_t time) 
 }
 
 HIT_INLINE struct memory_reader reader_of(const struct hit* hit) {
-  return (struct memory_reader){hit->on.site, hit_register(hit, HIT_STACK_POINTER),
-                                (uint32_t)hit_thread(hit)};
+  return (struct memory_reader){&hit->on.writer->stack, hit->on.site,
+                                hit_register(hit, HIT_STACK_POINTER), (uint32_t)hit_thread(hit)};
 }
 
 HIT_INLINE uint32_t hit_read(struct hit* hit, void* to, uint64_t address, uint64_t size,
@@ -129,7 +130,7 @@ HIT_INLINE void hit_take_snapshot(struct hit* hit) {
 }
 
 HIT_INLINE void hit_take_input(struct hit* hit, const struct hit_step* step) {}
-HIT_INLINE int hit_has_returned(const struct hit* hit) { return 0; }
+HIT_INLINE int hit_has_returned(const struct hit* hit) { return hit->on.has_returned; }
 HIT_INLINE int hit_join_goroutine(struct hit* hit, uint64_t goroutine) { return 0; }
 
 HIT_INLINE uint64_t hit_unwind_word(const struct hit* hit, uint32_t index) {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "gate.h"
+#include "memory.h"
 #include "session.h"
 
 // A thread's hold on a slot. Stubs that count read the first two members.
@@ -20,6 +21,8 @@ struct writer {
   uint64_t claimed_in;             // the generation in which it took the slot
   uint64_t thread;                 // pid << 32 | tid
   uint64_t time;                   // of the latest hit that needed one
+  struct own_stack stack;
+  struct calls_in_hand* calls;  // null until it is needed
   bool is_in_other_namespace;
   uint16_t hits_until_retry;  // after a search for a slot has failed
   uint8_t trouble;            // why it failed

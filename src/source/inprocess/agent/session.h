@@ -33,6 +33,10 @@ struct session {
   uint32_t unwind_image;  // the same, in the unwind tables
   const uint64_t* unwind_words;
   uint64_t main_stack_end, main_thread_pointer;
+  // Only in an agent that is injected; see sdt_agent_addresses.
+  uint8_t* places;
+  uint32_t tid_offset;  // 0 until a thread has found it
+  uint64_t journal;
 };
 
 __attribute__((visibility("hidden"))) extern struct session session;

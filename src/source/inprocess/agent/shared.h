@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "hit/native/store.h"
+#include "hit/ways.h"
 
 enum {
   SDT_MAX_SLOTS = 4096,
@@ -16,6 +17,7 @@ enum {
   SDT_MAX_WINDOWS = 4096,
   SDT_EXECS = 256,
   SDT_TRAILS = 128,
+  SDT_MARKS = 8,
   SDT_COUNTERS = 2048,  // in each slot, for the sites with the lowest ids
 };
 
@@ -53,6 +55,10 @@ struct __attribute__((aligned(128))) sdt_slot {
   uint8_t is_announced;  // the queue has the owner's record
   uint8_t has_gap;       // hits have been dropped since the last record
   uint8_t is_held;       // by a hit of a thread that shares its thread-local storage
+  uint64_t
+      open_calls;  // of question 0, that its owners have kept to themselves; see calls_in_hand.h
+  uint64_t
+      marks[SDT_MARKS];  // that waypoints have left: a frame, plus HIT_WAY_LOOPS or HIT_WAY_JOINS
 };
 
 // What went wrong in any of the agents.
@@ -151,6 +157,11 @@ enum sdt_shortcut {
   SDT_ONLY_COUNTS,      // and the site has a counter
   SDT_EMITS_REGISTERS,  // at most eight, in the order of their slots
   SDT_ADDS_REGISTERS,   // the same for at most one key, and a measure that is an integer
+  // For the calls that question 0 times.
+  SDT_OPENS_CALL,  // it stores no value
+  SDT_TIMES_CALL,  // it only adds the duration up
+  SDT_ENDS_CALL,   // any other return
+  SDT_WAYPOINT,    // no site, and it has no program
 };
 
 // The steps of SDT_ADDS_REGISTERS, in a form that takes no load to find.
@@ -167,7 +178,7 @@ struct sdt_adding {
 struct sdt_site {
   uint32_t id;
   uint8_t shortcut;
-  uint8_t shares_time;  // an earlier site of this hit has read the clock
+  uint8_t is_chained;  // one of several stops of a hit, or one that may not fire; see ways.h
   // For undoing the patch once the tracer has gone. An address is 0 where there is nothing to do.
   uint8_t byte_when_off;
   uint8_t byte_when_on;
@@ -176,9 +187,14 @@ struct sdt_site {
   // The module's constants: strings there can be read without asking the kernel.
   uint64_t constants_start;
   uint64_t constants_end;
-  uint64_t address;  // of the marker
-  uint64_t tags;     // of its record, for SDT_EMITS_REGISTERS
+  uint64_t address;
+  uint64_t tags;  // of its record, for SDT_EMITS_REGISTERS
   struct sdt_adding adding;
+  uint32_t next;          // the distance to the next stop of this hit; 0 at the last
+  uint32_t scope;         // of a timed call, as in hit_place
+  uint32_t frame_offset;  // as in InFunction
+  uint8_t ways;           // that a waypoint is on, or the one that a site heeds
+  uint8_t stack_shift;    // 8 at a call that has pushed its return address already
 };
 
 // What agents can only read. The tests of all filters follow it, and then the unwind tables.

@@ -39,20 +39,25 @@ static void meet_process(uint32_t pid) {
                               __ATOMIC_ACQUIRE);
 }
 
+// For a sandbox that forbids asking. It needs glibc, and thread-local storage.
+static void infer_ids(bool is_new_process, long* pid, long* tid) {
+  if (*tid <= 0) {
+    *tid = tid_from_glibc();
+    // A bare fork leaves the parent's there.
+    if (is_new_process && *tid == last_tid) *tid = *pid;
+  }
+  if (*pid <= 0 && (last_tid != 0 || LOAD(inherited.generation) == 0)) *pid = *tid;
+  if (*pid > 0 && *tid > 0) last_tid = *tid;
+}
+
 bool identify_thread(struct identity* identity) {
   const bool is_new_process = __atomic_load_n(&session.process->generation, __ATOMIC_ACQUIRE) == 0;
   long tid = SYSTEM_CALL(SYS_gettid);
   long pid = SYSTEM_CALL(SYS_getpid);
-  if (tid <= 0) {
-    tid = tid_from_glibc();
-    // A bare fork leaves the parent's there.
-    if (is_new_process && tid == last_tid) tid = pid;
-  }
   if (pid <= 0 && !is_new_process) pid = (long)LOAD(session.process->pid);
-  if (pid <= 0 && (last_tid != 0 || LOAD(inherited.generation) == 0)) pid = tid;
+  if (!session.places) infer_ids(is_new_process, &pid, &tid);
   if (pid <= 0 || tid <= 0) return false;
   if (is_new_process) meet_process(pid);
-  last_tid = tid;
   *identity = (struct identity){pid, tid, LOAD(session.process->pid_namespace)};
   return true;
 }

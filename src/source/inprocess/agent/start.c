@@ -4,9 +4,11 @@
 
 #include "conversation.h"
 #include "gate.h"
+#include "hit.h"
 #include "modules.h"
 #include "sandbox.h"
 #include "session.h"
+#include "windows.h"
 
 // Both are glibc's loader's. The first points at the count of arguments, which they and the
 // environment follow.
@@ -89,6 +91,43 @@ __attribute__((constructor)) static void start_agent(int count, char** words, ch
   start(environment);
   if (has_rival()) count_trouble(SDT_TROUBLE_LATE_START);
 }
+
+// ---- An agent that the tracer has mapped by itself. All other threads are stopped meanwhile.
+
+static struct sdt_injection injection;
+static uint64_t first_thread_block[128];
+
+static long start_injected(int shared_fd, int bulletin_fd) {
+  first_thread_block[0] = (uintptr_t)first_thread_block;
+  copy_bytes(&variable, injection.variable, sizeof injection.variable);
+  verdict.filters = injection.verdict.filters;
+  forbid_calls(injection.verdict.forbidden);
+  session.main_stack_end = injection.main_stack_end;
+  session.journal = injection.journal;
+  session.image = injection.images.image;
+  session.unwind_image = injection.images.unwind_image;
+  const long error = open_session(&injection.geometry, shared_fd, bulletin_fd, &injection);
+  loader = (const struct r_debug*)injection.loader;
+  return error == 0 && loader && update_modules(loader) < 0 ? -ENOMEM : error;
+}
+
+static void stop_injected(void) {
+  release_modules();
+  unmap_hit_memory();
+  unmap_shared_memory();
+}
+
+__attribute__((visibility("default"))) const struct sdt_directory sdt_agent_directory = {
+    .version = SDT_PROTOCOL_VERSION,
+    .injection = (uintptr_t)&injection,
+    .start = (uintptr_t)start_injected,
+    .stop = (uintptr_t)stop_injected,
+    .on_hit = (uintptr_t)on_hit,
+    .on_loader_event = (uintptr_t)on_loader_event,
+    .on_system_call = (uintptr_t)on_system_call,
+    .relay_room = (uintptr_t)relay_room,
+    .tid_offset = (uintptr_t)&session.tid_offset,
+    .first_thread_block = (uintptr_t)first_thread_block};
 
 // AddressSanitizer stops a program in which a library comes before its own, lest that one replace
 // functions that it needs. The agent replaces none.

@@ -143,3 +143,13 @@ long map_shared_memory(int fd) {
   if (session.shared) map_first_windows(can_map_without_descriptor() ? 1 : SDT_MAX_WINDOWS, fd);
   return error;
 }
+
+void unmap_shared_memory(void) {
+  struct sdt_shared* shared = session.shared;
+  session.shared = NULL;
+  for (size_t i = 0; i < SDT_MAX_WINDOWS; ++i) {
+    if (windows[i]) SYSTEM_CALL(SYS_munmap, windows[i], SDT_WINDOW_SIZE);
+    windows[i] = NULL;
+  }
+  if (shared) SYSTEM_CALL(SYS_munmap, shared, sizeof *shared);
+}

@@ -13,6 +13,8 @@
 // Maps the header and the first windows, and sets session.shared. Returns 0 or a negative errno.
 long map_shared_memory(int fd);
 
+void unmap_shared_memory(void);
+
 extern uint8_t* windows[SDT_MAX_WINDOWS];
 uint8_t* map_shared_byte(uint64_t offset);
 

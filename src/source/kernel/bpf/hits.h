@@ -106,22 +106,22 @@ static __always_inline void follow_tail_calls(struct chain* chain, __u64 frame, 
     const struct hit_step* first = first_step(chain->hit.stop);
     if (first) lose(first->detail, HIT_LOST_TAIL_CALLS);
   }
-  if (ways & (WAY_ESCAPES | WAY_RETURNS)) chain->ending_frame = frame;
-  if (work) work->hit.on.has_returned = ways & WAY_RETURNS;
+  if (ways & (HIT_WAY_ESCAPES | HIT_WAY_RETURNS)) chain->ending_frame = frame;
+  if (work) work->hit.on.has_returned = ways & HIT_WAY_RETURNS;
 }
 
 static __always_inline long take_stop(enum work_kind kind, struct chain* chain) {
   const __u64 stop = chain->stop;
   const __u64 frame = chain->hit.stack_pointer + (stop >> STOP_FRAME_SHIFT) * 8;
   if (stop & STOP_IS_WAYPOINT) {
-    const __u32 ways = is_met(chain) ? stop : stop & (WAY_FRESH_CALL | WAY_ENTERS);
-    if (ways & WAY_FRESH_CALL) set_mark(frame, WAY_JOINS, 0);
-    if (ways & WAY_JOINS) set_mark(frame, WAY_JOINS, 1);
-    if (ways & WAY_LOOPS) set_mark(chain->hit.stack_pointer, WAY_LOOPS, 1);
+    const __u32 ways = is_met(chain) ? stop : stop & HIT_WAYS_OF_ENTRIES;
+    if (ways & HIT_WAY_FRESH_CALL) set_mark(frame, HIT_WAY_JOINS, 0);
+    if (ways & HIT_WAY_JOINS) set_mark(frame, HIT_WAY_JOINS, 1);
+    if (ways & HIT_WAY_LOOPS) set_mark(chain->hit.stack_pointer, HIT_WAY_LOOPS, 1);
     if (kind == ANY_WORK && hit_uses(HIT_TAIL_CALLS)) follow_tail_calls(chain, frame, ways);
     return LOOP_DONE;
   }
-  const __u32 way = stop & STOP_HEEDS_LOOPS ? WAY_LOOPS : WAY_JOINS;
+  const __u32 way = stop & STOP_HEEDS_LOOPS ? HIT_WAY_LOOPS : HIT_WAY_JOINS;
   const __u64 heeds = stop & (STOP_HEEDS_LOOPS | STOP_HEEDS_JOINS);
   if (is_met(chain) && !(heeds && takes_mark(chain, frame, way))) {
     if (!awaits_return(kind, stop)) {
@@ -175,6 +175,7 @@ static __always_inline int handle_hit(enum work_kind kind, void* callback, struc
   struct chain chain = {{0, regs->ip, regs->sp, regs->flags}, bpf_get_attach_cookie(regs)};
   const __u32 pid = current_pid();
   if (!listens_to(pid, chain.stop)) return 0;
+  ++state.traps[bpf_get_smp_processor_id() & (TRAP_COUNTS - 1)].count;
   if (kind == ANY_WORK && hit_uses(HIT_STACKS)) introduce_mappings(pid, regs->ip);
   if (kind != ONLY_COUNT) chain.slot = prepare_workspace(regs, pid);
   // Its open starts might else meet the wrong ends.

@@ -33,14 +33,13 @@ struct known_mappings {
 };
 
 // The tail calls that were made in one frame, and whose callee has yet to return.
-enum { MOST_TAIL_CALLS = 8 };
 struct waiting_call {
   __u64 stop, address, stack_pointer, flags;
 };
 struct waiting_calls {
   __u32 count;
   __u32 is_jumping;  // so the next entry in this frame is no new call
-  struct waiting_call calls[MOST_TAIL_CALLS];
+  struct waiting_call calls[HIT_MOST_TAIL_CALLS];
 };
 
 ARRAY(steps, BPF_F_MMAPABLE, struct hit_step);

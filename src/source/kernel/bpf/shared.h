@@ -6,6 +6,7 @@
 #include "hit/program.h"
 #include "hit/tables.h"
 #include "hit/unwind_tables.h"
+#include "hit/ways.h"
 
 #ifdef __cplusplus
 namespace sdt::bpf {
@@ -14,6 +15,7 @@ namespace sdt::bpf {
 enum {
   MAX_SLOTS = 1024,
   MAX_TICKETS = 1024,
+  TRAP_COUNTS = 64,
   PAGE_BYTES = 4096,
   HOLD_SIGNAL = 23,  // SIGURG: should we die before we intercept it, programs ignore it
   // What a workspace has before its area: a thread's record, and a hit's but for its texts.
@@ -66,6 +68,12 @@ struct slot_lock {
   __u64 rest_of_cache_line[7];
 };
 
+// Processors may share one and then miss some, which is good enough for advice.
+struct trap_count {
+  __u64 count;
+  __u64 rest_of_cache_line[7];
+};
+
 struct state {
   __u32 is_off;       // the run is over, or the tracer is dead
   __u32 is_stalled;   // a hold ran into its limit, and the tracer has not been heard from since
@@ -75,6 +83,7 @@ struct state {
   __u32 rest_of_cache_line[11];
   struct troubles troubles;
   __u64 rest_of_next_line[5];
+  struct trap_count traps[TRAP_COUNTS];
   struct hit_question_state questions[HIT_MAX_QUESTIONS];
   __u64 losses[HIT_MAX_QUESTIONS][HIT_LOSS_KINDS];
   __u64 incarnations;  // of processes that have had matched starts
@@ -97,21 +106,10 @@ enum { STOP_FIELD_MASK = 0xffffff, STOP_PROGRAM_SHIFT = 24, STOP_CONDITION_SHIFT
 enum { STOP_FRAME_SHIFT = 58 };
 enum { CONDITION_ALWAYS = 16 };
 #define STOP_HAS_NEXT (1ULL << 53)     // `next_stops` has it, under this stop's site
-#define STOP_IS_WAYPOINT (1ULL << 54)  // no site: its low bits are from enum waypoint
+#define STOP_IS_WAYPOINT (1ULL << 54)  // no site: its low bits are from enum hit_way
 #define STOP_HEEDS_LOOPS (1ULL << 55)  // an entry that a loop can reach
 #define STOP_IS_NARROW (1ULL << 56)    // the probe was attached to one process
 #define STOP_HEEDS_JOINS (1ULL << 57)  // an exit that another function's call can reach
-
-enum waypoint {
-  WAY_LOOPS = 1,       // a jump back to a function's first instruction
-  WAY_JOINS = 2,       // a jump into the middle of another function
-  WAY_FRESH_CALL = 4,  // the entry of such a function
-  WAY_TAIL_SHIFT = 3,  // from here on, a bit for each TailWay
-  WAY_ENTERS = 8,
-  WAY_JUMPS = 16,
-  WAY_ESCAPES = 32,
-  WAY_RETURNS = 64,
-};
 
 // A member's hits come through the probes attached to it alone, or through those attached to all.
 // Until its exec a command is still our own launcher, and that flag makes it listen to neither.

@@ -16,7 +16,7 @@ __noinline int pass_waypoint(__u64 frame, __u32 ways, const struct waiting_call*
   if (!hit_uses(HIT_TAIL_CALLS) || !call) return 0;
   const struct hit_place place = place_of_frame(frame);
   struct waiting_calls* waiting = bpf_map_lookup_elem(&tail_calls, &place);
-  if (waiting && (ways & WAY_ENTERS)) {
+  if (waiting && (ways & HIT_WAY_ENTERS)) {
     if (!waiting->is_jumping) waiting->count = 0;  // an exception has ended them
     waiting->is_jumping = 0;
   }
@@ -25,9 +25,9 @@ __noinline int pass_waypoint(__u64 frame, __u32 ways, const struct waiting_call*
     waiting = bpf_map_lookup_elem(&tail_calls, &place);
   }
   if (!waiting) return call->address == 0;
-  if (ways & WAY_JUMPS) waiting->is_jumping = 1;
-  const __u64 count = hit_at_most(waiting->count, MOST_TAIL_CALLS);
-  if (call->address == 0 || count >= MOST_TAIL_CALLS) return call->address == 0;
+  if (ways & HIT_WAY_JUMPS) waiting->is_jumping = 1;
+  const __u64 count = hit_at_most(waiting->count, HIT_MOST_TAIL_CALLS);
+  if (call->address == 0 || count >= HIT_MOST_TAIL_CALLS) return call->address == 0;
   waiting->calls[count] = *call;
   waiting->count = count + 1;
   return 1;
@@ -40,6 +40,6 @@ __noinline int resume_call(__u64 frame, struct waiting_call* call) {
   struct waiting_calls* waiting = bpf_map_lookup_elem(&tail_calls, &place);
   if (!waiting || waiting->count == 0) return 0;
   waiting->is_jumping = 0;
-  *call = waiting->calls[hit_at_most(--waiting->count, MOST_TAIL_CALLS - 1)];
+  *call = waiting->calls[hit_at_most(--waiting->count, HIT_MOST_TAIL_CALLS - 1)];
   return 1;
 }

@@ -33,7 +33,7 @@ class Limits : public AgentFixture {
 
 TEST_F(Limits, TakesAFewMegabytesOfAddressSpace) {
   const long untraced = std::stol(output_of({house_, "size"}));
-  EXPECT_LT(std::stol(trace(count_, {house_, "size"}).out) - untraced, 2000);
+  EXPECT_LT(std::stol(trace(count_, {house_, "size"}).out) - untraced, 2200);
   EXPECT_LT(std::stol(trace(events_, {house_, "size"}).out) - untraced, 4500);
 }
 

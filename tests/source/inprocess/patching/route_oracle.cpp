@@ -93,15 +93,15 @@ class Process {
 
   // Passing such an address is a hit of that marker.
   std::map<std::uint64_t, std::size_t> hits;
+  std::set<std::uint64_t> led_off;  // calls whose hit comes once they have pushed their address
 
   // What happens from `entry` on. Jumps and NOPs are not events.
   [[nodiscard]] std::vector<std::string> walk(std::size_t entry, bool takes_branches) const {
     std::vector<std::string> events;
     std::uint64_t address = code_.address + entry;
     for (int step = 0; step < kStepsPerWalk && events.size() < kEventsPerWalk; ++step) {
-      if (const auto hit = hits.find(address); hit != hits.end()) {
-        events.push_back("hit " + std::to_string(hit->second));
-      }
+      const auto hit = hits.find(address);
+      if (hit != hits.end()) events.push_back("hit " + std::to_string(hit->second));
       const MachineCode bytes = read(address, 15);
       const auto instruction = decode_instruction(bytes, LinkAddr{address});
       if (!instruction) {
@@ -114,7 +114,8 @@ class Process {
         continue;
       }
       if (std::string event = event_of(*instruction, bytes); !event.empty()) {
-        events.push_back(std::move(event));
+        const bool is_led_off = hit != hits.end() && led_off.contains(address);
+        events.insert(events.end() - (is_led_off ? 1 : 0), std::move(event));
       }
       const bool goes_on =
           instruction->flow == Flow::next || (instruction->flow == Flow::branch && !takes_branches);
@@ -156,7 +157,8 @@ std::set<std::size_t> entries_of(const MadeUpCode& code) {
 }
 
 Window window_of(const MadeUpCode& code, const std::set<std::size_t>& entries, LinkAddr marker,
-                 bool knows_flow) {
+                 Sight sight) {
+  const bool knows_flow = sight != Sight::bytes;
   Window window;
   for (std::size_t at = 0; at < code.bytes.size();) {
     Piece piece = *decode_piece(Bytes(code.bytes).subspan(at), LinkAddr{code.address + at});
@@ -169,8 +171,8 @@ Window window_of(const MadeUpCode& code, const std::set<std::size_t>& entries, L
     }
   }
   const LinkAddr start = window.pieces.front().address;
-  window.bytes =
-      Bytes(code.bytes).subspan(raw(start) - code.address, window.pieces.back().end() - start);
+  const std::uint8_t* bytes = &code.bytes[raw(start) - code.address];
+  window.bytes.assign(bytes, bytes + (window.pieces.back().end() - start));
   return window;
 }
 
@@ -212,6 +214,8 @@ MadeUpCode make_up_code(Bytes input) {
       if (has_direct_target(*other) && other->length > 3) continue;
     }
     if (choice >= 192) code.entries.insert(offset);
+    if (choice / 32 % 4 == 1 && !bytes.empty() && !code.markers.contains(offset))
+      code.instructions.insert(offset);
     code.bytes.insert(code.bytes.end(), bytes.begin(), bytes.end());
   }
   code.bytes.push_back(0xc3);
@@ -224,22 +228,29 @@ PlannedCode plan_and_check(const MadeUpCode& code) {
   AddressSpace space({{.start = start, .end = start + kModuleSize}}, 0);
   const RuntimeAddr stubs = start + 2 * kModuleSize;
   space.occupy({stubs, stubs + kModuleSize});
-  std::set<LinkAddr> markers;
-  for (const std::size_t offset : code.markers) markers.insert(LinkAddr{code.address + offset});
+  WantedRoutes wanted;
+  for (const std::size_t offset : code.markers)
+    wanted.markers.insert(LinkAddr{code.address + offset});
+  wanted.points = wanted.markers;
+  for (const std::size_t offset : code.instructions)
+    wanted.points.insert(LinkAddr{code.address + offset});
   const std::set<std::size_t> entries = entries_of(code);
-  PlannedCode planned{.routes = plan_routes(
-                          markers, std::bind_front(window_of, std::cref(code), std::cref(entries)),
-                          LoadBias{}, space)};
+  PlannedCode planned{
+      .routes = plan_routes(wanted, std::bind_front(window_of, std::cref(code), std::cref(entries)),
+                            space)};
 
   Process before(code);
   Process after(code);
   std::vector<StubLinks> all_links;
+  std::vector<std::pair<RuntimeAddr, RuntimeAddr>> moves;
   RouteCode assembly(stubs, LoadBias{}, [&](LinkAddr marker, const StubLinks& links) {
     const std::size_t offset = raw(marker) - code.address;
+    if (!wanted.points.contains(marker)) return StubCode{};
     planned.reached.insert(offset);
+    if (links.follows_call) before.led_off.insert(raw(marker));
     before.hits[raw(marker)] = after.hits[raw(links.at)] = offset;
     all_links.push_back(links);
-    return assemble_jump(links.at, links.resume);
+    return StubCode{{0x90}};
   });
   for (const Route& route : planned.routes) {
     const CodeChange change = assembly.add(route);
@@ -247,6 +258,7 @@ PlannedCode plan_and_check(const MadeUpCode& code) {
       planned.fault = "two routes overlap";
     }
     after.write(raw(change.address), change.bytes);
+    moves.insert(moves.end(), change.moves.begin(), change.moves.end());
   }
   after.write(raw(stubs), assembly.code());
   for (const CodeChange& landing : assembly.landings()) {
@@ -260,6 +272,11 @@ PlannedCode plan_and_check(const MadeUpCode& code) {
     if (planned.fault.empty()) planned.fault = first_difference(before, after, entries, when);
   };
   compare("patched");
+  for (const auto& [from, to] : moves) {
+    if (before.walk(from - start, false) != after.walk(to - start, false))
+      planned.fault =
+          "a thread that is moved from " + std::to_string(from - start) + " goes astray";
+  }
   for (const std::size_t offset : code.wide_nops) {
     for (Process* process : {&before, &after})
       process->write(code.address + offset, {&kWideNopOn, 1});

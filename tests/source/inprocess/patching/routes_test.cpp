@@ -14,11 +14,12 @@ using Offsets = std::set<std::size_t>;
 constexpr std::uint64_t kFixedAddress = 0x401000;
 constexpr std::uint64_t kHighAddress = 0x5555'5555'5000;
 
-// In hex, as in "m90 >c3": "m" marks a marker, and ">" an entry.
+// In hex, as in "m90 >c3": "m" marks a marker, "i" another instruction to trace, and ">" an entry.
 MadeUpCode code_of(const std::string& listing, std::uint64_t address) {
   MadeUpCode code{.address = address};
   for (std::size_t i = 0; i < listing.size(); ++i) {
     if (listing[i] == 'm') code.markers.insert(code.bytes.size());
+    if (listing[i] == 'i') code.instructions.insert(code.bytes.size());
     if (listing[i] == '>') code.entries.insert(code.bytes.size());
     if (std::isxdigit(listing[i]) == 0) continue;
     code.bytes.push_back(std::stoi(listing.substr(i++, 2), nullptr, 16));
@@ -61,6 +62,29 @@ TEST(Routes, ReachEveryMarkerAtAnyAddress) {
       EXPECT_EQ(planned.fault, "") << c.why;
       EXPECT_EQ(planned.reached, code.markers) << c.why << " at " << std::hex << address;
     }
+  }
+}
+
+TEST(Routes, ReachInstructionsOfEveryKindByDirectJumps) {
+  const struct {
+    const char* why;
+    const char* listing;
+  } cases[] = {
+      {"an entry and a return in one detour", "i55 4889e5 31c0 5d ic3"},
+      {"a return after enough code", "b801000000 >4883c408 ic3"},
+      {"a load that may fault", "i8b07 83c001 ic3"},
+      {"a call at an entry", ">ie800000000 c3"},
+      {"a system call, which stays", "b83c000000 i0f05 c3"},
+      {"a call through a register, which stays", "4889df 31f6 iffd0 c3"},
+      {"a conditional tail call", "85ff >i0f8500000000 c3"},
+      {"two bytes, by a hop", "b801000000 b902000000 >5b ic3"},
+  };
+  for (const auto& c : cases) {
+    const MadeUpCode code = code_of(c.listing, kFixedAddress);
+    const PlannedCode planned = plan_and_check(code);
+    EXPECT_EQ(planned.fault, "") << c.why;
+    EXPECT_EQ(planned.reached, code.instructions) << c.why;
+    EXPECT_TRUE(landing_pages(planned.routes).empty()) << c.why;
   }
 }
 
@@ -116,7 +140,7 @@ TEST(Routes, KeepTheMeaningOfRandomCode) {
     const MadeUpCode code = make_up_code(input);
     const PlannedCode planned = plan_and_check(code);
     ASSERT_EQ(planned.fault, "") << "seed " << seed;
-    markers += code.markers.size();
+    markers += code.markers.size() + code.instructions.size();
     reached += planned.reached.size();
   }
   EXPECT_GT(reached, markers * 9 / 10);

@@ -4,6 +4,7 @@
 
 #include "source/inprocess/agent/hit.h"
 #include "source/inprocess/agent/orders.h"
+#include "source/inprocess/agent/session.h"
 #include "source/inprocess/agent/windows.h"
 
 uint8_t* windows[SDT_MAX_WINDOWS];
@@ -30,7 +31,7 @@ void write_hit(uint64_t first, uint64_t second) {
                          {.op = HIT_OP_REGISTER, .into = 0, .size = 8, .base = 0},
                          {.op = HIT_OP_REGISTER, .into = 1, .size = 8, .base = 1},
                          {.op = HIT_OP_EMIT}}};
-  const uint64_t registers[HIT_REGISTERS] = {first, second};
+  uint64_t registers[HIT_REGISTERS] = {first, second};
   handle_hit(&program.site, registers);
 }
 

@@ -56,7 +56,9 @@ def against_the_kernel(scratch: Path) -> Iterator[Ratio]:
     program = build(scratch / "workload")
     for question in (
         Question("a counted call", "calls", [*ENTRY, "--count"], "", 1 / 100),
-        Question("an event with a heap string", "strings", ["-e", "bench:text", "--record"], "", 1 / 4),
+        Question(
+            "an event with a heap string", "strings", ["-e", "bench:text", "--record"], "", 1 / 4
+        ),
     ):
         trials = (partial(ours, program, engine, question) for engine in ("inprocess", "kernel"))
         mine, kernel = typical(*trials)
@@ -77,7 +79,11 @@ def patched_functions(module: Path, command: Command, scratch: Path) -> tuple[in
     trace: Command = [*IN_PROCESS, *probes, "--count", "--json", "-o", answer, "--", *command]
     output_of(["env", f"LD_LIBRARY_PATH={scratch}", *trace])
     rows = map(json.loads, answer.read_text().splitlines())
-    skipped = {row["probe"].partition(":")[2].rpartition(":")[0] for row in rows if row["type"] == "skipped"}
+    skipped = {
+        row["probe"].partition(":")[2].rpartition(":")[0]
+        for row in rows
+        if row["type"] == "skipped"
+    }
     functions = {probe["function"] for probe in listed}
     skipped |= {probe["function"] for probe in listed if probe["problem"] is not None}
     return len(functions - skipped), len(functions)
@@ -85,15 +91,21 @@ def patched_functions(module: Path, command: Command, scratch: Path) -> tuple[in
 
 def share_of_uftrace(pattern: str, command: Command, scratch: Path) -> str:
     record: Command = [*uftrace(scratch, "-v", "--force", "-P", pattern), *command]
-    done = subprocess.run(["env", f"LD_LIBRARY_PATH={scratch}", *record], capture_output=True, text=True)
+    done = subprocess.run(
+        ["env", f"LD_LIBRARY_PATH={scratch}", *record], capture_output=True, text=True
+    )
     figures = re.search(r"total: +(\d+)\n.*patched: +(\d+)", done.stdout + done.stderr)
     return f"uftrace: {figures[2]} of {figures[1]}" if figures else "uftrace: none"
 
 
 def reach(scratch: Path) -> Iterator[Ratio]:
     """Each tool counts the functions that it knows of. uftrace patches only entries."""
-    cases = [(copy, ".", [copy, "--version"]) for copy in (copy_of(each, scratch) for each in PROGRAMS)]
-    cases.append((copy_of(LIBC, scratch), f".@{LIBC.name}", [build(scratch / "workload"), "calls", "1", "1"]))
+    cases: list[tuple[Path, str, Command]] = [
+        (copy, ".", [copy, "--version"]) for copy in (copy_of(each, scratch) for each in PROGRAMS)
+    ]
+    cases.append(
+        (copy_of(LIBC, scratch), f".@{LIBC.name}", [build(scratch / "workload"), "calls", "1", "1"])
+    )
     for module, pattern, command in cases:
         patched, known = patched_functions(module, command, scratch)
         peer = share_of_uftrace(pattern, command, scratch)
@@ -109,7 +121,10 @@ def start(scratch: Path) -> Iterator[Ratio]:
     output_of(["objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", python])
     mine, peer = best_of(
         5,
-        partial(seconds_of, [*IN_PROCESS, "-e", "a.out::*", "--record", scratch / "calls.sdt", "--", python, "-V"]),
+        partial(
+            seconds_of,
+            [*IN_PROCESS, "-e", "a.out::*", "--record", scratch / "calls.sdt", "--", python, "-V"],
+        ),
         partial(seconds_of, [*uftrace(scratch, "-P", "."), python, "-V"]),
     )
     yield Ratio("start with all of python3.11's functions / uftrace", mine, peer, "s", "<=", 1)
@@ -122,7 +137,9 @@ def stall(scratch: Path) -> Iterator[Ratio]:
     require("cc", "gdb")
     program = scratch / "stalls"
     output_of(["cc", "-O2", "-pthread", "-o", program, SOURCE / "bench/calls/stalls.c"])
-    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as target:
+    with subprocess.Popen(
+        [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as target:
 
         def longest_since() -> float:
             assert target.stdin is not None and target.stdout is not None
@@ -137,7 +154,16 @@ def stall(scratch: Path) -> Iterator[Ratio]:
         pid = ["-p", str(target.pid)]
         commands: list[Command] = [
             [*IN_PROCESS, "-e", "a.out:step*:entry", "--count", "--duration", "0.02", *pid],
-            ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "rbreak ^step", *pid],
+            [
+                "gdb",
+                "-nx",
+                "-batch",
+                "-iex",
+                "set debuginfod enabled off",
+                "-ex",
+                "rbreak ^step",
+                *pid,
+            ],
             ["sleep", "0.05"],
         ]
         turns = [[stall_under(command) for command in commands] for _ in range(9)]

@@ -18,9 +18,11 @@ TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
   gcc-powerpc64-linux-gnu gcc-powerpc64le-linux-gnu gcc-s390x-linux-gnu
   libc6-dev-{i386,arm64,armhf,riscv64,ppc64,ppc64el,s390x}-cross
   qemu-user qemu-system-x86 busybox-static cpio dwz musl-tools valgrind)
+# Only for ./dev test --full.
+BROWSER_PACKAGES=(chromium)
 SANITIZER_PACKAGES=(libclang-rt-14-dev)
 LINT_PACKAGES=(clang-format clang-tidy git liblttng-ust-dev mypy python3 shellcheck)
-BENCH_PACKAGES=(bpftrace gdb liblttng-ust-dev linux-perf lttng-tools postgresql-15 python3 strace
+BENCH_PACKAGES=(bpftrace gdb redis-server liblttng-ust-dev linux-perf lttng-tools postgresql-15 python3 strace
   systemtap-sdt-dev time uftrace)
 
 missing_packages() {

@@ -27,6 +27,9 @@ sdt::Synopsis synopsis() {
            "Chart the sizes that a process asks for."},
           {"sdt-trace -e 'a.out:parse*:*' --tree --duration 10 -p 1234",
            "Show which functions call which, and where their time goes."},
+          {"sdt-trace -e 'a.out::*' --record spike.sdt --last 50ms --budget 5 --and -e "
+           "a.out:serve:entry --latency return --where 'duration > 20ms' --trigger -p 1234",
+           "Keep all calls, and write those that came before and during each slow one."},
           {"sdt-trace -e 'postgresql:query__*' --stack --record pg.sdt --duration 60 -p 1234",
            "Record a minute, to ask about later."},
           {"sdt-trace --from pg.sdt -e postgresql:query__start --latency query__done --by query "
@@ -66,6 +69,11 @@ void declare_question_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {
   line.flag("json", "print JSON Lines", flags.json);
   line.option("output,o", "FILE", "print to this file", flags.output);
   line.option("record", "FILE", "keep the hits in this file, for --from", flags.record);
+  line.option("last", "SIZE|TIME", "with --record: keep only the latest, and write snapshots",
+              flags.last);
+  line.flag("trigger", "print each match, and take a snapshot of --last", flags.trigger);
+  line.option("max-snapshots", "N", "write at most N snapshots (default 10)", flags.max_snapshots);
+  line.option("flame", "FILE.svg", "draw a flame graph of --stack or --tree", flags.flame);
   line.option("timeline", "FILE", "write Trace Event JSON, for Perfetto", flags.timeline);
   line.option("prometheus", "FILE", "keep totals in this file, for node_exporter",
               flags.prometheus);
@@ -78,6 +86,8 @@ void declare_run_flags(sdt::CommandLine& line, sdt::TraceFlags& flags) {
   line.option("from", "FILE", "read the hits from this recording", flags.from);
   line.option("user", "NAME", "as root: run the command as this user", flags.user);
   line.option("duration", "S", "stop after S seconds", flags.duration);
+  line.option("budget", "PERCENT", "turn off the hottest probes while they cost more than this",
+              flags.budget);
   line.option("signatures", "FILE.d", "take argument names and types from a DTrace provider file",
               flags.signatures);
   line.option("string-size", "N", "bytes kept of a string (default 4096)", flags.string_size);

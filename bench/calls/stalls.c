@@ -8,13 +8,11 @@
 
 enum { THREADS = 16, PAUSE = 500 };
 
-#define TEN(each, n)                                                                      \
-  each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7) \
-      each(n##8) each(n##9)
-#define HUNDRED(each)                                                                        \
-  TEN(each, 1)                                                                               \
-  TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7) TEN(each, 8) \
-      TEN(each, 9) TEN(each, 10)
+/* clang-format off */
+#define TEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8) X(n##9)
+#define HUNDRED(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) \
+                   TEN(X, 6) TEN(X, 7) TEN(X, 8) TEN(X, 9) TEN(X, 10)
+/* clang-format on */
 #define DEFINE(n) \
   __attribute__((noipa)) long step##n(long value) { return value * (n) + 1; }
 #define CALL(n) step##n(n);

@@ -20,6 +20,7 @@ enum hit_record_kind {
   HIT_RECORD_THREAD_NAME,  // `time` is pid << 32 | tid; its name and its process's follow
   // In the agent's queues; see its shared.h.
   HIT_RECORD_OWNER,
+  HIT_RECORD_BASE,
   HIT_RECORD_LINK,
   HIT_RECORD_LINK_AFTER_GAP,
 };

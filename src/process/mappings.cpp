@@ -56,11 +56,8 @@ std::optional<RuntimeAddr> auxiliary_address(Pid pid, std::uint64_t type, std::u
 }
 
 RuntimeAddr heap_start(Pid pid) {
-  constexpr std::size_t kAfterName = 44;
-  const std::string stat = try_read_file(live_proc_path(pid, "stat")).value_or(") ");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 2), ' ');
-  return RuntimeAddr{fields.size() > kAfterName ? parse_unsigned(fields[kAfterName]).value_or(0)
-                                                : 0};
+  constexpr std::size_t kStartOfHeapField = 47;
+  return RuntimeAddr{stat_field(pid, kStartOfHeapField).value_or(0)};
 }
 
 }  // namespace sdt

@@ -57,4 +57,12 @@ Error process_error(Pid pid, std::string_view action, int code) {
                                 : "");
 }
 
+std::optional<std::uint64_t> stat_field(Pid pid, std::size_t number) {
+  constexpr std::size_t kFirstAfterName = 3;
+  const std::string stat = try_read_file(proc_path(pid, "stat")).value_or(")");
+  const auto fields = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
+  return number - kFirstAfterName < fields.size() ? parse_unsigned(fields[number - kFirstAfterName])
+                                                  : std::nullopt;
+}
+
 }  // namespace sdt

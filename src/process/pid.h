@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,9 @@ std::string live_proc_path(Pid pid, std::string_view entry);
 
 // Of /proc/PID/status, such as "TracerPid"; empty if it cannot be read. `pid` may be a thread's.
 std::string status_field(Pid pid, std::string_view label);
+
+// Of /proc/PID/stat, numbered as in proc(5).
+std::optional<std::uint64_t> stat_field(Pid pid, std::size_t number);
 
 // Explains errno `code` from a process's /proc entries: a dead pid, or a missing privilege.
 [[nodiscard]] Error process_error(Pid pid, std::string_view action, int code);

@@ -201,4 +201,8 @@ std::size_t Planner::scope_limit() const {
   return any(&Question::pairs_by_name) ? std::size_t{HIT_MAX_SCOPES} : state_->scope_count;
 }
 
+void Planner::turn_off(TurnedOff off) {
+  if (state_->sites.turn_off(off)) turned_off_.push_back(std::move(off));
+}
+
 }  // namespace sdt

@@ -32,6 +32,7 @@ struct PlanOptions {
   std::uint32_t string_size = kDefaultStringSize;  // bytes kept of a string, without a NUL
   bool wait = false;        // a description may match nothing until a later dlopen or exec
   bool could_wait = false;  // the target is one that can load more files
+  bool has_budget = false;  // sources must tell what sites cost, and be able to drop them
   // Called at the end of confirm(); it too may throw.
   std::function<void(Planner&)> on_confirmed;
 };
@@ -88,6 +89,13 @@ class Planner {
   std::vector<SkippedSites> take_skipped();
   [[nodiscard]] std::uint64_t skipped_count() const;
 
+  // For a budget. Sources heed both at Source::drop_unneeded_probes().
+  void turn_off(TurnedOff off);
+  void ignore_tail_calls() { ignores_tail_calls_ = true; }
+  [[nodiscard]] bool ignores_tail_calls() const { return ignores_tail_calls_; }
+  // Those since the last call.
+  std::vector<TurnedOff> take_turned_off() { return std::exchange(turned_off_, {}); }
+
   [[nodiscard]] const SiteTable& sites() const;
   [[nodiscard]] const std::deque<ModulePlan>& modules() const { return modules_; }
   [[nodiscard]] const PlanOptions& options() const;
@@ -126,6 +134,8 @@ class Planner {
   // content.
   std::set<std::tuple<FileId, std::int64_t, std::int64_t, bool>> barren_;
   bool is_replay_ = false;
+  bool ignores_tail_calls_ = false;
+  std::vector<TurnedOff> turned_off_;
   std::map<FileId, TailRoutes> tail_routes_;
 };
 

@@ -69,6 +69,9 @@ struct Question {
   // It has the probes of the question before it, which alone counts and reports their sites.
   bool is_companion = false;
   bool takes_inlined = false;  // with wildcards too
+  bool is_trigger = false;     // each match asks for a snapshot
+  // Of a recording that keeps only its latest matches, in its source, until they are asked for.
+  std::uint64_t kept_bytes = 0;
 
   // The planner sets these before it confirms.
   bool has_spans = false;   // a probe is a span, whose matches are pairs even without `pairs`

@@ -17,4 +17,9 @@ std::span<SitePlan> SiteTable::add(TracedFile file, std::vector<SitePlan> sites)
   return kept;
 }
 
+std::optional<std::uint64_t> SiteTable::off_since(const std::string& probe) const {
+  const auto found = off_since_.find(probe);
+  return found != off_since_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 }  // namespace sdt

@@ -5,8 +5,9 @@ sdt_module(report
 
 sdt_module(trace_report
   SOURCES annotate.cpp call_lines.cpp call_nesting.cpp call_tree.cpp doubts.cpp event_json.cpp
-          event_text.cpp json_lines.cpp prometheus.cpp short_names.cpp shown_values.cpp
-          slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp values.cpp
+          event_text.cpp flame_graph.cpp flame_script.cpp json_lines.cpp prometheus.cpp short_names.cpp shown_values.cpp
+          slice_nesting.cpp summary.cpp summary_text.cpp timeline.cpp timeline_size.cpp
+          values.cpp
   USES sdt_report sdt_query)
 
 sdt_module(listing

@@ -32,8 +32,9 @@ void TextCalls::write(const CallStack& stack, std::uint64_t time, std::string_vi
                       std::size_t depth, std::string_view text) {
   if (!std::exchange(has_header_, true))
     output_.write(fmt::format("{:>11} {:>7} {:>7}  DURATION  CALL\n", "TIME", "PID", "TID"));
-  output_.buffer() += fmt::format("{}{:>8}  {:{}}{}\n", time_and_thread(time, origin_, stack.pid, stack.tid),
-                                  duration, "", 2 * std::min(depth, kDeepestIndent), text);
+  output_.buffer() +=
+      fmt::format("{}{:>8}  {:{}}{}\n", time_and_thread(time, origin_, stack.pid, stack.tid),
+                  duration, "", 2 * std::min(depth, kDeepestIndent), text);
   output_.flush_if_full();
 }
 
@@ -50,16 +51,19 @@ void TextCalls::on_enter(CallStack& stack, const Event& event) {
   const std::size_t depth = stack.calls.size() - 1;
   if (const auto held = held_.extract(&stack))
     write(stack, stack.calls[depth - 1].time, "", depth - 1, held.mapped() + " {");
-  held_[&stack] = fmt::format("{}({})", printable(stack.calls.back().callee->short_name), values_of(event));
+  held_[&stack] =
+      fmt::format("{}({})", printable(stack.calls.back().callee->short_name), values_of(event));
 }
 
 void TextCalls::on_leave(CallStack& stack, CallEnd how, std::uint64_t time, const Event* event) {
   const OpenCall& call = stack.calls.back();
   const auto held = held_.extract(&stack);
   std::string text = held ? held.mapped() : "} " + printable(call.callee->short_name);
-  if (const std::string values = event != nullptr ? values_of(*event) : ""; !values.empty()) text += " -> " + values;
+  if (const std::string values = event != nullptr ? values_of(*event) : ""; !values.empty())
+    text += " -> " + values;
   if (how != CallEnd::returned) text += how == CallEnd::unwound ? "  [unwound]" : "  [unfinished]";
-  write(stack, held ? call.time : time, duration_text(time - call.time), stack.calls.size() - 1, text);
+  write(stack, held ? call.time : time, duration_text(time - call.time), stack.calls.size() - 1,
+        text);
 }
 
 void TextCalls::on_instant(const CallStack& stack, const Event& event) {
@@ -68,7 +72,8 @@ void TextCalls::on_instant(const CallStack& stack, const Event& event) {
         trim(fmt::format("{} {}", printable(probe_name(event.plan->site)), values_of(event))));
 }
 
-JsonWriter JsonCalls::begin(std::string_view type, const CallStack& stack, std::uint64_t time, std::size_t depth) {
+JsonWriter JsonCalls::begin(std::string_view type, const CallStack& stack, std::uint64_t time,
+                            std::size_t depth) {
   JsonWriter json(output_.buffer());
   json.begin_object().key("type").string(type);
   if (number_ != 0) json.key("question").number(std::uint64_t{number_});
@@ -92,7 +97,8 @@ void JsonCalls::on_leave(CallStack& stack, CallEnd how, std::uint64_t time, cons
   const OpenCall& call = stack.calls.back();
   JsonWriter json = begin("leave", stack, time, stack.calls.size() - 1);
   json.key("call").string(call.callee->name).key("duration").number(time - call.time);
-  if (how != CallEnd::returned) json.key(how == CallEnd::unwound ? "unwound" : "unfinished").boolean(true);
+  if (how != CallEnd::returned)
+    json.key(how == CallEnd::unwound ? "unwound" : "unfinished").boolean(true);
   end(json, event);
 }
 

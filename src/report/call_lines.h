@@ -26,8 +26,8 @@ class TextCalls final : public CallListener {
  private:
   std::string values_of(const Event& event);
   void release(const CallStack& stack);
-  void write(const CallStack& stack, std::uint64_t time, std::string_view duration, std::size_t depth,
-             std::string_view text);
+  void write(const CallStack& stack, std::uint64_t time, std::string_view duration,
+             std::size_t depth, std::string_view text);
 
   Output& output_;
   ShownValues shown_;
@@ -49,7 +49,8 @@ class JsonCalls final : public CallListener {
   void on_instant(const CallStack& stack, const Event& event) override;
 
  private:
-  JsonWriter begin(std::string_view type, const CallStack& stack, std::uint64_t time, std::size_t depth);
+  JsonWriter begin(std::string_view type, const CallStack& stack, std::uint64_t time,
+                   std::size_t depth);
   void end(JsonWriter& json, const Event* event);
 
   Output& output_;

@@ -150,6 +150,7 @@ void CallNesting::leave(CallStack& stack, const Callee& callee, const Event& eve
 
 void CallNesting::pop(CallStack& stack, CallEnd how, std::uint64_t time, const Event* event) {
   const OpenCall& call = stack.calls.back();
+  if (how == CallEnd::unwound && sites_.is_off(*call.start)) how = CallEnd::open;
   // A span's destructor runs when the calls inside it have been left.
   for (auto outer = stack.calls.rbegin();
        how == CallEnd::unwound && stack.ended_spans > 0 && outer != stack.calls.rend(); ++outer) {

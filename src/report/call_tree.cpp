@@ -14,11 +14,12 @@ void CallTree::on_enter(CallStack& stack, const Event& /*event*/) {
   const std::size_t depth = stack.calls.size();
   const Edge edge{depth > 1 ? stack.calls[depth - 2].node : 0, stack.calls.back().callee};
   auto known = edges_.find(edge);
-  if ((depth > 1 && edge.first == 0) || depth > kDeepest || (known == edges_.end() && nodes_.size() > kMostNodes))
+  if ((depth > 1 && edge.first == 0) || depth > kDeepest ||
+      (known == edges_.end() && nodes_.size() > kMostNodes))
     return void(++losses_.table_full);
   if (known == edges_.end()) {
     known = edges_.emplace(edge, nodes_.size()).first;
-    nodes_.push_back({edge.second});
+    nodes_.push_back({edge.second, stack.calls.back().start});
     nodes_[edge.first].children.push_back(known->second);
   }
   stack.calls.back().node = known->second;
@@ -48,13 +49,32 @@ void CallTree::visit(const Node& node, std::size_t top, Path& path, const auto& 
   }
 }
 
+std::string CallTree::label_of(const Node& node) const {
+  return node.callee->short_name + (sites_.is_off(*node.start) ? kOffMark : "");
+}
+
+void CallTree::add_to(FlameGraph& graph) const {
+  Path path;
+  std::vector<std::string> frames;
+  visit(nodes_[0], SIZE_MAX, path, [&](const Node& node) {
+    frames.resize(path.size());
+    // Frames are narrow, so the program's own functions go without its name.
+    const std::string label = label_of(node);
+    frames.back() = label.substr(
+        node.callee->is_function && node.start->file->is_executable ? label.find(':') + 1 : 0);
+    graph.add(frames, static_cast<double>(node.self));
+  });
+}
+
 void CallTree::write_text(Output& output, std::size_t top) const {
-  if (nodes_.size() > 1) output.write(fmt::format("{:>9}  {:>8}  {:>8}  CALL\n", "COUNT", "TOTAL", "SELF"));
+  if (nodes_.size() > 1)
+    output.write(fmt::format("{:>9}  {:>8}  {:>8}  CALL\n", "COUNT", "TOTAL", "SELF"));
   Path path;
   visit(nodes_[0], top, path, [&](const Node& node) {
     std::string& out = output.buffer();
-    out += fmt::format("{:>9}  {:>8}  {:>8}  {:{}}{}", node.count, duration_text(node.total),
-                       duration_text(node.self), "", 2 * (path.size() - 1), printable(node.callee->short_name));
+    out +=
+        fmt::format("{:>9}  {:>8}  {:>8}  {:{}}{}", node.count, duration_text(node.total),
+                    duration_text(node.self), "", 2 * (path.size() - 1), printable(label_of(node)));
     if (node.unwound > 0) out += fmt::format("  [{} unwound]", node.unwound);
     if (node.open > 0) out += fmt::format("  [{} unfinished]", node.open);
     out += '\n';
@@ -70,9 +90,17 @@ void CallTree::write_json(Output& output, std::size_t top, unsigned number) cons
     if (number != 0) json.key("question").number(std::uint64_t{number});
     json.key("path").begin_array();
     for (const Node* each : path) json.string(each->callee->name);
-    json.end_array().key("count").number(node.count).key("total").number(node.total).key("self").number(node.self);
+    json.end_array()
+        .key("count")
+        .number(node.count)
+        .key("total")
+        .number(node.total)
+        .key("self")
+        .number(node.self);
     if (node.unwound > 0) json.key("unwound").number(node.unwound);
     if (node.open > 0) json.key("unfinished").number(node.open);
+    if (const auto off = sites_.off_since(probe_name(node.start->site)))
+      json.key("off_since").number(*off);
     json.end_object().end_line();
     output.flush_if_full();
   });

@@ -41,9 +41,11 @@ void append_values(std::string& out, const std::vector<ShownValue>& values,
   }
 }
 
-std::string time_and_thread(std::uint64_t time, std::uint64_t origin, std::uint32_t pid, std::uint32_t tid) {
+std::string time_and_thread(std::uint64_t time, std::uint64_t origin, std::uint32_t pid,
+                            std::uint32_t tid) {
   const std::uint64_t microseconds = (std::max(time, origin) - origin) / 1000;
-  return fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000, pid, tid);
+  return fmt::format("{:>4}.{:06} {:>7} {:>7}  ", microseconds / 1000000, microseconds % 1000000,
+                     pid, tid);
 }
 
 void TextEvents::learn_new_sites() {

@@ -15,7 +15,8 @@ namespace sdt {
 void append_values(std::string& out, const std::vector<ShownValue>& values,
                    const std::vector<ShownValue>& at_start, std::string_view lead);
 // The first three columns, with the time as seconds since `origin`.
-std::string time_and_thread(std::uint64_t time, std::uint64_t origin, std::uint32_t pid, std::uint32_t tid);
+std::string time_and_thread(std::uint64_t time, std::uint64_t origin, std::uint32_t pid,
+                            std::uint32_t tid);
 
 class TextEvents : public EventSink {
  public:

@@ -70,6 +70,20 @@ std::string json_skip(const SkippedSites& skipped) {
                     {"sites", skipped.count}});
 }
 
+std::string json_off(const TurnedOff& off) {
+  return json_line({{"type", "off"}, {"time", off.time}, {"probe", off.probe}, {"rate", off.rate}});
+}
+
+std::string json_snapshot(const Snapshot& snapshot, const std::string& path) {
+  Json line = {
+      {"type", "snapshot"},        {"time", snapshot.time},         {"file", path},
+      {"reason", snapshot.reason}, {"triggers", snapshot.triggers}, {"threads", Json::array()}};
+  if (!snapshot.signal.empty()) line["signal"] = snapshot.signal;
+  for (const auto& [pid, tid, since] : snapshot.threads)
+    line["threads"].push_back({{"pid", pid}, {"tid", tid}, {"since", since}});
+  return json_line(line);
+}
+
 std::string json_loss(unsigned number, std::string_view reason, std::uint64_t count,
                       std::string_view of) {
   Json line = line_of("lost", number);
@@ -88,6 +102,7 @@ void write_json_summary(Output& output, unsigned number, const Question& questio
     if (question.has_histograms()) line["of"] = question.measure.value_or("");
     add_keys(line, question, entry);
     line["count"] = entry.count;
+    if (entry.off_since) line["off_since"] = *entry.off_since;
     if (question.measure) line["sum"] = verbatim_json(sum_text(entry.histogram.sum()));
     if (question.has_histograms()) add_histogram(line, entry.histogram);
     if (question.stack) {

@@ -144,7 +144,8 @@ Summary Tally::summary(const Ranking& ranking) const {
                   .order = ranking.by,
                   .is_ranked = ranking.by != Statistic::count || ranking.top != SIZE_MAX,
                   .short_names = ShortNames(sites_)};
-  for (const Ranked& each : order) summary.entries.push_back(*each.entry);
+  for (const Ranked& each : order)
+    summary.entries.emplace_back(*each.entry).off_since = sites_.off_since(each.entry->probe);
   return summary;
 }
 

@@ -30,6 +30,7 @@ struct SummaryEntry {
   std::uint64_t count = 0;
   Histogram histogram;
   std::uint64_t recent = 0;  // of `count`, what the latest rows brought
+  std::optional<std::uint64_t> off_since;
 };
 
 // What rows can be sorted by.
@@ -80,6 +81,13 @@ inline bool measures_time(const Question& question) {
   return (question.pairs || question.has_spans) &&
          (question.measure == "duration" || question.measure == "$duration");
 }
+
+inline bool shows_time(const Question& question) {
+  return measures_time(question) || question.measure_look == Look::nanoseconds;
+}
+
+// Outermost first: its stack, its probe where there are several, and its keys.
+std::vector<std::string> frames_of(const Summary& summary, const SummaryEntry& entry);
 
 // A table of counts, histograms with their percentiles, or folded stacks.
 void write_text_summary(Output& output, const Question& question, const Summary& summary);

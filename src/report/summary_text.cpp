@@ -27,13 +27,10 @@ std::string capitals(std::string text) {
 std::string entry_probes(const Summary& summary, const SummaryEntry& entry) {
   const std::string& start = summary.short_names.of(entry.probe);
   std::string_view end = summary.short_names.of(entry.end_probe);
-  if (end.empty()) return start;
+  const char* const mark = entry.off_since ? kOffMark : "";
+  if (end.empty()) return start + mark;
   consume(end, std::string_view(start).substr(0, start.rfind(':') + 1));
-  return fmt::format("{} -> {}", start, end);
-}
-
-bool shows_time(const Question& question) {
-  return measures_time(question) || question.measure_look == Look::nanoseconds;
+  return fmt::format("{} -> {}{}", start, end, mark);
 }
 
 std::string measure_text(const Question& question, Number value) {
@@ -143,16 +140,10 @@ std::string with_unambiguous_end(std::string line) {
   return line;
 }
 
-// The probe, where there are several, and the keys stand on top of the innermost frame.
 void write_folded(Output& output, const Question& question, const Summary& summary) {
   std::map<std::string, Sum> weights;
   for (const SummaryEntry& entry : summary.entries) {
-    std::string line = folded_stack(entry.stack);
-    if (summary.has_many_probes) line += ";" + folded_frame(entry.probe);
-    for (const SummaryKey& key : entry.keys) {
-      line += ";" + folded_frame(bare_value(key.view(), key.type));
-    }
-    Sum& weight = weights[with_unambiguous_end(printable(line))];
+    Sum& weight = weights[with_unambiguous_end(printable(join(frames_of(summary, entry), ";")))];
     if (question.sums) {
       weight += entry.histogram.sum();
     } else {
@@ -170,6 +161,17 @@ void write_folded(Output& output, const Question& question, const Summary& summa
 }
 
 }  // namespace
+
+std::vector<std::string> frames_of(const Summary& summary, const SummaryEntry& entry) {
+  const std::string stack = folded_stack(entry.stack);
+  const std::vector<std::string_view> calls = split(stack, ';');
+  std::vector<std::string> frames(calls.begin(), calls.end());
+  if (summary.has_many_probes || entry.off_since)
+    frames.push_back(folded_frame(entry.probe + (entry.off_since ? kOffMark : "")));
+  for (const SummaryKey& key : entry.keys)
+    frames.push_back(folded_frame(bare_value(key.view(), key.type)));
+  return frames;
+}
 
 void write_totals_table(Output& output, const Question& question, const Summary& summary) {
   const std::vector<Statistic> statistics = columns_of(question, summary);

@@ -29,6 +29,9 @@ bool is_null_string(const Value& value, const ValueInfo& info);
 std::string unavailable_reason(const Value& value, const ValueInfo* info);
 
 // Whole numbers exactly, others in their shortest form as a double.
+// Follows the name of a probe whose figures are partial, since a budget has stopped it.
+constexpr const char* kOffMark = " [turned off]";
+
 std::string number_text(Histogram::Number number);
 // Of integers exactly.
 std::string sum_text(const Sum& sum);

@@ -11,7 +11,8 @@ std::string advice_for_full_buffer(const Question& question, const Circumstances
   if (run.is_replay) return "that was while it was recorded";
   std::vector<std::string> remedies;
   if (run.reader_lagged) remedies.emplace_back("write to a file with -o");
-  if (question.is_tree()) return "the tree lacks their calls; select fewer probes, and none that is very hot";
+  if (question.is_tree())
+    return "the tree lacks their calls; select fewer probes, and none that is very hot";
   if (question.stack) remedies.emplace_back("drop --stack");
   remedies.emplace_back("narrow the question with --where");
   if (question.answer == Question::Answer::events) {
@@ -27,8 +28,10 @@ std::string advice_for_full_buffer(const Question& question, const Circumstances
 
 std::string advice_for(const LossKind& kind, const Question& question, const Circumstances& run) {
   if (kind.count == &Losses::events) return advice_for_full_buffer(question, run);
-  if (question.is_tree() && kind.count == &Losses::table_full) return "the tree is too deep or too large; select fewer probes";
-  if (question.is_tree() && kind.count == &Losses::tail_calls) return "the tree has each only up to its jump";
+  if (question.is_tree() && kind.count == &Losses::table_full)
+    return "the tree is too deep or too large; select fewer probes";
+  if (question.is_tree() && kind.count == &Losses::tail_calls)
+    return "the tree has each only up to its jump";
   if (kind.count == &Losses::table_full) {
     return std::string(run.has_interval ? "shorten --interval" : "use --interval") +
            ", or use fewer keys or a smaller --string-size";

@@ -15,7 +15,7 @@
 namespace sdt {
 
 bool Answer::admit(std::uint64_t count) {
-  const bool is_full = setup_.outlets.is_full(*setup_.channel->spool);
+  const bool is_full = setup_.channel != nullptr && setup_.outlets.is_full(*setup_.channel->spool);
   (is_full ? own_losses_.events : matches_) += count;
   if (!std::exchange(has_dropped_, is_full) && is_full) on_break(0);
   return !is_full;

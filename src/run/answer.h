@@ -13,6 +13,8 @@
 
 namespace sdt {
 
+constexpr mode_t kOwnerAlone = 0600;  // for files that hold the program's data
+
 struct AnswerSetup {
   Planner& planner;
   QuestionId id{};
@@ -20,8 +22,9 @@ struct AnswerSetup {
   Outlets& outlets;
   UnavailableValues& unavailable;
   Channel* printed = nullptr;  // where the user's question prints, if it does
-  Channel* channel = nullptr;  // where this answer goes; null for metrics alone
+  Channel* channel = nullptr;  // where this answer goes; null if it has only files of its own
   bool is_replay = false;
+  Output* flame = nullptr;  // where it draws a flame graph, if it does
 };
 
 class Answer {
@@ -41,6 +44,10 @@ class Answer {
   virtual void on_thread_name(const ThreadName& /*thread*/) {}
   virtual void on_warning(std::string_view /*text*/) {}
   virtual void on_skipped(const SkippedSites& /*skipped*/) {}
+  virtual void on_turned_off(const TurnedOff& /*off*/) {}
+  // A match of any question that is a trigger.
+  virtual void on_trigger(const Event& /*event*/) {}
+  virtual void on_target_killed(int /*signal*/) {}
 
   // Called several times a second, and no later than next_due().
   virtual void on_time(Source& /*source*/, std::uint64_t /*now*/) {}

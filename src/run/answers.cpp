@@ -6,18 +6,18 @@
 #include <utility>
 
 #include "base/message_hooks.h"
+#include "base/messages.h"
 #include "base/text.h"
 #include "report/json_lines.h"
 #include "run/event_answers.h"
 #include "run/output_paths.h"
+#include "run/snapshots.h"
 #include "run/totals_answer.h"
 #include "run/tree_answer.h"
 #include "source/recording/recording.h"
 
 namespace sdt {
 namespace {
-
-constexpr mode_t kOwnerAlone = 0600;
 
 std::string target_text(const Target& target) {
   if (const auto* file = std::get_if<FileTarget>(&target)) return file->path;
@@ -70,11 +70,13 @@ Channel& Answers::open_printing(const Printing& printing) {
 void Answers::open(const Inquiry& inquiry, unsigned number) {
   Channel* printed = inquiry.printing ? &open_printing(*inquiry.printing) : nullptr;
   if (printed != nullptr) ++printed->users;
+  Output* flame = inquiry.flame_path ? &flames_.emplace_back(*inquiry.flame_path) : nullptr;
   const auto setup = [&](Channel* channel) {
     return AnswerSetup{*planner_,     QuestionId{static_cast<std::uint8_t>(answers_.size())},
                        number,        outlets_,
                        *unavailable_, printed,
-                       channel,       std::holds_alternative<RecordingTarget>(request_.target)};
+                       channel,       std::holds_alternative<RecordingTarget>(request_.target),
+                       flame};
   };
   if (inquiry.report && inquiry.report->is_tree()) {
     answers_.push_back(make_tree(setup(printed), inquiry.tree));
@@ -86,7 +88,12 @@ void Answers::open(const Inquiry& inquiry, unsigned number) {
   if (inquiry.timeline) {
     answers_.push_back(make_timeline(setup(&add_channel(Output(inquiry.timeline_path)))));
   }
-  if (inquiry.recording) {
+  if (inquiry.recording && inquiry.recording->kept_bytes != 0) {
+    const auto tell = [this](const Snapshot& snapshot, const std::string& path) {
+      print_json(json_snapshot(snapshot, path));
+    };
+    answers_.push_back(make_snapshots(setup(nullptr), inquiry, target_text(request_.target), tell));
+  } else if (inquiry.recording) {
     Channel& file = add_channel(Output(inquiry.recording_path, kOwnerAlone));
     answers_.push_back(
         make_recording(setup(&file), inquiry.recording_path, target_text(request_.target)));
@@ -107,6 +114,23 @@ void Answers::open(Planner& planner) {
 void Answers::begin(const Source& source) {
   const std::uint64_t now = source.now();
   for (const auto& answer : answers_) answer->begin(now, source.engine());
+  const auto* replay = std::get_if<RecordingTarget>(&request_.target);
+  if (const auto& snapshot =
+          replay != nullptr ? replay->recording->notes().snapshot : std::nullopt) {
+    note(fmt::format("{} is a snapshot, {}", replay->recording->path(), describe(*snapshot)));
+    print_json(json_snapshot(*snapshot, replay->recording->path()));
+  }
+}
+
+void Answers::on_event(const Event& event) {
+  Answer& own = *answers_[raw(event.plan->question)];
+  own.take(event);
+  if (!own.question().is_trigger) return;
+  for (const auto& answer : answers_) answer->on_trigger(event);
+}
+
+void Answers::on_target_killed(int signal) {
+  for (const auto& answer : answers_) answer->on_target_killed(signal);
 }
 
 void Answers::on_thread_name(const ThreadName& thread) {
@@ -133,6 +157,7 @@ bool Answers::has_room() const {
 }
 
 void Answers::on_time(Source& source, std::uint64_t now) {
+  pass_on_doubts();
   for (const auto& answer : answers_) answer->on_time(source, now);
 }
 
@@ -149,18 +174,23 @@ void Answers::report_urgent_losses(Source& source) {
   }
 }
 
+void Answers::print_json(const std::string& line) {
+  for (Channel* channel : printed_) {
+    if (channel->is_json) channel->output.write(line);
+  }
+}
+
 void Answers::pass_on_doubts() {
-  const auto print = [this](const std::string& line) {
-    for (Channel* channel : printed_) {
-      if (channel->is_json) channel->output.write(line);
-    }
-  };
+  for (const TurnedOff& off : planner_->take_turned_off()) {
+    print_json(json_off(off));
+    for (const auto& answer : answers_) answer->on_turned_off(off);
+  }
   for (const SkippedSites& skipped : planner_->take_skipped()) {
-    print(json_skip(skipped));
+    print_json(json_skip(skipped));
     for (const auto& answer : answers_) answer->on_skipped(skipped);
   }
   for (const std::string& text : std::exchange(warnings_, {})) {
-    print(json_warning(text));
+    print_json(json_warning(text));
     for (const auto& answer : answers_) answer->on_warning(text);
   }
 }

@@ -33,12 +33,13 @@ class Answers : public EventSink {
   // The probes are attached: the first interval begins.
   void begin(const Source& source);
 
-  void on_event(const Event& event) override { answers_[raw(event.plan->question)]->take(event); }
+  void on_event(const Event& event) override;
   void on_plain_hits(const PlainHits& hits) override { answers_[raw(hits.question)]->take(hits); }
   void on_break(std::uint32_t tid) override;
   void on_thread_name(const ThreadName& thread) override;
   [[nodiscard]] bool has_room() const override;
 
+  void on_target_killed(int signal);
   void on_time(Source& source, std::uint64_t now);
   [[nodiscard]] std::uint64_t next_due() const;
   void report_urgent_losses(Source& source);
@@ -59,10 +60,12 @@ class Answers : public EventSink {
   Channel& open_printing(const Printing& printing);
   void open(const Inquiry& inquiry, unsigned number);
   void pass_on_doubts();
+  void print_json(const std::string& line);
 
   const Request& request_;
   Planner* planner_ = nullptr;
   std::deque<Channel> channels_;
+  std::deque<Output> flames_;
   std::vector<Channel*> printed_;
   Channel* standard_output_ = nullptr;
   Outlets outlets_;  // ends before the files that it writes to

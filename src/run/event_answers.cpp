@@ -7,6 +7,7 @@
 #include "report/event_json.h"
 #include "report/event_text.h"
 #include "report/timeline.h"
+#include "report/timeline_size.h"
 #include "source/recording/recorder.h"
 
 namespace sdt {
@@ -45,13 +46,20 @@ class TimelineAnswer final : public Answer {
   explicit TimelineAnswer(const AnswerSetup& setup)
       : Answer(setup), timeline_(setup.channel->output, question_) {}
 
-  void finish(Source& /*source*/, std::uint64_t /*end_time*/) override { timeline_.finish(); }
+  void finish(Source& /*source*/, std::uint64_t /*end_time*/) override {
+    timeline_.finish();
+    if (const auto warning = size_.warning(question_)) warn(*warning);
+  }
   void on_thread_name(const ThreadName& thread) override { timeline_.on_thread_name(thread); }
 
  private:
-  void on_event(const Event& event) override { timeline_.on_event(event); }
+  void on_event(const Event& event) override {
+    timeline_.on_event(event);
+    size_.add(event);
+  }
 
   Timeline timeline_;
+  TimelineSize size_;
 };
 
 // A full disk ends the run in good order, and leaves a file that can be read.
@@ -61,7 +69,9 @@ class RecordingAnswer final : public Answer {
       : Answer(setup),
         path_(std::move(path)),
         target_(std::move(target)),
-        recorder_(setup.channel->output, setup.planner, setup.id) {}
+        recorder_(setup.planner, setup.id) {
+    recorder_.open(setup.channel->output);
+  }
 
   void begin(std::uint64_t now, Engine engine) override {
     attempt([&] { recorder_.begin(now, target_, engine == Engine::inprocess); });
@@ -74,6 +84,7 @@ class RecordingAnswer final : public Answer {
   void on_thread_name(const ThreadName& thread) override { recorder_.on_thread_name(thread); }
   void on_warning(std::string_view text) override { recorder_.note_warning(text); }
   void on_skipped(const SkippedSites& skipped) override { recorder_.note_skipped(skipped); }
+  void on_turned_off(const TurnedOff& off) override { recorder_.note_off(off); }
 
   void on_time(Source& source, std::uint64_t /*now*/) override {
     attempt([&] {

@@ -7,6 +7,7 @@
 
 #include "base/destination.h"
 #include "base/files.h"
+#include "run/snapshots.h"
 
 namespace sdt {
 namespace {
@@ -54,6 +55,7 @@ void refuse_clashing_paths(const Request& request, const Planner& planner) {
   const auto take_to_open = [&](const std::string& path) { take(to_open.emplace_back(path)); };
   for (const Inquiry& inquiry : request.inquiries) {
     if (inquiry.printing && inquiry.printing->path) take_to_open(*inquiry.printing->path);
+    if (inquiry.flame_path) take_to_open(*inquiry.flame_path);
     if (inquiry.timeline) take_to_open(inquiry.timeline_path);
     if (const auto& path = inquiry.totals.metrics_path) {
       take(*path);
@@ -64,6 +66,14 @@ void refuse_clashing_paths(const Request& request, const Planner& planner) {
     if (inquiry.recording) {
       take_to_open(inquiry.recording_path);
       refuse_standard_streams(inquiry.recording_path, "--record", "name a file of its own");
+    }
+  }
+  for (const Inquiry& inquiry : request.inquiries) {
+    constexpr std::uint64_t kMostChecked = 100;
+    const bool has_snapshots = inquiry.recording && inquiry.recording->kept_bytes != 0;
+    for (std::uint64_t number = 2;
+         has_snapshots && number - 1 <= std::min(inquiry.snapshots.most, kMostChecked); ++number) {
+      take(snapshot_path(inquiry.recording_path, number));
     }
   }
   // So that none is emptied when a later one cannot be made.

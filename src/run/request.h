@@ -35,6 +35,12 @@ struct TreeOptions {
   std::size_t top = SIZE_MAX;  // callees of each call
 };
 
+// Of a recording that keeps only the latest hits.
+struct SnapshotOptions {
+  std::optional<std::chrono::nanoseconds> reach;  // none for as far back as they go
+  std::uint64_t most = 10;
+};
+
 // One question as the user put it. Each thing that is made of it has a Question of its own, so that
 // totals stay exact beside a timeline or a recording that loses events.
 struct Inquiry {
@@ -45,6 +51,8 @@ struct Inquiry {
   std::optional<Printing> printing;
   TotalsOptions totals;
   TreeOptions tree;
+  SnapshotOptions snapshots;
+  std::optional<std::string> flame_path;
   std::string timeline_path;
   std::string recording_path;
 };
@@ -54,6 +62,7 @@ struct Request {
   EngineChoice engine = EngineChoice::automatic;
   PlanOptions plan;
   std::optional<std::chrono::nanoseconds> duration;
+  std::optional<double> budget;  // the share of its time that probes may cost the target
   std::vector<Inquiry> inquiries;
   std::vector<std::string> inputs;  // other files that it reads, and so must not overwrite
 };

@@ -6,7 +6,9 @@
 
 #include "base/messages.h"
 #include "base/own_proc.h"
+#include "process/death.h"
 #include "run/answers.h"
+#include "run/budget.h"
 #include "run/engines.h"
 #include "run/probe_cost.h"
 #include "run/status.h"
@@ -53,6 +55,8 @@ class Run {
     const bool is_read = answers_.has_reader();
     answers_.stop();
     source_->finish();
+    if (budget_) budget_->finish();
+    if (const auto signal = fatal_signal()) answers_.on_target_killed(*signal);
     answers_.finish(*source_, end_time);
     if (request_.engine == EngineChoice::automatic &&
         !std::holds_alternative<FileTarget>(request_.target)) {
@@ -74,6 +78,7 @@ class Run {
  private:
   PlanOptions plan_options() {
     PlanOptions options = request_.plan;
+    options.has_budget = request_.budget.has_value();
     options.on_confirmed = [this](Planner& planner) {
       catch_stop_signals();
       answers_.open(planner);
@@ -88,10 +93,23 @@ class Run {
         (!std::holds_alternative<FileTarget>(request_.target) || planner_.any(&Question::stack))) {
       require_own_pids();
     }
+    std::optional<Pid> pid;
+    if (const auto* process = std::get_if<ProcessTarget>(&request_.target))
+      process_ = open_pidfd(pid.emplace(process->pid));
     ChosenSource chosen = start_source(request_.engine, {request_.target, planner_, answers_});
     source_ = std::move(chosen.source);
     answers_.begin(*source_);
     if (!is_replay_) announce_start(request_, planner_, chosen.name);
+    if (const Command* command = source_->command()) pid = command->pid();
+    if (request_.budget) budget_.emplace(*request_.budget, planner_, *source_, pid);
+  }
+
+  std::optional<int> fatal_signal() {
+    if (process_)
+      return fatal_signal_of(std::get<ProcessTarget>(request_.target).pid, process_.get());
+    Command* const command = source_->command();
+    return command != nullptr && command->has_ended() && command->finish() ? command->fatal_signal()
+                                                                           : std::nullopt;
   }
 
   // Until the target ends, the time is up, the user asks, or nobody reads.
@@ -103,12 +121,14 @@ class Run {
     const nanoseconds longest_wait = is_replay_ ? nanoseconds::max() : kLongestWait;
     bool is_replaced = false;
     while (!stop_was_asked() && answers_.has_reader()) {
-      const std::uint64_t due = std::max(now, std::min(end, answers_.next_due()));
+      const std::uint64_t due =
+          std::max(now, std::min({end, answers_.next_due(), budget_ ? budget_->next_due() : end}));
       if (!source_->poll(nanoseconds(std::min<std::uint64_t>(due - now, longest_wait.count())))) {
         return;
       }
       now = source_->now();
       if (now >= end) return;
+      if (budget_) budget_->on_time(now);
       answers_.on_time(*source_, now);
       if (now >= next_loss_check) {
         answers_.report_urgent_losses(*source_);
@@ -131,6 +151,8 @@ class Run {
   Answers answers_;
   Planner planner_;
   std::unique_ptr<Source> source_;
+  UniqueFd process_;  // of -p
+  std::optional<Budget> budget_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "process/death.h"
 #include "run/stop_signals.h"
 
 namespace sdt {
@@ -106,9 +107,7 @@ void tell_of_death(const Command& command) {
   const int number = command.fatal_signal().value_or(0);
   // The user knows of these two.
   if (number == 0 || number == SIGPIPE || (number == SIGINT && stop_was_typed())) return;
-  const char* const name = ::sigabbrev_np(number);
-  warn(fmt::format("{} was killed by {} ({}){}", command.program(),
-                   name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", number),
+  warn(fmt::format("{} was killed by {} ({}){}", command.program(), signal_name(number),
                    ::strsignal(number), what_a_signal_suggests(number)));
 }
 

@@ -16,6 +16,7 @@ constexpr std::uint64_t kSameRequestNanoseconds = 1'000'000'000;
 std::atomic<std::uint64_t> first_request_time = 0;
 std::atomic<bool> was_typed = false;
 std::atomic<bool> was_demanded = false;
+std::atomic<bool> wants_snapshot = false;
 
 void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   if (number == SIGINT && info->si_code == SI_KERNEL) was_typed = true;
@@ -59,5 +60,11 @@ bool stop_was_typed() { return was_typed; }
 bool end_was_demanded() { return was_demanded; }
 
 void forget_stop_request() { first_request_time = 0; }
+
+void catch_snapshot_signal() {
+  install_handler(SIGUSR1, [](int, siginfo_t*, void*) { wants_snapshot = true; });
+}
+
+bool take_snapshot_request() { return wants_snapshot.exchange(false); }
 
 }  // namespace sdt

@@ -1,4 +1,4 @@
-// The signals that end a run with its summary.
+// The signals that steer a run: those that end it with its summary, and the one for a snapshot.
 #pragma once
 
 namespace sdt {
@@ -13,5 +13,10 @@ bool stop_was_typed();
 bool end_was_demanded();
 // Forgets the request, so that the next one asks and does not kill.
 void forget_stop_request();
+
+// From now on SIGUSR1 asks for a snapshot.
+void catch_snapshot_signal();
+// Whether it has since the last call.
+bool take_snapshot_request();
 
 }  // namespace sdt

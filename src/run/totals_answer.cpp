@@ -10,6 +10,7 @@
 #include "base/destination.h"
 #include "base/messages.h"
 #include "report/annotate.h"
+#include "report/flame_graph.h"
 #include "report/json_lines.h"
 #include "run/live_screen.h"
 
@@ -21,6 +22,12 @@ std::string_view metrics_name(const std::string& path) {
   if (name.ends_with(".prom")) return name.substr(0, name.size() - 5);
   warn(path + ": node_exporter reads only files whose names end in .prom");
   return name;
+}
+
+FlameGraph empty_graph(const Question& question) {
+  if (!question.measure) return {"Hits by stack", "hits"};
+  return {fmt::format("Sum of {} by stack", *question.measure),
+          shows_time(question) ? "ns" : *question.measure};
 }
 
 class TotalsAnswer final : public Answer {
@@ -61,6 +68,12 @@ class TotalsAnswer final : public Answer {
   void finish(Source& source, std::uint64_t end_time) override {
     is_final_ = true;
     report(source, end_time);
+    if (!flame_) return;
+    if (flame_->is_full())
+      warn(fmt::format("the flame graph has room for {} frames, and later stacks are cut short",
+                       FlameGraph::kMostFrames));
+    if (has_negative_sums_) warn("the flame graph leaves out the stacks whose sums are negative");
+    flame_->write(*setup_.flame);
   }
 
   void check_success() const override {
@@ -82,6 +95,7 @@ class TotalsAnswer final : public Answer {
       probe_cost_.add(setup_.planner.sites()[row.site], row.histogram);
     }
     if (metrics_) add_to_metrics(rows, source);
+    if (setup_.flame != nullptr) add_to_flame(rows);
     if (setup_.channel == nullptr) return;
     if (!options_.is_live || question_.reports_open) running_.clear();
     own_losses_.table_full += running_.add(std::move(rows));
@@ -152,11 +166,27 @@ class TotalsAnswer final : public Answer {
                   [&](Output& output) { write_totals_table(output, question_, shown); });
   }
 
-  void add_to_metrics(const std::vector<Row>& rows, Source& source) {
+  [[nodiscard]] Summary summary_of(const std::vector<Row>& rows) const {
     Tally tally(setup_.planner.sites(), setup_.id);
     tally.add(rows);
-    const Summary all = tally.summary({});
+    Summary all = tally.summary({});
     setup_.unavailable.check(all);
+    return all;
+  }
+
+  void add_to_flame(const std::vector<Row>& rows) {
+    if (!flame_ || question_.reports_open) flame_ = empty_graph(question_);
+    const Summary all = summary_of(rows);
+    for (const SummaryEntry& entry : all.entries) {
+      const auto weight =
+          static_cast<double>(question_.measure ? entry.histogram.sum().rounded() : entry.count);
+      has_negative_sums_ |= weight < 0;
+      if (weight > 0) flame_->add(frames_of(all, entry), weight);
+    }
+  }
+
+  void add_to_metrics(const std::vector<Row>& rows, Source& source) {
+    const Summary all = summary_of(rows);
     const bool had_room = metrics_->overflowed_hits() == 0;
     metrics_->add(all);
     if (had_room && metrics_->overflowed_hits() > 0) {
@@ -192,6 +222,8 @@ class TotalsAnswer final : public Answer {
   bool is_final_ = false;
   bool wants_screen_ = false;
   std::optional<LiveScreen> screen_;
+  std::optional<FlameGraph> flame_;
+  bool has_negative_sums_ = false;
   std::optional<PrometheusMetrics> metrics_;
   std::optional<Error> metrics_failure_;  // of the latest write
   std::size_t sites_in_metrics_ = 0;

@@ -16,7 +16,7 @@ class TreeAnswer final : public Answer, private CallListener {
       : Answer(setup),
         options_(options),
         nesting_(setup.planner.sites(), setup.id, *this, own_losses_),
-        tree_(own_losses_),
+        tree_(setup.planner.sites(), own_losses_),
         opened_at_(monotonic_now()) {}
 
   void begin(std::uint64_t now, Engine /*engine*/) override { open(now); }
@@ -31,10 +31,17 @@ class TreeAnswer final : public Answer, private CallListener {
   void finish(Source& /*source*/, std::uint64_t end_time) override {
     nesting_.close(0, end_time);
     if (nesting_.has_overlaps()) {
-      warn("spans overlap on a thread without nesting, as on an event loop, so some stand under a span "
-           "that is not their cause; time those with --hist duration");
+      warn(
+          "spans overlap on a thread without nesting, as on an event loop, so some stand under a "
+          "span "
+          "that is not their cause; time those with --hist duration");
     }
-    if (options_.shows_calls) return;
+    if (setup_.flame != nullptr) {
+      FlameGraph graph("Time by call path", "ns");
+      tree_.add_to(graph);
+      graph.write(*setup_.flame);
+    }
+    if (options_.shows_calls || setup_.channel == nullptr) return;
     Output& output = setup_.channel->output;
     setup_.channel->is_json ? tree_.write_json(output, options_.top, setup_.number)
                             : tree_.write_text(output, options_.top);
@@ -43,13 +50,13 @@ class TreeAnswer final : public Answer, private CallListener {
  private:
   void open(std::uint64_t now) {
     if (listener_ != nullptr) return;
-    Output& output = setup_.channel->output;
     if (!options_.shows_calls) {
       listener_ = &tree_;
     } else if (setup_.channel->is_json) {
-      listener_ = &json_.emplace(output, question_, setup_.number);
+      listener_ = &json_.emplace(setup_.channel->output, question_, setup_.number);
     } else {
-      listener_ = &text_.emplace(output, question_, setup_.is_replay ? now : opened_at_);
+      listener_ =
+          &text_.emplace(setup_.channel->output, question_, setup_.is_replay ? now : opened_at_);
     }
   }
 
@@ -58,8 +65,12 @@ class TreeAnswer final : public Answer, private CallListener {
     nesting_.on_event(event);
   }
 
-  void on_enter(CallStack& stack, const Event& event) override { listener_->on_enter(stack, event); }
-  void on_instant(const CallStack& stack, const Event& event) override { listener_->on_instant(stack, event); }
+  void on_enter(CallStack& stack, const Event& event) override {
+    listener_->on_enter(stack, event);
+  }
+  void on_instant(const CallStack& stack, const Event& event) override {
+    listener_->on_instant(stack, event);
+  }
   void on_done(const CallStack& stack) override { listener_->on_done(stack); }
   void on_leave(CallStack& stack, CallEnd how, std::uint64_t time, const Event* event) override {
     listener_->on_leave(stack, how, time, event);

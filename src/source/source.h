@@ -15,6 +15,7 @@
 #include "query/planner.h"
 #include "query/question.h"
 #include "query/totals.h"
+#include "source/kept_records.h"
 
 namespace sdt {
 
@@ -41,6 +42,13 @@ struct SourceSetup {
   EventSink& sink;  // gets the matches of Answer::events, inside poll() and finish()
 };
 
+// What the hits at the address of a site have cost the target. With no site, those of waypoints.
+struct SiteCost {
+  std::optional<SiteId> site;
+  std::uint64_t hits = 0;
+  std::uint64_t nanoseconds = 0;
+};
+
 enum class Engine : std::uint8_t { kernel, inprocess };
 
 // Called from one thread, in the order start, poll..., finish. Failures are thrown as Errors.
@@ -65,6 +73,18 @@ class Source {
   // start(), also after finish().
   virtual std::vector<Row> take_totals(QuestionId question) = 0;
   virtual Losses losses(QuestionId question) = 0;
+
+  // For the question that has kept_bytes; callable as take_totals() is. Gives the sink its matches
+  // from `since` on, and keeps them.
+  virtual HistoryCuts read_history(std::uint64_t /*since*/, const BreakListener& /*on_break*/) {
+    return {};
+  }
+  // The bytes that have ever been added to it.
+  [[nodiscard]] virtual std::uint64_t history_turnover() const { return 0; }
+
+  // With PlanOptions::has_budget: estimates, since the last call.
+  virtual std::vector<SiteCost> take_costs() { return {}; }
+  virtual void drop_unneeded_probes() {}
 
   // Which one has made the hits.
   [[nodiscard]] virtual Engine engine() const = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include "hit/ways.h"
 #include "query/planner.h"
@@ -17,6 +18,9 @@ struct WaypointStop {
 
 // The module can get no more afterwards.
 std::map<LinkAddr, WaypointStop> seal_waypoints(Planner& planner, const ModulePlan& module);
+
+// The sites and waypoints that a budget has not made needless.
+std::set<LinkAddr> needed_addresses(Planner& planner, const ModulePlan& module);
 
 // The way whose mark a site takes in place of firing; 0 for none.
 std::uint8_t heeded_way(const InFunction& function);

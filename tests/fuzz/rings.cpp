@@ -21,6 +21,9 @@ constexpr sdt_geometry kGeometry{
     .slot_count = 3,
     .pool_count = 64,
     .chunk_size = 512,
+    .block_size = 512,
+    .block_count = 1,
+    .kept_question = 1,
     .store = {.heap_start = kQuestions * HIT_WINDOW, .heap_end = (kQuestions + 1) * HIT_WINDOW}};
 constexpr hit_ref kFirstNode = kGeometry.store.heap_start / HIT_UNIT;
 constexpr QuestionId kWithTotals{2};
@@ -61,6 +64,20 @@ void fill(const RingMemory& memory, std::string_view input) {
   }
 }
 
+// Each thread's own chunk is its block of the history too, and leads to the one before.
+void fill_history(const RingMemory& memory) {
+  for (std::uint32_t i = 0; i < kGeometry.slot_count; ++i) {
+    auto* block = const_cast<sdt_block*>(memory.block(i));
+    const auto used = static_cast<std::uint32_t>(
+        memory.shared().slots[i].head % kGeometry.chunk_size + sizeof *block);
+    *block = {.take = i + 1, .previous_take = i, .previous = i - 1, .used = used};
+    std::memcpy(block + 1,
+                memory.chunks() + std::size_t{kGeometry.pool_count + i} * kGeometry.chunk_size,
+                kGeometry.block_size - sizeof *block);
+    memory.shared().slots[i].block = i + 1;
+  }
+}
+
 Planner& planner() {
   static const RecordedFile file{
       .sites = {made_up_marker("start", {{"a", "int64"}, {"b", "int64"}}),
@@ -91,6 +108,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     std::abort();
   }
   collector.finish();
+  fill_history(memory);
+  collector.read_history(0, [](std::uint32_t /*tid*/) {});
   for (const Row& row : collector.take_totals(kWithTotals)) {
     for (const KeyValue& key : row.keys) printable(key.text);
   }

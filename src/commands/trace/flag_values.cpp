@@ -65,6 +65,28 @@ std::chrono::nanoseconds parse_seconds(const std::string& flag, const std::strin
                    "give seconds, at least 0.001, or a unit: 500ms, 2min, 1h");
 }
 
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  constexpr std::pair<std::string_view, double> kBytes[] = {
+      {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"kB", 1e3},
+      {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9}};
+  double number = 0;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr -
+                     text.data());
+  for (const auto& [name, factor] : kBytes) {
+    if (name == text && number >= 0)
+      return static_cast<std::uint64_t>(std::min(number * factor, 0x1p62));
+  }
+  return std::nullopt;
+}
+
+double parse_percent(const std::string& flag, const std::string& text) {
+  double number = 0;
+  const std::string_view rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if ((rest.empty() || rest == "%") && number >= 0.01 && number < 100) return number / 100;
+  throw wrong_flag(flag, fmt::format("'{}' is not a percentage", text),
+                   "give 0.01 or more and less than 100, such as 5");
+}
+
 std::vector<Column> parse_columns(const std::string& flag, const std::vector<std::string>& lists) {
   std::vector<Column> columns;
   for (const std::string& list : lists) {

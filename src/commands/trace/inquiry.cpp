@@ -130,9 +130,9 @@ bool asks_for_totals(const QuestionFlags& flags, const Question& question) {
                      "it chooses the values of events, and the other flags ask for totals",
                      "split totals by a value with --by");
   }
-  const bool shows_pairs = flags.events || tests_duration(question.filter) ||
+  const bool shows_pairs = flags.events || flags.trigger || tests_duration(question.filter) ||
                            (question.shown && !flags.timeline && !flags.record);
-  return is_explicit || ((question.pairs || flags.open) && !shows_pairs);
+  return is_explicit || flags.flame || ((question.pairs || flags.open) && !shows_pairs);
 }
 
 Question for_totals(Question question, const QuestionFlags& flags) {
@@ -225,12 +225,16 @@ TotalsOptions totals_options(const QuestionFlags& flags, const Question& questio
 void check_output_flags(const QuestionFlags& flags) {
   for (const auto& [flag, path] : {std::pair("--timeline", &flags.timeline),
                                    {"--prometheus", &flags.prometheus},
+                                   {"--flame", &flags.flame},
                                    {"--record", &flags.record}}) {
     if (*path == "-") throw wrong_flag(flag, "it does not write to standard output", "name a file");
   }
   if (flags.prometheus && flags.stack) {
     throw wrong_flag("--prometheus", "stacks make too many labels", "drop --stack");
   }
+  if (flags.flame && !flags.stack && !flags.tree)
+    throw wrong_flag("--flame", "there are no paths to draw", "add --stack or --tree");
+  if (flags.flame && flags.events) throw wrong_flag("--flame", "it draws totals", "drop --events");
   if (flags.max_series && !flags.prometheus) {
     throw wrong_flag("--max-series", "it bounds only metrics", "add --prometheus FILE");
   }
@@ -289,8 +293,10 @@ Inquiry make_tree_inquiry(const QuestionFlags& flags) {
       .report = calls,
       .printing = Printing{flags.output != "-" ? flags.output : std::nullopt, flags.json},
       .tree = {flags.events, flags.top.value_or(SIZE_MAX)},
+      .flame_path = flags.flame,
       .timeline_path = flags.timeline.value_or(""),
       .recording_path = flags.record.value_or("")};
+  if (flags.flame && !flags.json && !flags.output) inquiry.printing.reset();
   inquiry.report->purpose = Question::Purpose::tree;
   if (!flags.events) inquiry.report->shown.emplace();
   if (flags.timeline) inquiry.timeline.emplace(calls).purpose = Question::Purpose::timeline;
@@ -308,11 +314,13 @@ Inquiry make_inquiry(const QuestionFlags& flags) {
   const Question events = question_for_events(flags);
   check_annotate_flags(flags, events);
   const bool wants_totals = asks_for_totals(flags, events);
-  Inquiry inquiry{.timeline_path = flags.timeline.value_or(""),
+  Inquiry inquiry{.flame_path = flags.flame,
+                  .timeline_path = flags.timeline.value_or(""),
                   .recording_path = flags.record.value_or("")};
   const bool has_other_output =
-      flags.prometheus || ((flags.timeline || flags.record) && !wants_totals);
-  if (flags.json || flags.output || flags.events || flags.live || !has_other_output) {
+      flags.prometheus || flags.flame || ((flags.timeline || flags.record) && !wants_totals);
+  if (flags.json || flags.output || flags.events || flags.live || flags.trigger ||
+      !has_other_output) {
     inquiry.printing = {flags.output != "-" ? flags.output : std::nullopt, flags.json};
   }
   if (wants_totals) {

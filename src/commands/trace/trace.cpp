@@ -8,6 +8,7 @@
 #include "commands/trace/declarations.h"
 #include "commands/trace/flag_values.h"
 #include "commands/trace/inquiry.h"
+#include "commands/trace/snapshot_flags.h"
 #include "run/run.h"
 #include "source/recording/recording.h"
 
@@ -20,9 +21,14 @@ static_assert(3 * kMaxQuestions <= HIT_MAX_QUESTIONS);
 void refuse_live_flags(const TraceFlags& flags) {
   const bool annotates = std::any_of(flags.questions.begin(), flags.questions.end(),
                                      std::mem_fn(&QuestionFlags::annotate));
+  const bool keeps_latest =
+      std::any_of(flags.questions.begin(), flags.questions.end(),
+                  [](const QuestionFlags& each) { return !each.last.empty(); });
   for (const auto& [flag, is_given] : {std::pair("--wait", flags.wait),
                                        {"--engine", flags.engine.value_or("auto") != "auto"},
                                        {"--signatures", !flags.signatures.empty()},
+                                       {"--budget", flags.budget.has_value()},
+                                       {"--last", keeps_latest},
                                        {"--annotate", annotates}}) {
     if (!is_given) continue;
     throw wrong_flag(flag, "it needs the program, and --from reads only a recording",
@@ -117,6 +123,7 @@ std::vector<Inquiry> make_inquiries(const std::vector<QuestionFlags>& questions)
     }
     is_json = flags.json;
   }
+  apply_snapshot_flags(questions, inquiries);
   return inquiries;
 }
 
@@ -128,6 +135,7 @@ int run_trace(const TraceFlags& flags) {
                   .inquiries = make_inquiries(flags.questions),
                   .inputs = flags.signatures};
   if (flags.duration) request.duration = parse_seconds("--duration", *flags.duration);
+  if (flags.budget) request.budget = parse_percent("--budget", *flags.budget);
   if (flags.from) request.inputs.push_back(*flags.from);
   request.plan = plan_options(flags, request.target);
   return run(request);

@@ -35,6 +35,10 @@ struct QuestionFlags {
   std::optional<std::string> output;
   std::optional<std::string> timeline;
   std::optional<std::string> record;
+  std::vector<std::string> last;
+  bool trigger = false;
+  std::optional<std::uint64_t> max_snapshots;
+  std::optional<std::string> flame;
   std::optional<std::string> prometheus;
   std::optional<std::uint64_t> max_series;
   std::optional<std::string> interval;
@@ -56,6 +60,7 @@ struct TraceFlags {
   bool wait = false;
   std::optional<std::string> duration;
   std::optional<std::string> engine;
+  std::optional<std::string> budget;
 };
 
 // Returns the exit status.

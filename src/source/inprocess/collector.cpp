@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "source/inprocess/history_copy.h"
 #include "source/inprocess/stray_finder.h"
 
 namespace sdt::inprocess {
@@ -51,8 +52,9 @@ void Collector::on_owner(std::uint32_t queue, const RingOwner& owner) {
 // A pair that is matched later may have its other half on any thread.
 void Collector::on_gap(std::uint32_t /*queue*/) { sink_.on_break(0); }
 
-bool Collector::on_hit(const RawHit& hit) {
-  const RingOwner& owner = owners_[hit.queue];
+bool Collector::on_hit(const RawHit& hit) { return receive(hit, owners_[hit.queue]); }
+
+bool Collector::receive(const RawHit& hit, const RingOwner& owner) {
   namespace_of_record_ = owner.pid_namespace;
   has_untimed_events_ |= !hit.has_exact_time;
   return host_.receive(hit.record, {hit.time, owner.pid, owner.tid});
@@ -66,6 +68,60 @@ std::span<const PlainForm> Collector::plain_forms() {
 void Collector::on_plain_hits(std::uint32_t queue, PlainHits hits) {
   hits.thread = Origin{.pid = owners_[queue].pid, .tid = owners_[queue].tid}.thread();
   sink_.on_plain_hits(hits);
+}
+
+// Each block names its owner anew, and its breaks concern no other question.
+class Collector::HistorySink final : public RingSink {
+ public:
+  HistorySink(Collector& collector, const HistoryCopy& copy, const BreakListener& on_break)
+      : collector_(collector), copy_(copy), on_break_(on_break), owners_(copy.slot_count()) {}
+
+  void on_owner(std::uint32_t queue, const RingOwner& owner) override {
+    auto& [written, ours] = owners_[queue];
+    const bool is_same = owner.tid == written.tid && owner.pid_namespace == written.pid_namespace;
+    if (is_same && owner.name == written.name) return;
+    const RingOwner former = std::exchange(ours, collector_.pids_.translate(written = owner));
+    if (const auto cut = copy_.cut_of(queue); cut && former.tid == 0)
+      cuts[ours.tid] = std::max(cuts[ours.tid], *cut);
+    if (!is_same && former.tid != 0 && !former.is_nested) on_break_(former.tid);
+    collector_.names_.on_thread({ours.pid, ours.tid, owner.name});
+  }
+  void on_gap(std::uint32_t /*queue*/) override { on_break_(0); }
+  bool on_hit(const RawHit& hit) override {
+    return collector_.receive(hit, owners_[hit.queue].second);
+  }
+
+  HistoryCuts cuts;
+
+ private:
+  Collector& collector_;
+  const HistoryCopy& copy_;
+  const BreakListener& on_break_;
+  std::vector<std::pair<RingOwner, RingOwner>> owners_;
+};
+
+HistoryCuts Collector::read_history(std::uint64_t since, const BreakListener& on_break) {
+  HistoryCopy copy(memory_, reader_.clock(), since);
+  HistorySink sink(*this, copy, on_break);
+  damaged_history_ += copy.deliver(planner_.sites(), sink);
+  return std::move(sink.cuts);
+}
+
+std::vector<SiteCost> Collector::take_costs() {
+  constexpr std::uint64_t kStubNanoseconds = 10;  // with the caches that it takes from the program
+  std::vector<SiteCost> costs;
+  for (std::uint32_t index = 0; index <= planner_.sites().size() && index < SDT_MOST_SITES;
+       ++index) {
+    sdt_cost& cost = memory_.costs()[index];
+    if (load_shared(cost.samples) == 0) continue;
+    const std::uint64_t hits =
+        SDT_HITS_PER_SAMPLE * __atomic_exchange_n(&cost.samples, 0, __ATOMIC_RELAXED);
+    const std::uint64_t time =
+        SDT_HITS_PER_SAMPLE * __atomic_exchange_n(&cost.nanoseconds, 0, __ATOMIC_RELAXED);
+    costs.push_back({index != 0 ? std::optional(SiteId{index - 1}) : std::nullopt, hits,
+                     time + hits * kStubNanoseconds});
+  }
+  return costs;
 }
 
 void Collector::finish() {

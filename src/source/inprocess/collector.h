@@ -27,13 +27,20 @@ class Collector : private RingSink {
   void finish();
   std::vector<Row> take_totals(QuestionId question);
   [[nodiscard]] Losses losses(QuestionId question) const;
+  HistoryCuts read_history(std::uint64_t since, const BreakListener& on_break);
+  std::vector<SiteCost> take_costs();
 
   // Some events have no exact time, since their thread could read no clock.
   [[nodiscard]] bool has_untimed_events() const { return has_untimed_events_; }
   // Places in the shared memory that the target must have overwritten.
-  [[nodiscard]] std::uint64_t damaged() const { return reader_.damaged() + store_.damaged(); }
+  [[nodiscard]] std::uint64_t damaged() const {
+    return reader_.damaged() + store_.damaged() + damaged_history_;
+  }
 
  private:
+  class HistorySink;
+
+  bool receive(const RawHit& hit, const RingOwner& owner);
   void on_owner(std::uint32_t queue, const RingOwner& owner) override;
   void on_gap(std::uint32_t queue) override;
   bool on_hit(const RawHit& hit) override;
@@ -59,6 +66,7 @@ class Collector : private RingSink {
   std::vector<std::uint64_t> counted_;      // by site
   std::vector<std::uint64_t> stuck_turns_;  // by slot
   std::vector<PlainForm> plain_forms_;
+  std::uint64_t damaged_history_ = 0;
   std::uint64_t open_calls_ = 0;  // at the end
   bool has_untimed_events_ = false;
 };

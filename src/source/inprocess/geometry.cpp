@@ -16,6 +16,7 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::size_t kSmallestChunk = 64 << 10;
+constexpr std::uint32_t kUsualBlock = 16 << 10;
 constexpr std::size_t kPoolBytes = kSmallestChunk * SDT_MAX_POOL;
 constexpr std::size_t kMostBytesOfSlots = 512 << 20;
 constexpr std::size_t kFewestSlots = 1024;
@@ -49,7 +50,15 @@ void note_uses(const Planner& planner, sdt_geometry& geometry) {
     const Question& question = planner.questions()[i];
     const bool makes_events = question.answer == Question::Answer::events;
     geometry.used_tables |= std::uint64_t{question.has_table()} << i;
-    geometry.uses_queues |= makes_events || question.stack || question.reports_open;
+    geometry.uses_queues |=
+        question.kept_bytes == 0 && (makes_events || question.stack || question.reports_open);
+    if (question.kept_bytes != 0) {
+      const bool has_long_records =
+          question.stack || planner.options().string_size > kDefaultStringSize;
+      geometry.kept_question = i + 1;
+      geometry.block_size = has_long_records ? geometry.chunk_size : kUsualBlock;
+      geometry.block_count = std::max<std::uint64_t>(question.kept_bytes / geometry.block_size, 2);
+    }
     geometry.uses_heap |= !question.only_counts_sites();
     geometry.uses_clock |= makes_events || question.has_pairs;
     geometry.tells_of_names |= question.needs_names();
@@ -72,9 +81,11 @@ sdt_geometry choose_geometry(const Planner& planner) {
                         .pid_namespace = own_pid_namespace(),
                         .limits = limits};
   ::getentropy(&geometry.hash_seed, sizeof geometry.hash_seed);
+  geometry.has_budget = planner.options().has_budget;
   note_uses(planner, geometry);
   const std::uint64_t room =
-      std::min(limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE));
+      std::min({limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE),
+                std::uint64_t{SDT_MAX_WINDOWS} * SDT_WINDOW_SIZE});
   for (std::uint64_t heap = kLargestHeap;; heap = std::max(kSmallestHeap, heap / 4)) {
     geometry.store = store_shape(planner.questions().size(), heap);
     if (planner.any(&Question::stack)) {

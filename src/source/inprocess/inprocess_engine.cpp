@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "process/command.h"
 #include "process/command_modules.h"
+#include "process/family.h"
 #include "process/semaphores.h"
 #include "source/inprocess/agent_link.h"
 #include "source/inprocess/attach/attacher.h"
@@ -115,6 +116,24 @@ class InprocessEngine final : public Source {
     return collector_.take_totals(question);
   }
   Losses losses(QuestionId question) override { return collector_.losses(question); }
+  HistoryCuts read_history(std::uint64_t since, const BreakListener& on_break) override {
+    return collector_.read_history(since, on_break);
+  }
+  [[nodiscard]] std::uint64_t history_turnover() const override {
+    return load_shared(rings_.shared().takes) * rings_.geometry().block_size;
+  }
+  std::vector<SiteCost> take_costs() override { return collector_.take_costs(); }
+
+  void drop_unneeded_probes() override {
+    for (const SitePlan* plan : planner_.sites().all()) {
+      if (planner_.sites().is_off(*plan)) bulletin_.turn_off(raw(plan->id));
+    }
+    bulletin_.content().ignores_tail_calls = planner_.ignores_tail_calls();
+    std::vector<Pid> family = descendants_of(pid_);
+    family.push_back(pid_);
+    patcher_.remove_needless({family.begin(), family.end()});
+  }
+
   [[nodiscard]] Engine engine() const override { return Engine::inprocess; }
   Command* command() override { return command_.get(); }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "base/clock.h"
 #include "source/inprocess/route_code.h"
 
 namespace sdt::inprocess {
@@ -40,28 +41,38 @@ void take_in(const CodeChange& hook, LoadBias bias, Window& window) {
 // The patching of one module in one process. Each step leaves out the points that have failed.
 class ModulePatch {
  public:
-  ModulePatch(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module)
-      : link_(link), survey_(survey), module_(module), bias_(link.new_modules()[module]) {
+  ModulePatch(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module, Planner& planner)
+      : link_(link),
+        survey_(survey),
+        planner_(planner),
+        module_(module),
+        bias_(link.new_modules()[module]) {
+    const bool has_any_off = planner.sites().has_any_off();
+    const auto needed =
+        has_any_off ? needed_addresses(planner, survey.plan()) : std::set<LinkAddr>{};
     for (const PatchPoint& point : survey.points()) {
+      if (has_any_off && !needed.contains(point.address)) continue;
       failures_[&point] = point.obstacle.empty() ? kNoRoute : point.obstacle;
       if (point.obstacle.empty()) points_[point.address] = &point;
     }
   }
 
-  void apply(Planner& planner, PatchWatch& watch) {
+  WrittenPatches apply(PatchWatch& watch) {
     const std::vector<Route> routes = points_.empty() ? std::vector<Route>{} : place_routes();
     withhold_sites(routes);
     if (!points_.empty()) write_patches(write_stubs(routes), watch);
     for (const auto& [point, failure] : failures_) {
       if (failure.empty()) continue;
-      for (const SitePlan* plan : point->sites) planner.skip(*plan, failure);
+      for (const SitePlan* plan : point->sites) planner_.skip(*plan, failure);
       if (point->waypoint && (point->waypoint->ways >> HIT_WAY_TAIL_SHIFT) != 0) {
-        planner.warn_once(survey_.code().file().path() +
-                          ": a function that others end by jumping to cannot be patched wholly, so "
-                          "some of their returns may be missed; the kernel engine can trace them");
+        planner_.warn_once(
+            survey_.code().file().path() +
+            ": a function that others end by jumping to cannot be patched wholly, so "
+            "some of their returns may be missed; the kernel engine can trace them");
       }
     }
-    for (const auto& [plan, reason] : withheld_) planner.skip(*plan, reason);
+    for (const auto& [plan, reason] : withheld_) planner_.skip(*plan, reason);
+    return std::move(written_);
   }
 
  private:
@@ -83,8 +94,8 @@ class ModulePatch {
   // A site whose hits would mislead without a point that has no route is left out too.
   void withhold_sites(const std::vector<Route>& routes) {
     std::set<LinkAddr> missing;
-    for (const PatchPoint& point : survey_.points()) {
-      if (!point.has_wide_nop || !point.obstacle.empty()) missing.insert(point.address);
+    for (const auto& [point, failure] : failures_) {
+      if (!point->has_wide_nop || !point->obstacle.empty()) missing.insert(point->address);
     }
     for (const Route& route : routes) {
       for (const LinkAddr address : reached_by(route)) missing.erase(address);
@@ -95,12 +106,12 @@ class ModulePatch {
              (plan.role != Role::single || plan.program->pairing.frame);
     };
     std::set<std::pair<QuestionId, LinkAddr>> broken;
-    for (const SitePlan& plan : survey_.sites()) {
+    for (const SitePlan& plan : survey_.plan().sites) {
       if (is_half_of_call(plan) && missing.contains(plan.site.address))
         broken.emplace(plan.question, plan.site.in_function.start);
     }
     const auto is_missing = [&](const Waypoint& each) { return missing.contains(each.address); };
-    for (const SitePlan& plan : survey_.sites()) {
+    for (const SitePlan& plan : survey_.plan().sites) {
       const InFunction& function = plan.site.in_function;
       if (is_half_of_call(plan) && broken.contains({plan.question, function.start})) {
         withheld_[&plan] = kNoPairs;
@@ -127,11 +138,12 @@ class ModulePatch {
     }
     header.frame_offset = function.frame_offset;
     header.ways = heeded_way(function);
-    return {header, plan.program->steps, function.condition};
+    return {header, plan.program->steps, function.condition,
+            planner_.question(plan.question).kept_bytes != 0};
   }
 
   [[nodiscard]] StubCode stub_of(const PatchPoint& point, const StubLinks& links) const {
-    Stub stub{.keeps_flags = !point.has_wide_nop};
+    Stub stub{.keeps_flags = !point.has_wide_nop, .needs_agent = planner_.options().has_budget};
     for (const SitePlan* plan : point.sites) {
       if (!withheld_.contains(plan)) stub.sites.push_back(stub_site(*plan, links));
     }
@@ -228,12 +240,15 @@ class ModulePatch {
     const std::uint64_t margin = Window::kAfter + (routes.empty() ? 0 : kFarthestReference);
     const AddressRange reach{first + -std::min(margin, raw(first)),
                              points_.rbegin()->first + bias_ + margin};
-    const auto start = link_.map_near(reach, size, module_);
+    const auto start = link_.map_near(reach, size + sizeof written_.number, module_);
     if (!start) {
       fail_all("the process has no room for stubs within a jump's reach of it");
       return {};
     }
     Assembly assembly = assemble(routes, *start);
+    written_.seal = *start + assembly.code.size();
+    const Bytes number = memory_of(written_.number = monotonic_now());
+    assembly.code.insert(assembly.code.end(), number.begin(), number.end());
     Orders orders{Order::write({*start, {}, std::move(assembly.code)})};
     for (const CodeChange& landing : assembly.landings) orders.push_back(Order::write(landing));
     if (link_.obeys(orders)) return std::move(assembly.patches);
@@ -252,7 +267,10 @@ class ModulePatch {
       for (const PatchPoint* point : points)
         failures_[point] = results[i] == SDT_DONE ? "" : failure;
       if (results[i] != SDT_DONE) continue;
-      for (const PatchPoint* point : points) add_semaphores(*point, change.address, semaphores);
+      WrittenPatch& written = written_.patches.emplace_back(WrittenPatch{change});
+      for (const PatchPoint* point : points) add_point(*point, written);
+      for (const RuntimeAddr semaphore : written.semaphores)
+        semaphores.push_back(Order::raise(semaphore, change.address));
       // A wide NOP is no other tracer's place.
       if (!points.front()->has_wide_nop && !points.front()->sites.empty())
         watch.add(link_.pid(), change, probe_name(points.front()->sites.front()->site));
@@ -260,16 +278,18 @@ class ModulePatch {
     link_.execute(semaphores);
   }
 
-  void add_semaphores(const PatchPoint& point, RuntimeAddr patch, Orders& orders) const {
+  void add_point(const PatchPoint& point, WrittenPatch& patch) const {
+    patch.points.push_back(point.address);
     for (const SitePlan* plan : point.sites) {
-      if (const auto& its = plan->site.semaphore)
-        orders.push_back(Order::raise(its->address + bias_, patch));
+      if (const auto& its = plan->site.semaphore) patch.semaphores.push_back(its->address + bias_);
     }
   }
 
   ProcessLink& link_;
   AddressSpace& space_ = link_.space();
   const ModuleSurvey& survey_;
+  Planner& planner_;
+  WrittenPatches written_{&survey_.plan()};
   std::uint32_t module_;
   LoadBias bias_;
   std::map<LinkAddr, const PatchPoint*> points_;       // those without an obstacle
@@ -279,9 +299,9 @@ class ModulePatch {
 
 }  // namespace
 
-void patch_module(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module,
-                  Planner& planner, PatchWatch& watch) {
-  ModulePatch(link, survey, module).apply(planner, watch);
+WrittenPatches patch_module(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module,
+                            Planner& planner, PatchWatch& watch) {
+  return ModulePatch(link, survey, module, planner).apply(watch);
 }
 
 }  // namespace sdt::inprocess

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "source/inprocess/module_survey.h"
-#include "source/inprocess/patch_watch.h"
+#include "source/inprocess/patch_ledger.h"
 #include "source/inprocess/process_link.h"
 
 namespace sdt::inprocess {
 
 // `module` is its place among the link's new modules. Tells the planner of what it skips.
-void patch_module(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module,
-                  Planner& planner, PatchWatch& watch);
+WrittenPatches patch_module(ProcessLink& link, const ModuleSurvey& survey, std::uint32_t module,
+                            Planner& planner, PatchWatch& watch);
 
 }  // namespace sdt::inprocess

@@ -35,7 +35,7 @@ bool stays_writable(const ElfFile& file, LinkAddr address) {
 
 ModuleSurvey::ModuleSurvey(Planner& planner, const ModulePlan& plan)
     : file_(*plan.module.file),
-      sites_(plan.sites),
+      plan_(plan),
       code_(plan.module),
       constants_(segment_of_constants(file_)),
       relocates_text_(has_text_relocations(file_)) {

@@ -29,7 +29,7 @@ class ModuleSurvey {
   [[nodiscard]] const CodeMap& code() const { return code_; }
   [[nodiscard]] const std::vector<PatchPoint>& points() const { return points_; }  // by address
 
-  [[nodiscard]] std::span<const SitePlan> sites() const { return sites_; }
+  [[nodiscard]] const ModulePlan& plan() const { return plan_; }
 
   // The segment with the string literals; null where there is none.
   [[nodiscard]] const Segment* constants() const { return constants_; }
@@ -38,7 +38,7 @@ class ModuleSurvey {
   [[nodiscard]] std::string obstacle_to(const PatchPoint& point) const;
 
   const ElfFile& file_;
-  std::span<const SitePlan> sites_;
+  const ModulePlan& plan_;
   CodeMap code_;
   std::vector<PatchPoint> points_;
   const Segment* constants_ = nullptr;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::milliseconds kTimeBetweenLooks{100};
 // A uprobe is set on a file, so mostly any one process that maps it will show it.
 constexpr std::size_t kMostWatchedProcesses = 32;
-constexpr std::size_t kPatchesPerLook = 512;
+constexpr std::size_t kPatchesPerLook = 256;
 constexpr std::size_t kMostNamedPatches = 5;
 
 }  // namespace
@@ -43,9 +43,9 @@ void PatchWatch::look() {
   }
 }
 
-PatchWatch::State PatchWatch::state_of(const CodeChange& written, const ProcessMemory& memory) {
-  MachineCode found(written.bytes.size());
-  if (!memory.try_read(written.address, found)) return State::gone;
+PatchWatch::State PatchWatch::state_of(const CodeChange& written, CodeEditor& code) {
+  const MachineCode found = code.read(written.address, written.bytes.size());
+  if (found.empty()) return State::gone;
   State state = State::intact;
   for (std::size_t i = 0; i < found.size(); ++i) {
     // Borrowed bytes may change: their jump has landings for that.
@@ -57,11 +57,12 @@ PatchWatch::State PatchWatch::state_of(const CodeChange& written, const ProcessM
 }
 
 void PatchWatch::look_at(Process& process, std::size_t most_patches) {
+  CodeEditor code(process.memory);
   auto& patches = process.patches;
   auto each = patches.lower_bound(process.next);
   for (; each != patches.end() && most_patches > 0; --most_patches) {
     Patch& patch = each->second;
-    const State state = state_of(patch.written, process.memory);
+    const State state = state_of(patch.written, code);
     // A library that is opened again has the file's bytes until its agent has called.
     const bool is_damaged =
         std::exchange(patch.is_suspect, state == State::changed) && patch.is_suspect;

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "process/memory.h"
+#include "source/inprocess/attach/code_editor.h"
 #include "source/inprocess/routes.h"
 
 namespace sdt::inprocess {
@@ -16,6 +16,10 @@ class PatchWatch {
  public:
   // The process has started a program, and none of its earlier patches are left.
   void forget(Pid pid) { processes_.erase(pid); }
+  // The patch there is about to be taken out.
+  void forget(RuntimeAddr address) {
+    for (auto& [pid, process] : processes_) process.patches.erase(address);
+  }
   // `site` names a marker that depends on it.
   void add(Pid pid, const CodeChange& written, std::string site);
 
@@ -37,7 +41,7 @@ class PatchWatch {
     RuntimeAddr next{};
   };
 
-  static State state_of(const CodeChange& written, const ProcessMemory& memory);
+  static State state_of(const CodeChange& written, CodeEditor& code);
   void look_at(Process& process, std::size_t most_patches);
 
   std::map<Pid, Process> processes_;

@@ -12,6 +12,7 @@ namespace sdt::inprocess {
 bool Patcher::plan(std::vector<Module> modules) {
   std::erase_if(modules, [&](const Module& each) { return each.file->id() == agent_; });
   std::vector<std::shared_ptr<Analysis>> analyses;
+  analyses.reserve(modules.size());
   for (const Module& module : modules) analyses.push_back(Analysis::of(module));
   planner_.plan(modules);
   bool has_any = false;
@@ -43,7 +44,8 @@ void Patcher::patch(ProcessLink& link, const std::vector<Module>& modules) {
     }
     if (const ModulePlan* plan = planner_.plan(module)) {
       const ModuleSurvey& survey = surveys_.try_emplace(plan, planner_, *plan).first->second;
-      patch_module(link, survey, index, planner_, watch_);
+      WrittenPatches written = patch_module(link, survey, index, planner_, watch_);
+      if (planner_.options().has_budget) ledger_.add(std::move(written));
     }
   }
   analyses_.clear();

@@ -8,7 +8,7 @@
 
 #include "source/inprocess/libc_hooks.h"
 #include "source/inprocess/module_survey.h"
-#include "source/inprocess/patch_watch.h"
+#include "source/inprocess/patch_ledger.h"
 
 namespace sdt::inprocess {
 
@@ -25,6 +25,10 @@ class Patcher {
   // Throws an Error if the process cannot be read.
   void patch(ProcessLink& link, const std::vector<Module>& modules);
 
+  void remove_needless(const std::set<Pid>& pids) {
+    ledger_.remove_needless(planner_, pids, watch_);
+  }
+
   PatchWatch& watch() { return watch_; }
 
  private:
@@ -33,6 +37,7 @@ class Patcher {
   WarnOnce warn_;
   LibcHooks libc_hooks_;
   PatchWatch watch_;
+  PatchLedger ledger_;
   std::map<const ModulePlan*, ModuleSurvey> surveys_;
   std::vector<std::shared_ptr<Analysis>> analyses_;  // from planning, until a survey has them
 };

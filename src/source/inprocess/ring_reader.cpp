@@ -13,6 +13,17 @@ constexpr std::uint64_t kMostPlainBytes = 16 << 10;  // they stay in the cache
 
 }  // namespace
 
+std::optional<RingOwner> owner_in(std::span<const std::uint64_t> record) {
+  if (hit_high(record[0]) != HIT_RECORD_OWNER || record.size() != 5 + HIT_NAME_SIZE / 8)
+    return std::nullopt;
+  const auto* name = reinterpret_cast<const char*>(&record[5]);
+  return RingOwner{.pid = static_cast<std::uint32_t>(record[2] >> 32),
+                   .tid = static_cast<std::uint32_t>(record[2]),
+                   .pid_namespace = record[3],
+                   .is_nested = record[4] != 0,
+                   .name = {name, ::strnlen(name, HIT_NAME_SIZE)}};
+}
+
 RingReader::RingReader(const RingMemory& memory, RingSink& sink)
     : memory_(memory),
       sink_(sink),
@@ -83,15 +94,9 @@ void RingReader::deliver(std::uint32_t index) {
   std::memcpy(words.data(), &header, sizeof header);
   queue.cursor += words.size_bytes();
   const std::uint32_t kind = hit_high(header.tag);
-  if (kind == HIT_RECORD_OWNER && words.size() == 5 + HIT_NAME_SIZE / 8) {
-    const auto* name = reinterpret_cast<const char*>(&words[5]);
+  if (const auto owner = owner_in(words)) {
     queue.has_owner = true;
-    sink_.on_owner(index, {.pid = static_cast<std::uint32_t>(words[2] >> 32),
-                           .tid = static_cast<std::uint32_t>(words[2]),
-                           .pid_namespace = words[3],
-                           .is_nested = words[4] != 0,
-                           .name = {name, ::strnlen(name, HIT_NAME_SIZE)}});
-    return;
+    return sink_.on_owner(index, *owner);
   }
   RawHit hit{index, to_nanoseconds(queue.stamp), words, queue.stamp != SDT_IN_NANOSECONDS};
   if (kind != HIT_RECORD_UNENDED) hit.time = queue.last_time = std::max(queue.last_time, hit.time);

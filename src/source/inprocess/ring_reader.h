@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct RingOwner {
   bool is_nested = false;           // the queue of a signal handler that interrupted a hit
   std::string name;
 };
+
+// None unless it is a HIT_RECORD_OWNER.
+std::optional<RingOwner> owner_in(std::span<const std::uint64_t> record);
 
 struct RawHit {
   std::uint32_t queue = 0;

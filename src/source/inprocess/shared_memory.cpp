@@ -119,6 +119,11 @@ Bulletin::Bulletin(const sdt_geometry& geometry, std::span<const hit_test> tests
   held_ = mutex;
 }
 
+void Bulletin::turn_off(std::uint32_t site) const {
+  auto* const bits = reinterpret_cast<std::uint8_t*>(unwind_words_.data() + unwind_words_.size());
+  if (site < SDT_MOST_SITES) bits[site / 8] |= 1U << site % 8;
+}
+
 void Bulletin::release() {
   if (held_ != nullptr) ::pthread_mutex_unlock(std::exchange(held_, nullptr));
 }

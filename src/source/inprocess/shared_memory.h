@@ -47,6 +47,13 @@ class RingMemory {
     return reinterpret_cast<std::uint8_t*>(counters(geometry_.slot_count));
   }
   [[nodiscard]] std::uint8_t* chunks() const { return store() + geometry_.store.heap_end; }
+  [[nodiscard]] const sdt_block* block(std::uint64_t index) const {
+    return reinterpret_cast<const sdt_block*>(past_header() + sdt_blocks_at(&geometry_) +
+                                              index * geometry_.block_size);
+  }
+  [[nodiscard]] sdt_cost* costs() const {
+    return reinterpret_cast<sdt_cost*>(past_header() + sdt_costs_at(&geometry_));
+  }
   [[nodiscard]] std::uint32_t slots_in_use() const;
   void free_chunk(std::uint64_t chunk) const;
 
@@ -55,6 +62,9 @@ class RingMemory {
   bool prepare_pages();
 
  private:
+  [[nodiscard]] std::uint8_t* past_header() const {
+    return reinterpret_cast<std::uint8_t*>(&shared() + 1);
+  }
   [[nodiscard]] std::uint32_t end_of_taken_pool() const;
 
   sdt_geometry geometry_;
@@ -74,6 +84,8 @@ class Bulletin {
   [[nodiscard]] int fd() const { return file_.fd(); }
   [[nodiscard]] sdt_bulletin& content() const { return *static_cast<sdt_bulletin*>(file_.data()); }
   [[nodiscard]] std::span<std::uint64_t> unwind_words() const { return unwind_words_; }
+  // For a geometry that has a budget.
+  void turn_off(std::uint32_t site) const;
   void release();
 
  private:

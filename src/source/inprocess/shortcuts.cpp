@@ -75,10 +75,13 @@ void choose_for_call(Steps program, sdt_site& site) {
 
 }  // namespace
 
-void choose_shortcut(Steps program, sdt_site& site) {
+void choose_shortcut(Steps program, bool is_kept, sdt_site& site) {
   if (program[1].op == HIT_OP_COUNT && site.id < SDT_COUNTERS) site.shortcut = SDT_ONLY_COUNTS;
   choose_for_registers(program, site);
   choose_for_call(program, site);
+  if (!is_kept || site.shortcut != SDT_EMITS_REGISTERS) return;
+  site.shortcut = program.front().into <= 1 && site.id < SDT_MOST_SITES ? SDT_KEEPS_BRIEFLY
+                                                                        : SDT_KEEPS_REGISTERS;
 }
 
 }  // namespace sdt::inprocess

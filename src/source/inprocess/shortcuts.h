@@ -8,6 +8,6 @@
 namespace sdt::inprocess {
 
 // Sets `site.shortcut`, and what that needs.
-void choose_shortcut(std::span<const hit_step> program, sdt_site& site);
+void choose_shortcut(std::span<const hit_step> program, bool is_kept, sdt_site& site);
 
 }  // namespace sdt::inprocess

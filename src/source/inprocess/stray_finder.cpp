@@ -18,7 +18,7 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr std::chrono::milliseconds kShortestPause{50};
-constexpr int kPausePerLookTime = 50;  // so that looking takes 2% of a CPU at most
+constexpr int kPausePerSearchTime = 300;  // so that searching takes 0.3% of a CPU at most
 constexpr std::chrono::seconds kLongestStartUp{10};
 constexpr std::size_t kLongestCommandName = 15;
 constexpr std::size_t kMostNamed = 4096;
@@ -72,14 +72,7 @@ std::string proc_text(Pid pid, std::string_view entry) {
   return try_read_file(proc_path(pid, entry)).value_or("");
 }
 
-// The field of /proc/PID/stat with that number, from 3 on; empty for a process that has gone.
-std::string stat_field(Pid pid, std::size_t number) {
-  const std::string stat = proc_text(pid, "stat");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return std::string(number - 2 < fields.size() ? fields[number - 2] : "");
-}
-
-std::uint64_t start_time(Pid pid) { return parse_unsigned(stat_field(pid, 22)).value_or(0); }
+std::uint64_t start_time(Pid pid) { return stat_field(pid, 22).value_or(0); }
 
 // Whether any of its user or group ids is not ours. Anyone may read these.
 bool has_other_ids(Pid pid) {
@@ -98,9 +91,9 @@ bool has_other_ids(Pid pid) {
 }  // namespace
 
 bool has_ended(Pid pid) {
-  const std::string state = stat_field(pid, 3);
+  const std::string state = status_field(pid, "State");
   // A main thread that has ended before the others is a zombie too.
-  return state.empty() || (state == "Z" && stat_field(pid, 20) == "1");
+  return state.empty() || (state.starts_with('Z') && stat_field(pid, 20) == 1U);
 }
 
 StrayFinder::StrayFinder(const RingMemory& rings, std::string agent_path, std::string variable)
@@ -209,13 +202,15 @@ void StrayFinder::look_at_processes(Pid command, std::vector<std::string>& warni
 
 std::vector<std::string> StrayFinder::look(Pid command, bool is_last) {
   if (Clock::now() < next_look_ && !is_last) return {};
-  const auto start = own_cpu_time();
+  next_look_ = Clock::now() + kShortestPause;
   std::vector<std::string> warnings;
   look_at_notes(command, is_last, warnings);
-  if (!is_last) look_at_processes(command, warnings);
+  if (!is_last && Clock::now() >= next_search_) {
+    const auto start = own_cpu_time();
+    look_at_processes(command, warnings);
+    next_search_ = Clock::now() + kPausePerSearchTime * (own_cpu_time() - start);
+  }
   std::erase(warnings, "");
-  const auto pause = kPausePerLookTime * (own_cpu_time() - start);
-  next_look_ = Clock::now() + std::max<std::chrono::nanoseconds>(kShortestPause, pause);
   return warnings;
 }
 

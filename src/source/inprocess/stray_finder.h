@@ -67,6 +67,7 @@ class StrayFinder {
   std::map<Pid, std::string> suspects_;  // of the last look
   std::set<std::pair<Pid, std::string>> named_;
   Clock::time_point next_look_;
+  Clock::time_point next_search_;
 };
 
 }  // namespace sdt::inprocess

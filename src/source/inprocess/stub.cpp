@@ -86,7 +86,7 @@ Chain put_chain(Assembler& code, std::span<const StubSite> sites) {
   for (const StubSite& site : sites) {
     sdt_site header = site.header;
     site.program.empty() ? void(header.shortcut = SDT_WAYPOINT)
-                         : choose_shortcut(site.program, header);
+                         : choose_shortcut(site.program, site.is_kept, header);
     const bool has_ways = header.ways != 0 || (site.program.front().flags & HIT_AWAITS_RETURN) != 0;
     header.is_chained = sites.size() > 1 || has_ways || header.stack_shift != 0;
     header.next = &site != &sites.back() ? sizeof header + site.program.size_bytes() : 0;
@@ -153,6 +153,7 @@ StubCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent) {
     chains.push_back(put_chain(code, {std::exchange(first, end), end}));
   }
   for (Chain& chain : chains) {
+    if (stub.needs_agent) chain.counted.clear();
     if (chain.counted.empty()) continue;
     chain.slow_way = code.size();
     call_agent(code, chain);

@@ -17,11 +17,13 @@ struct StubSite {
   sdt_site header{};
   std::span<const hit_step> program;
   Condition condition = Condition::always;
+  bool is_kept = false;  // its records go to the history
 };
 
 struct Stub {
   std::vector<StubSite> sites;  // at one address, in firing order
   bool keeps_flags = false;
+  bool needs_agent = false;  // even to count
 };
 
 // Control enters it at `entry`, and runs on past its end.

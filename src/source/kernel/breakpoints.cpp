@@ -56,7 +56,7 @@ Breakpoints::Attached* Breakpoints::attached_in(FileId id, Pid scope) {
 bool Breakpoints::attach_sites(ModuleProbes& module, Pid scope) {
   enlist(module.plan->module).sites = &module;
   Attached* attached = attached_in(module.plan->module.file->id(), scope);
-  if (attached == nullptr || std::exchange(attached->has_sites, true)) return false;
+  if (attached == nullptr || std::exchange(attached->sites, &module) != nullptr) return false;
   table_.attach(module, raw(scope), attached->links);
   // Each exec or dlopen brings the semaphores in anew, at zero.
   if (!module.manual_semaphores.empty()) attach_gates(module.plan->module, GateKind::start, scope);
@@ -67,7 +67,7 @@ bool Breakpoints::has_sites(const ElfFile& file, Pid scope) const {
   const auto files = scopes_.find(scope);
   if (files == scopes_.end()) return false;
   const auto attached = files->second.find(file.id());
-  return attached != files->second.end() && attached->second.has_sites;
+  return attached != files->second.end() && attached->second.sites != nullptr;
 }
 
 void Breakpoints::attach_gates(const Module& module, GateKind kind, Pid scope) {
@@ -83,7 +83,11 @@ void Breakpoints::attach_gates(const Module& module, GateKind kind, Pid scope) {
   if (armed != nullptr || !gates.empty()) enlist(module).gates[kind] = gates;
   Attached* attached = gates.empty() ? nullptr : attached_in(id, scope);
   if (attached == nullptr || !attached->gates.insert(kind).second) return;
-  link_gates(*module.file, gates, scope, attached->links);
+  Links links;
+  link_gates(*module.file, gates, scope, links);
+  attached->gate_links += links.size();
+  attached->links.insert(attached->links.begin(), std::move_iterator(links.begin()),
+                         std::move_iterator(links.end()));
 }
 
 void Breakpoints::link_gates(const ElfFile& file, const std::vector<Probe>& gates, Pid scope,
@@ -142,6 +146,24 @@ void Breakpoints::remove_all() {
     for (auto& [id, attached] : files) closer_.close(std::move(attached.links));
   }
   for (auto& [id, armed] : files_) armed.scopes.clear();
+}
+
+void Breakpoints::drop_needless_sites() {
+  // Links of the turn before would else count again.
+  if (!closer_.has_closed(end_of_turn_) || !table_.prepare_turn()) return;
+  Links old;
+  for (auto& [scope, files] : scopes_) {
+    for (auto& [id, attached] : files) {
+      if (attached.sites == nullptr) continue;
+      std::move(attached.links.begin() + static_cast<long>(attached.gate_links),
+                attached.links.end(), std::back_inserter(old));
+      attached.links.resize(attached.gate_links);
+      table_.attach(*attached.sites, raw(scope), attached.links);
+    }
+  }
+  table_.begin_turn();
+  closer_.close(std::move(old));
+  end_of_turn_ = closer_.mark();
 }
 
 void Breakpoints::await_removals(std::optional<std::chrono::milliseconds> limit) {

@@ -55,6 +55,8 @@ class Breakpoints {
   void abandon_scope(Pid scope);
   void ban(FileId file, ArmedFile::Ban ban);
   void remove_all();
+  // A link cannot lose single probes, so each is replaced by one without them.
+  void drop_needless_sites();
   void await_removals(std::optional<std::chrono::milliseconds> limit = {});
 
   // Readable when heed_file_changes() is urgent.
@@ -67,8 +69,9 @@ class Breakpoints {
 
  private:
   struct Attached {
-    Links links;
-    bool has_sites = false;
+    Links links;  // those of the sites last
+    std::size_t gate_links = 0;
+    ModuleProbes* sites = nullptr;
     std::set<GateKind> gates;
   };
 
@@ -81,6 +84,7 @@ class Breakpoints {
   ProbeTable& table_;
   FileWatch watch_;
   LinkCloser closer_;
+  std::uint64_t end_of_turn_ = 0;  // the closer's mark
   std::map<FileId, ArmedFile> files_;
   std::map<Pid, std::map<FileId, Attached>> scopes_;
   std::map<FileId, std::uint64_t> waiting_writers_;  // each with the closer's mark

@@ -23,6 +23,12 @@ std::string name_at(Bytes message, std::size_t index) {
   return std::string(name.substr(0, name.find('\0')));
 }
 
+std::uint64_t most_kept_bytes(const Planner& planner) {
+  std::uint64_t bytes = 0;
+  for (const Question& question : planner.questions()) bytes += question.kept_bytes;
+  return bytes;
+}
+
 }  // namespace
 
 EventReader::EventReader(const Program& program, const SourceSetup& setup, Unwinder& unwinder,
@@ -33,7 +39,9 @@ EventReader::EventReader(const Program& program, const SourceSetup& setup, Unwin
             program.layout().workspace_size),
       key_ring_(program.map("key_texts"), program.layout().key_ring_size,
                 program.layout().workspace_size),
-      host_(setup.planner, setup.sink, helpers(), std::bind_front(&StartsReader::list, &starts)) {
+      host_(setup.planner, setup.sink, helpers(), std::bind_front(&StartsReader::list, &starts)),
+      planner_(setup.planner),
+      kept_(most_kept_bytes(setup.planner)) {
   if (!setup.planner.any(&Question::stack)) return;
   unwind_words_ = {program.map("unwind_words"), kUnwindWords * sizeof(std::uint64_t)};
   unwinder.share_tables({unwind_words_.get(), kUnwindWords},
@@ -88,7 +96,7 @@ void EventReader::handle(Bytes message) {
   const hit_record& first = header_of(message);
   Origin origin{.pid = static_cast<std::uint32_t>(first.time >> 32),
                 .tid = static_cast<std::uint32_t>(first.time)};
-  if (hit_high(first.tag) == HIT_RECORD_THREAD_END) return sink_.on_break(origin.tid);
+  if (hit_high(first.tag) == HIT_RECORD_THREAD_END) return tell_of_break(origin.tid);
   if (hit_high(first.tag) == HIT_RECORD_THREAD_NAME) {
     return sink_.on_thread_name({origin.pid, origin.tid, name_at(message, 0), name_at(message, 1)});
   }
@@ -96,13 +104,27 @@ void EventReader::handle(Bytes message) {
     // Whose records were lost is not known. Another processor may still have an older count.
     if (const std::uint32_t more = hit_low(first.tag - gaps_); more - 1 < HIT_FIELD_MASK / 2) {
       gaps_ += more;
-      sink_.on_break(0);
+      tell_of_break(0);
     }
     message = message.subspan(sizeof first);
   }
   origin.time = header_of(message).time;
-  host_.receive({reinterpret_cast<const std::uint64_t*>(message.data()), message.size() / 8},
-                origin);
+  const RecordWords record(reinterpret_cast<const std::uint64_t*>(message.data()),
+                           message.size() / 8);
+  const SiteId site{hit_low(record[0])};
+  const bool is_kept = raw(site) < planner_.sites().size() &&
+                       planner_.question(planner_.sites()[site].question).kept_bytes != 0;
+  is_kept ? kept_.add(record, origin) : void(host_.receive(record, origin));
+}
+
+void EventReader::tell_of_break(std::uint32_t tid) {
+  kept_.add_break(tid);
+  sink_.on_break(tid);
+}
+
+HistoryCuts EventReader::read_history(std::uint64_t since, const BreakListener& on_break) {
+  drain();
+  return kept_.read(since, std::bind_front(&Host::receive, &host_), on_break);
 }
 
 }  // namespace sdt::kernel

@@ -30,8 +30,11 @@ class EventReader {
   KeyTexts take_key_texts(QuestionId question, std::uint64_t generation);
   // As in DecodingHelpers.
   const Stack* name_stack(std::uint64_t number);
+  HistoryCuts read_history(std::uint64_t since, const BreakListener& on_break);
+  [[nodiscard]] const KeptRecords& kept() const { return kept_; }
 
  private:
+  void tell_of_break(std::uint32_t tid);
   void handle(Bytes message);
   DecodingHelpers helpers();
 
@@ -41,6 +44,8 @@ class EventReader {
   Ring ring_;
   Ring key_ring_;
   Host host_;
+  const Planner& planner_;
+  KeptRecords kept_;
   std::uint32_t gaps_ = 0;
   std::map<std::uint32_t, KeyTexts> key_texts_;  // by their records' subject
   std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> stacks_;

@@ -130,6 +130,14 @@ class KernelEngine final : public Source {
   [[nodiscard]] Engine engine() const override { return Engine::kernel; }
   Command* command() override { return command_ ? &*command_ : nullptr; }
   [[nodiscard]] std::uint64_t trap_count() const override;
+  HistoryCuts read_history(std::uint64_t since, const BreakListener& on_break) override {
+    return session_->events.read_history(since, on_break);
+  }
+  [[nodiscard]] std::uint64_t history_turnover() const override {
+    return session_->events.kept().turnover();
+  }
+  std::vector<SiteCost> take_costs() override { return session_->totals.take_costs(); }
+  void drop_unneeded_probes() override { session_->tracker.breakpoints().drop_needless_sites(); }
 
  private:
   void start_on(const FileTarget& target);

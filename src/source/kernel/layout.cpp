@@ -112,7 +112,8 @@ void size_sites(const Planner& planner, std::uint32_t cpu_count, Layout& layout)
   for (const SitePlan* plan : planner.sites().all()) {
     if (programs.insert(plan->program).second) steps += plan->program->steps.size();
   }
-  layout.step_capacity = std::min<std::uint64_t>(steps, bpf::STOP_FIELD_MASK);
+  layout.step_capacity = std::min<std::uint64_t>(
+      steps, bpf::STOP_FIELD_MASK >> (layout.config.has_budget != 0 ? 1 : 0));
 }
 
 void size_starts(const Planner& planner, Layout& layout) {
@@ -179,6 +180,7 @@ Layout make_layout(const Planner& planner, std::uint32_t cpu_count) {
   config.features = features_of(planner);
   config.scope_limit = std::max<std::size_t>(planner.scope_limit(), 1);
   config.is_timed = planner.any(is_for_events) || planner.any(&Question::has_pairs);
+  config.has_budget = planner.options().has_budget;
   config.tells_of_threads = planner.any(&Question::is_recorded) || planner.any(&Question::is_tree);
   config.tells_of_names = planner.any(&Question::needs_names);
   layout.work = work_of(planner, config.features);

@@ -139,11 +139,31 @@ std::size_t ProbeTable::probe_count() const {
   return count;
 }
 
+bool ProbeTable::prepare_turn() {
+  bool has_news = false;
+  for (auto& [plan, module] : modules_) {
+    const std::set<LinkAddr> needed = needed_addresses(planner_, *plan);
+    for (const Probe& probe : module.probes) {
+      const auto address = plan->module.file->to_link_address(probe.offset);
+      if (address && !needed.contains(*address))
+        has_news |= module.needless.insert(probe.offset).second;
+    }
+  }
+  store_shared(program_.state().ignores_tail_calls, planner_.ignores_tail_calls());
+  is_odd_turn_ ^= has_news;
+  return has_news;
+}
+
+void ProbeTable::begin_turn() const { store_shared(program_.state().is_odd_turn, is_odd_turn_); }
+
 // 0 or an errno. Without uprobe_multi there is only one probe.
 int ProbeTable::try_attach(const ModuleProbes& module, std::span<const Probe> probes, pid_t pid,
                            Links& links) const {
   std::vector<Probe> scoped(probes.begin(), probes.end());
-  for (Probe& probe : scoped) probe.cookie |= pid != 0 ? STOP_IS_NARROW : 0;
+  std::erase_if(scoped, [&](const Probe& probe) { return module.needless.contains(probe.offset); });
+  if (scoped.empty()) return 0;
+  for (Probe& probe : scoped)
+    probe.cookie |= (pid != 0 ? STOP_IS_NARROW : 0) | (is_odd_turn_ ? STOP_IS_OF_ODD_TURN : 0);
   const Features& features = program_.features();
   const int on_hit = program_.hit_entry_point();
   const std::string path = fd_path(module.plan->module.file->fd());

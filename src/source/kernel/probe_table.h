@@ -17,6 +17,7 @@ namespace sdt::kernel {
 struct ModuleProbes {
   const ModulePlan* plan = nullptr;
   std::vector<Probe> probes;             // one for each address, in their order
+  std::set<FileOffset> needless;         // of those, since a budget
   std::set<LinkAddr> manual_semaphores;  // those that the kernel does not raise for us
 };
 
@@ -32,6 +33,11 @@ class ProbeTable {
   bool attach(ModuleProbes& module, pid_t pid, Links& links);
 
   [[nodiscard]] std::size_t probe_count() const;
+
+  // Finds the probes that a budget has made needless. If there are new ones, those that are
+  // attached from now on are of the next turn, and count only after begin_turn().
+  bool prepare_turn();
+  void begin_turn() const;
 
  private:
   std::optional<std::uint32_t> load_program(const HitProgram& program);
@@ -53,6 +59,7 @@ class ProbeTable {
   std::map<const ModulePlan*, ModuleProbes> modules_;
   std::unordered_map<const HitProgram*, std::uint32_t> loaded_;  // where each lies in `steps_`
   std::uint32_t steps_used_ = 0;
+  bool is_odd_turn_ = false;
 };
 
 }  // namespace sdt::kernel

@@ -74,6 +74,7 @@ void Program::size_maps(std::uint32_t test_count) {
       {"tests", test_count},
       {"next_stops", config.site_capacity},
       {"site_counts", config.site_capacity * config.count_stripes},
+      {"site_traps", config.has_budget != 0 ? config.site_capacity + 1 : 0},
       {"workspaces", config.slot_count},
       {"loop_marks", kMaxThreadsAtOnce},
       {"events", layout_.event_ring_size},

@@ -10,6 +10,8 @@ namespace sdt::kernel {
 TotalsReader::TotalsReader(const Program& program, const Planner& planner, EventReader& events)
     : program_(program), planner_(planner), events_(events) {
   const bpf::config& config = program.layout().config;
+  if (config.has_budget != 0)
+    site_traps_ = {program.map("site_traps"), sizeof(std::uint64_t) * (config.site_capacity + 1)};
   if (config.count_stripes == 0) return;
   site_counts_ = SharedMemory<std::uint64_t>(
       program.map("site_counts"),
@@ -22,6 +24,23 @@ std::vector<Row> TotalsReader::take(QuestionId question) {
   if (asked.counts_by_site()) take_site_counts(question, rows);
   if (asked.has_table()) take_cells(question, rows);
   return rows;
+}
+
+// Most of a trap's time passes where no program can measure it; see docs/benchmarks.md.
+std::vector<SiteCost> TotalsReader::take_costs() {
+  constexpr std::uint64_t kTrap = 1200;
+  constexpr std::uint64_t kTrapWithStep = 5500;
+  std::vector<SiteCost> costs;
+  const std::size_t sites =
+      std::min<std::size_t>(planner_.sites().size(), program_.layout().config.site_capacity);
+  for (std::uint32_t index = 0; index <= sites; ++index) {
+    const std::uint64_t hits = __atomic_exchange_n(&site_traps_.get()[index], 0, __ATOMIC_RELAXED);
+    if (hits == 0) continue;
+    const auto site = index != 0 ? std::optional(SiteId{index - 1}) : std::nullopt;
+    const bool is_stepped = !site || planner_.sites()[*site].site.in_function.is_single_stepped;
+    costs.push_back({site, hits, hits * (is_stepped ? kTrapWithStep : kTrap)});
+  }
+  return costs;
 }
 
 void TotalsReader::take_site_counts(QuestionId question, std::vector<Row>& rows) {

@@ -17,6 +17,7 @@ class TotalsReader {
   // All that was counted since the last call, while the program goes on counting.
   std::vector<Row> take(QuestionId question);
   [[nodiscard]] Losses losses(QuestionId question) const;
+  std::vector<SiteCost> take_costs();
 
  private:
   void take_site_counts(QuestionId question, std::vector<Row>& rows);
@@ -26,6 +27,7 @@ class TotalsReader {
   const Planner& planner_;
   EventReader& events_;
   SharedMemory<std::uint64_t> site_counts_;
+  SharedMemory<std::uint64_t> site_traps_;
   std::vector<std::uint64_t> counts_taken_;
 };
 

@@ -217,6 +217,25 @@ void read_threads(const Json& note, Notes& notes) {
   }
 }
 
+void read_off(const Json& note, Notes& notes) {
+  for (const Json& each : note.at("probes")) {
+    notes.turned_off.push_back({text_at(each, "probe"), number_at<std::uint64_t>(each, "time"),
+                                number_at<std::uint64_t>(each, "rate")});
+  }
+}
+
+Snapshot read_snapshot(const Json& note) {
+  Snapshot snapshot{text_at(note, "reason"), text_at(note, "signal"),
+                    number_at<std::uint64_t>(note, "time"),
+                    number_at<std::uint64_t>(note, "triggers")};
+  for (const Json& each : note.at("threads")) {
+    snapshot.threads.push_back({number_at<std::uint32_t>(each, "pid"),
+                                number_at<std::uint32_t>(each, "tid"),
+                                number_at<std::uint64_t>(each, "since")});
+  }
+  return snapshot;
+}
+
 }  // namespace
 
 std::string run_note(const RunNote& run) {
@@ -271,6 +290,23 @@ std::string threads_note(const std::vector<ThreadName>& threads) {
   return note.dump();
 }
 
+std::string off_note(const std::vector<TurnedOff>& probes) {
+  Json note = {{"type", "off"}, {"probes", Json::array()}};
+  for (const TurnedOff& each : probes)
+    note["probes"].push_back(
+        {{"probe", escaped(each.probe)}, {"time", each.time}, {"rate", each.rate}});
+  return note.dump();
+}
+
+std::string snapshot_note(const Snapshot& snapshot) {
+  Json note = {
+      {"type", "snapshot"},    {"reason", snapshot.reason},     {"signal", snapshot.signal},
+      {"time", snapshot.time}, {"triggers", snapshot.triggers}, {"threads", Json::array()}};
+  for (const auto& [pid, tid, since] : snapshot.threads)
+    note["threads"].push_back({{"pid", pid}, {"tid", tid}, {"since", since}});
+  return note.dump();
+}
+
 std::string end_note(std::uint64_t time) { return Json{{"type", "end"}, {"time", time}}.dump(); }
 
 bool read_note(std::string_view content, Notes& notes) {
@@ -286,6 +322,8 @@ bool read_note(std::string_view content, Notes& notes) {
     if (type == "sites") read_sites(note, notes);
     if (type == "doubts") read_doubts(note, notes);
     if (type == "threads") read_threads(note, notes);
+    if (type == "off") read_off(note, notes);
+    if (type == "snapshot") notes.snapshot = read_snapshot(note);
     if (type == "end") notes.end_time = number_at<std::uint64_t>(note, "time");
     return true;
   } catch (const Json::exception&) {

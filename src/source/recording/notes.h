@@ -12,6 +12,7 @@
 #include "query/event.h"
 #include "query/planner.h"
 #include "query/recorded_sites.h"
+#include "query/snapshot.h"
 
 namespace sdt::recording {
 
@@ -29,6 +30,8 @@ struct Notes {
   std::vector<ThreadName> threads;
   std::vector<std::string> warnings;
   std::vector<SkippedSites> skipped;
+  std::vector<TurnedOff> turned_off;
+  std::optional<Snapshot> snapshot;
   std::optional<std::uint64_t> end_time;  // none in a recording that was cut
 };
 
@@ -39,6 +42,8 @@ std::string sites_note(bool continues, const TracedFile& file, std::span<const R
 std::string doubts_note(const std::vector<std::string>& warnings,
                         const std::vector<SkippedSites>& skipped);
 std::string threads_note(const std::vector<ThreadName>& threads);
+std::string off_note(const std::vector<TurnedOff>& probes);
+std::string snapshot_note(const Snapshot& snapshot);
 std::string end_note(std::uint64_t time);
 
 // False, with nothing added, for a note that makes no sense.

@@ -26,16 +26,25 @@ char* put_difference(std::uint64_t word, std::uint64_t& previous, char* out) {
   return put_varint(zigzag(word - std::exchange(previous, word)), out);
 }
 
+char* put_text(std::string_view text, char* out) {
+  return std::copy(text.begin(), text.end(), put_varint(text.size(), out));
+}
+
 }  // namespace
 
-Recorder::Recorder(Output& output, const Planner& planner, QuestionId question)
-    : output_(output), planner_(planner), question_(question) {
-  ChunkWriter::append_file_header(output_.buffer());
+void Recorder::open(Output& output) {
+  output_ = &output;
+  ChunkWriter::append_file_header(output.buffer());
+  output.buffer() += site_chunks_;
+  start_chunk();
+  has_triggers_ = false;
+  losses_ = {};
+  hits_ = 0;
 }
 
 void Recorder::write(ChunkKind kind, std::string_view content) {
-  chunks_.append(kind, content, output_.buffer());
-  output_.flush();
+  chunks_.append(kind, content, output_->buffer());
+  output_->flush();
 }
 
 void Recorder::begin(std::uint64_t time, const std::string& target, bool is_in_process) {
@@ -49,8 +58,10 @@ void Recorder::describe_new_sites() {
   std::vector<RecordedSite> batch;
   const TracedFile* file = nullptr;
   bool continues = false;
+  std::string described;
   const auto write_batch = [&] {
-    if (!batch.empty()) write(ChunkKind::notes, sites_note(continues, *file, batch));
+    if (!batch.empty())
+      chunks_.append(ChunkKind::notes, sites_note(continues, *file, batch), described);
     batch.clear();
   };
   for (const SitePlan* plan : planner_.sites().all().subspan(sites_.size())) {
@@ -64,13 +75,55 @@ void Recorder::describe_new_sites() {
     previous_words_.resize(previous_words_.size() + batch.back().value_count());
   }
   write_batch();
+  if (planner_.question(question_).kept_bytes != 0) site_chunks_ += described;
+  if (described.empty() || output_ == nullptr) return;
+  output_->buffer() += described;
+  output_->flush();
+}
+
+void Recorder::describe_trigger() {
+  RecordedSite trigger{.number = site_count_, .site = {.provider = "sdt", .name = "trigger"}};
+  for (const auto& [name, type] :
+       {std::pair("cause", Type{Kind::string}), {"took", {.look = Look::nanoseconds}}}) {
+    const auto slot = static_cast<std::uint8_t>(trigger.values.size());
+    trigger.site.args.push_back({.name = name, .type = type, .location = InMemory{}});
+    trigger.values.push_back({.name = name, .type = type, .slot = slot, .argument = slot});
+  }
+  if (planner_.question(question_).stack) trigger.stack = trigger.values.size();
+  write(ChunkKind::notes, sites_note(false, {.path = "sdt-trace"}, {&trigger, 1}));
+}
+
+// It begins a chunk, so that its duration counts from 0.
+void Recorder::add_trigger(const Origin& origin, std::string_view probe,
+                           std::optional<std::uint64_t> duration) {
+  if (!std::exchange(has_triggers_, true)) describe_trigger();
+  end_chunk();
+  const bool has_stack = planner_.question(question_).stack;
+  pack_stack({}, packed_stack_);
+  char* out = name_thread(origin.thread(),
+                          make_room(10 * kLongestVarint + probe.size() + packed_stack_.size()));
+  out = put_difference(origin.time, previous_time_,
+                       put_varint(kFirstHitItem + 2 * std::uint64_t{site_count_} + 1, out));
+  *out++ = HIT_READ;
+  *out++ = duration ? HIT_READ : HIT_ABSENT;
+  if (has_stack) *out++ = HIT_READ;
+  out = put_varint(zigzag(duration.value_or(0)), put_text(probe, out));
+  chunk_size_ = (has_stack ? put_text(packed_stack_, out) : out) - chunk_.data();
+}
+
+void Recorder::note_snapshot(const Snapshot& snapshot) {
+  write(ChunkKind::notes, snapshot_note(snapshot));
+}
+
+void Recorder::start_chunk() {
+  std::fill(previous_words_.begin(), previous_words_.end(), 0);
+  chunk_size_ = previous_time_ = previous_thread_ = 0;
 }
 
 void Recorder::end_chunk() {
   if (chunk_size_ == 0) return;
-  const std::string_view content(chunk_.data(), std::exchange(chunk_size_, 0));
-  std::fill(previous_words_.begin(), previous_words_.end(), 0);
-  previous_time_ = previous_thread_ = 0;
+  const std::string_view content(chunk_.data(), chunk_size_);
+  start_chunk();
   write(ChunkKind::records, content);
 }
 
@@ -152,7 +205,7 @@ void Recorder::add_hit(const Event& hit) {
   for (std::size_t i = 0; i < count; ++i) {
     const Value& value = *kept[i].value;
     if (kept[i].is_text) {
-      out = std::copy(value.text.begin(), value.text.end(), put_varint(value.text.size(), out));
+      out = put_text(value.text, out);
     } else {
       out = put_difference(value.bits, previous_words_[site.first_word + i], out);
     }
@@ -182,6 +235,7 @@ void Recorder::note_warning(std::string_view text) { warnings_.emplace_back(text
 
 void Recorder::write_news() {
   if (!threads_.empty()) write(ChunkKind::notes, threads_note(std::exchange(threads_, {})));
+  if (!turned_off_.empty()) write(ChunkKind::notes, off_note(std::exchange(turned_off_, {})));
   if (warnings_.empty() && skipped_.empty()) return;
   write(ChunkKind::notes, doubts_note(std::exchange(warnings_, {}), std::exchange(skipped_, {})));
 }

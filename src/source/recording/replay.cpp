@@ -109,6 +109,7 @@ class Replay final : public Source {
     }
     for (const std::string& text : notes_.warnings) warn("while it was recorded: " + text);
     for (const SkippedSites& skipped : notes_.skipped) planner_.record_skip(skipped);
+    for (const TurnedOff& off : notes_.turned_off) planner_.turn_off(off);
   }
 
   void break_thread(std::uint32_t tid) {

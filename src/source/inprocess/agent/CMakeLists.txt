@@ -4,7 +4,7 @@ foreach(flags C_FLAGS ASM_FLAGS MODULE_LINKER_FLAGS)
   set(CMAKE_${flags} "")
 endforeach()
 
-add_library(sdt_agent MODULE conversation.c entry.S execs.c filter.c gate.c hit.c libc_calls.S
+add_library(sdt_agent MODULE conversation.c entry.S execs.c filter.c gate.c history.c hit.c libc_calls.S
   memory.c modules.c orders.c rings.c sandbox.c slots.c start.c threads.c windows.c)
 set_target_properties(sdt_agent PROPERTIES
   OUTPUT_NAME sdt-agent C_STANDARD 11 C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)

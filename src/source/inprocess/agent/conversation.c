@@ -12,7 +12,8 @@
 #include "windows.h"
 
 // A tracer that is stopped must not hold the program up for ever.
-enum { SECONDS_OF_PATIENCE = 30, BIASES_PER_SEND = 32 };
+// A tracer that has answered may need minutes for the functions of a very large file.
+enum { SECONDS_OF_PATIENCE = 30, SECONDS_FOR_ORDERS = 600, BIASES_PER_SEND = 32 };
 
 struct variable variable;
 
@@ -44,10 +45,14 @@ static bool receive_all(int link, void* bytes, size_t size) {
   return transfer(SDT_CALL_SYS_recvfrom, link, bytes, size);
 }
 
-static bool call_tracer(int link) {
-  const struct timeval patience = {.tv_sec = SECONDS_OF_PATIENCE};
+static void set_patience(int link, long seconds) {
+  const struct timeval patience = {.tv_sec = seconds};
   SYSTEM_CALL(SYS_setsockopt, link, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   SYSTEM_CALL(set_send_timeout, link, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+}
+
+static bool call_tracer(int link) {
+  set_patience(link, SECONDS_OF_PATIENCE);
   struct {
     sa_family_t family;
     char name[1 + SDT_WORD_SIZE];
@@ -83,6 +88,7 @@ long open_session(const struct sdt_geometry* geometry, int shared_fd, int bullet
   session.store_at = sdt_counter_bytes(geometry);
   choose_clock();
   session.unwind_words = (const uint64_t*)((const char*)bulletin + sdt_unwind_words_at(geometry));
+  if (geometry->has_budget) session.off_bits = (const uint8_t*)bulletin + sdt_off_bits_at(geometry);
   error = map_shared_memory(shared_fd);
   if (error == 0) {
     session.incarnation = __atomic_fetch_add(&session.shared->incarnations, 1, __ATOMIC_RELAXED);
@@ -175,8 +181,9 @@ bool report_modules(size_t count, uint64_t unhooked_loader_event) {
   const int link = open_socket();
   if (link < 0) return false;
   long start_error = 0;
-  const bool done = call_tracer(link) && take_welcome(link, &start_error) &&
-                    send_report(link, count, unhooked_loader_event, start_error) &&
+  const bool is_welcome = call_tracer(link) && take_welcome(link, &start_error);
+  set_patience(link, SECONDS_FOR_ORDERS);
+  const bool done = is_welcome && send_report(link, count, unhooked_loader_event, start_error) &&
                     obey_batches(link);
   SYSTEM_CALL(SYS_close, link);
   return done;

@@ -59,4 +59,18 @@ vector_register:
 1:      ret
         .size   vector_register, . - vector_register
 
+// Clang clears large structures with it. No string instruction, since a hit may find the direction
+// flag set.
+        .globl  memset
+        .hidden memset
+        .type   memset, @function
+memset:
+        mov     %rdi, %rax
+        jmp     2f
+1:      mov     %sil, (%rdi,%rdx)
+2:      sub     $1, %rdx
+        jnc     1b
+        ret
+        .size   memset, . - memset
+
         .section .note.GNU-stack, "", @progbits

@@ -64,11 +64,12 @@ __attribute__((noinline)) static void run_program(struct hit* hit, const struct 
   hit_run(hit, first);
 }
 
-HIT_INLINE void emit_registers(struct writer* writer, const struct sdt_site* site,
-                               const uint64_t* registers) {
+// Returns the record's end.
+HIT_INLINE uint64_t* write_registers(struct writer* writer, const struct sdt_site* site,
+                                     const uint64_t* registers, uint8_t* to) {
   const struct hit_step* step = program_of(site);
   const uint32_t count = step->into;
-  uint64_t* out = (uint64_t*)writer->cursor;
+  uint64_t* out = (uint64_t*)to;
   // The reader's processor had these lines last.
   __asm__("prefetchw 512(%0)" : : "r"(out));
   *out++ = site->id | (uint64_t)hit_pack(count, hit_texts_at(count)) << 32;
@@ -77,7 +78,17 @@ HIT_INLINE void emit_registers(struct writer* writer, const struct sdt_site* sit
   for (const struct hit_step* last = step + count; step++ != last;) {
     *out++ = hit_extend(registers[step->base] + step->constant, step->size, step->kind);
   }
-  publish(writer, out);
+  return out;
+}
+
+HIT_INLINE void keep_register(struct writer* writer, struct hit* hit, const struct sdt_site* site,
+                              const uint64_t* registers) {
+  const struct hit_step* step = program_of(site) + 1;
+  const uint64_t value = step[-1].into != 0 ? hit_extend(registers[step->base] + step->constant,
+                                                         step->size, step->kind)
+                                            : writer->pen.value;
+  if (!keep_briefly(writer, site->id, time_of_hit(writer, site), value))
+    hit_lose(hit, step[-1].detail, HIT_LOST_EVENTS);
 }
 
 HIT_INLINE void add_registers(struct writer* writer, struct hit* hit, const struct sdt_site* site,
@@ -157,16 +168,25 @@ HIT_INLINE void end_call(struct writer* writer, struct hit* hit, const struct sd
                       (struct timed_call){frame, entry->time, entry->site, entry->scope}, now);
 }
 
+HIT_INLINE bool is_turned_off(const struct sdt_site* site) {
+  return site->id < SDT_MOST_SITES && (LOAD(session.off_bits[site->id / 8]) >> site->id % 8 & 1);
+}
+
 HIT_INLINE void record_hit(struct writer* writer, struct hit* hit, const struct sdt_site* site,
                            const uint64_t* registers) {
+  if (UNLIKELY(session.off_bits != NULL) && is_turned_off(site)) return;
   if (site->shortcut == SDT_EMITS_REGISTERS && has_room(writer, hit_texts_at(8))) {
-    emit_registers(writer, site, registers);
+    publish(writer, write_registers(writer, site, registers, writer->cursor));
+  } else if (site->shortcut == SDT_KEEPS_BRIEFLY) {
+    keep_register(writer, hit, site, registers);
   } else if (site->shortcut == SDT_OPENS_CALL) {
     open_call(writer, hit, site, registers);
   } else if (site->shortcut >= SDT_TIMES_CALL) {
     end_call(writer, hit, site, registers);
   } else if (site->shortcut == SDT_ADDS_REGISTERS && writer->cell_cache) {
     add_registers(writer, hit, site, registers);
+  } else if (site->shortcut == SDT_KEEPS_REGISTERS && pen_has_room(&writer->pen, hit_texts_at(8))) {
+    advance_pen(&writer->pen, write_registers(writer, site, registers, writer->pen.cursor));
   } else if (site->shortcut == SDT_ONLY_COUNTS) {
     count_own(&writer->counters[site->id]);
   } else {
@@ -211,7 +231,10 @@ __attribute__((noinline)) static void take_stops(struct writer* writer, struct h
   if (site->ways & HIT_WAY_JOINS) set_mark(writer->slot, frame, HIT_WAY_JOINS);
   if (site->ways & HIT_WAY_LOOPS)
     set_mark(writer->slot, registers[HIT_STACK_POINTER], HIT_WAY_LOOPS);
-  struct waiting_calls* ending = pass_waypoint(writer, hit, site->ways, frame, call);
+  uint32_t ways = site->ways;
+  if ((ways & HIT_WAY_JUMPS) && LOAD(session.bulletin->ignores_tail_calls))
+    ways ^= HIT_WAY_JUMPS | (~ways & HIT_WAY_ESCAPES);
+  struct waiting_calls* ending = pass_waypoint(writer, hit, ways, frame, call);
   hit->on.has_returned = site->ways & HIT_WAY_RETURNS;
   if (ending) resume_calls(writer, hit, ending, registers);
 }
@@ -331,6 +354,29 @@ RARE static struct writer* spare_writer(struct thread* thread, const struct sdt_
   return NULL;
 }
 
+// A budget goes by what some of the hits take. They are chosen by chance, or a loop might hide one.
+RARE static void take_stops_as_sample(struct writer* writer, struct hit* hit,
+                                      const struct sdt_site* site, uint64_t* registers) {
+  enum { LONGEST_SAMPLE = 8000 };  // the thread has been preempted, or has had a page fault
+  const bool is_due = writer->hits_until_sample != 0 && session.off_bits;
+  const bool is_timed = is_due && LOAD(session.reads_tsc);
+  const uint64_t start = is_timed ? __builtin_ia32_rdtsc() : 0;
+  take_stops(writer, hit, site, registers);
+  const uint64_t ticks = is_timed ? __builtin_ia32_rdtsc() - start : 0;
+  writer->hits_until_sample =
+      !session.off_bits
+          ? UINT32_MAX
+          : SDT_HITS_PER_SAMPLE / 2 + hit_mix(start + site->id) % (SDT_HITS_PER_SAMPLE + 1);
+  const uint64_t index = site->shortcut != SDT_WAYPOINT ? site->id + 1 : 0;
+  if (!is_due || index >= SDT_MOST_SITES) return;
+  struct sdt_cost* cost =
+      (struct sdt_cost*)shared_byte(sdt_costs_at(&session.geometry) + index * sizeof *cost);
+  if (!cost) return;
+  __atomic_fetch_add(&cost->samples, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&cost->nanoseconds, smaller(nanoseconds_in(ticks), LONGEST_SAMPLE),
+                     __ATOMIC_RELAXED);
+}
+
 void handle_hit(const struct sdt_site* site, uint64_t* registers) {
   if (UNLIKELY(!tracer_is_alive())) {
     for (; site; site = next_stop(site)) undo_patch(site);
@@ -348,8 +394,13 @@ void handle_hit(const struct sdt_site* site, uint64_t* registers) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (!UNLIKELY(writer->generation != LOAD(session.process->generation)) ||
       ready_writer(thread, writer, site, registers)) {
-    site->is_chained ? take_stops(writer, hit, site, registers)
-                     : record_hit(writer, hit, site, registers);
+    if (UNLIKELY(writer->hits_until_sample <= 1)) {
+      take_stops_as_sample(writer, hit, site, registers);
+    } else {
+      --writer->hits_until_sample;
+      site->is_chained ? take_stops(writer, hit, site, registers)
+                       : record_hit(writer, hit, site, registers);
+    }
   }
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   writer->busy_at = 0;

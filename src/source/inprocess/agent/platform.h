@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gate.h"
+#include "history.h"
 #include "hit/native/context.h"
 #include "memory.h"
 #include "rings.h"
@@ -174,6 +175,13 @@ HIT_INLINE int hit_read_stack(struct hit* hit, uint64_t address, uint64_t* word)
 HIT_INLINE int hit_send(struct hit* hit, uint32_t kind) {
   struct writer* writer = hit->on.writer;
   const uint32_t size = hit_record_size(hit);
+  if (UNLIKELY(hit->question + 1 == session.geometry.kept_question)) {
+    if (!pen_has_room(&writer->pen, size) && !make_room_in_history(writer, size, hit->time))
+      return 0;
+    hit_write_record(hit, kind, writer->pen.cursor);
+    advance_pen(&writer->pen, writer->pen.cursor + size);
+    return 1;
+  }
   if (UNLIKELY(!has_room(writer, size)) && !make_room(writer, size, hit->time)) return 0;
   hit_write_record(hit, kind, writer->cursor);
   publish(writer, writer->cursor + size);

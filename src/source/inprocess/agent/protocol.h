@@ -14,7 +14,7 @@
 // Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
 // anyone can see and reach, and a password for each side. The sdt_verdict of calls.h follows.
 #define SDT_AGENT_VARIABLE "SDT_AGENT"
-enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 5, SDT_MAX_NEW_MODULES = 65536 };
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 6, SDT_MAX_NEW_MODULES = 65536 };
 
 struct sdt_hello {
   char password[SDT_WORD_SIZE];

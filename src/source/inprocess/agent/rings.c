@@ -2,10 +2,7 @@
 
 #include "windows.h"
 
-enum {
-  FAULT_AROUND_BYTES = 65536,
-  OWNER_RECORD_SIZE = sizeof(struct hit_record) + 3 * sizeof(uint64_t) + HIT_NAME_SIZE,
-};
+enum { FAULT_AROUND_BYTES = 65536 };
 
 static uint64_t slot_index(const struct writer* writer) {
   return writer->slot - session.shared->slots;
@@ -23,6 +20,7 @@ bool attach_writer(struct writer* writer, struct sdt_slot* slot) {
   const uint64_t size = session.geometry.counter_count * sizeof(uint64_t);
   writer->slot = slot;
   writer->cursor = writer->limit = NULL;
+  writer->pen = (struct history_pen){0};
   writer->counters = size > 0 ? (uint64_t*)shared_byte(slot_index(writer) * size) : NULL;
   return size == 0 || writer->counters;
 }
@@ -96,10 +94,8 @@ static bool take_chunk(struct writer* writer) {
   return true;
 }
 
-static bool announce_owner(struct writer* writer, uint64_t time) {
-  struct sdt_slot* slot = writer->slot;
-  if (!has_room(writer, OWNER_RECORD_SIZE) && !take_chunk(writer)) return false;
-  struct hit_record* record = (struct hit_record*)writer->cursor;
+uint8_t* write_owner(const struct sdt_slot* slot, uint64_t time, uint8_t* to) {
+  struct hit_record* record = (struct hit_record*)to;
   uint64_t* words = (uint64_t*)(record + 1);
   *record = (struct hit_record){hit_pack(HIT_RECORD_OWNER, 0), OWNER_RECORD_SIZE, time};
   words[0] = LOAD(slot->owner);
@@ -107,8 +103,13 @@ static bool announce_owner(struct writer* writer, uint64_t time) {
   words[2] = LOAD(slot->level);
   words[3] = words[4] = 0;
   if (session.geometry.tells_of_names) SYSTEM_CALL(SYS_prctl, PR_GET_NAME, words + 3);
-  publish(writer, words + 5);
-  STORE(slot->is_announced, true);
+  return to + OWNER_RECORD_SIZE;
+}
+
+static bool announce_owner(struct writer* writer, uint64_t time) {
+  if (!has_room(writer, OWNER_RECORD_SIZE) && !take_chunk(writer)) return false;
+  publish(writer, write_owner(writer->slot, time, writer->cursor));
+  STORE(writer->slot->is_announced, true);
   return true;
 }
 

@@ -8,6 +8,14 @@
 #include "memory.h"
 #include "session.h"
 
+// Where a slot writes in the history.
+struct history_pen {
+  struct sdt_block* block;  // null until the first record
+  uint8_t* cursor;
+  uint8_t* limit;
+  uint64_t time, value;  // that the next brief record counts from
+};
+
 // A thread's hold on a slot. Stubs that count read the first two members.
 struct writer {
   uint64_t generation;  // the process's, for as long as the rest can be used as it is
@@ -21,6 +29,8 @@ struct writer {
   uint64_t claimed_in;             // the generation in which it took the slot
   uint64_t thread;                 // pid << 32 | tid
   uint64_t time;                   // of the latest hit that needed one
+  struct history_pen pen;
+  uint32_t hits_until_sample;  // 0 before the first
   struct own_stack stack;
   struct calls_in_hand* calls;  // null until it is needed
   bool is_in_other_namespace;
@@ -35,6 +45,10 @@ bool attach_writer(struct writer* writer, struct sdt_slot* slot);
 
 // Finds room for a record with that time. If there is none, the queue has a gap.
 bool make_room(struct writer* writer, uint32_t size, uint64_t time);
+
+enum { OWNER_RECORD_SIZE = sizeof(struct hit_record) + 3 * sizeof(uint64_t) + HIT_NAME_SIZE };
+// Returns its end.
+uint8_t* write_owner(const struct sdt_slot* slot, uint64_t time, uint8_t* to);
 
 #pragma GCC visibility pop
 

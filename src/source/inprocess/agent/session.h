@@ -32,6 +32,7 @@ struct session {
   uint64_t image;
   uint32_t unwind_image;  // the same, in the unwind tables
   const uint64_t* unwind_words;
+  const uint8_t* off_bits;  // null without a budget
   uint64_t main_stack_end, main_thread_pointer;
   // Only in an agent that is injected; see sdt_agent_addresses.
   uint8_t* places;

@@ -18,7 +18,9 @@ enum {
   SDT_EXECS = 256,
   SDT_TRAILS = 128,
   SDT_MARKS = 8,
-  SDT_COUNTERS = 2048,  // in each slot, for the sites with the lowest ids
+  SDT_COUNTERS = 2048,       // in each slot, for the sites with the lowest ids
+  SDT_MOST_SITES = 1 << 20,  // that a budget or a brief record can tell apart
+  SDT_HITS_PER_SAMPLE = 64,
 };
 
 // Told to each agent in private, so that nothing in the shared memory steers a write.
@@ -35,7 +37,11 @@ struct sdt_geometry {
   uint8_t uses_clock;
   uint8_t tells_of_names;
   uint32_t unwind_words;  // in the bulletin
-  uint64_t used_tables;   // a bit for each question
+  uint32_t block_size;    // of the history; a power of two
+  uint32_t block_count;   // that it keeps, beside one for each slot
+  uint8_t kept_question;  // whose records go to the history, plus 1; 0 for none
+  uint8_t has_budget;
+  uint64_t used_tables;  // a bit for each question
   uint64_t hash_seed;
   uint64_t pid_namespace;  // the tracer's; 0 if it is not known
   struct hit_limits limits;
@@ -49,16 +55,43 @@ struct __attribute__((aligned(128))) sdt_slot {
   uint64_t turn;   // odd while a hit is at a table. It only grows, so the tracer can wait out one.
   uint64_t owner;  // pid << 32 | tid
   uint64_t pid_namespace;
-  hit_ref thread;        // its open starts
-  hit_ref area;          // for the texts of the hit in hand
-  uint32_t level;        // 0, or how many interrupted hits lie below the owner's
-  uint8_t is_announced;  // the queue has the owner's record
-  uint8_t has_gap;       // hits have been dropped since the last record
-  uint8_t is_held;       // by a hit of a thread that shares its thread-local storage
-  uint64_t
-      open_calls;  // of question 0, that its owners have kept to themselves; see calls_in_hand.h
-  uint64_t
-      marks[SDT_MARKS];  // that waypoints have left: a frame, plus HIT_WAY_LOOPS or HIT_WAY_JOINS
+  hit_ref thread;         // its open starts
+  hit_ref area;           // for the texts of the hit in hand
+  uint32_t level;         // 0, or how many interrupted hits lie below the owner's
+  uint8_t is_announced;   // the queue has the owner's record
+  uint8_t has_gap;        // hits have been dropped since the last record
+  uint8_t is_held;        // by a hit of a thread that shares its thread-local storage
+  uint8_t is_in_history;  // its block has the owner's record
+  uint8_t has_gap_in_history;
+  uint32_t block;  // the one of the history that it holds, plus 1
+  // Of question 0, that its owners have kept to themselves; see calls_in_hand.h.
+  uint64_t open_calls;
+  // That waypoints have left: a frame, plus HIT_WAY_LOOPS or HIT_WAY_JOINS.
+  uint64_t marks[SDT_MARKS];
+};
+
+// The history is the latest records of one question, which nobody reads until a snapshot. A slot
+// fills a block, and then takes the one that has lain longest. The records follow this header.
+struct __attribute__((aligned(64))) sdt_block {
+  uint64_t released;       // the number of takes by then, 0 if it is new, or SDT_BLOCK_HELD
+  uint64_t take;           // 0 while it changes hands. A copy is whole if this has stayed the same.
+  uint64_t begun;          // a time
+  uint64_t previous_take;  // of the slot's block before it; 0 for none
+  uint32_t previous;
+  uint32_t used;  // bytes, with this header
+};
+#define SDT_BLOCK_HELD UINT64_MAX
+
+// A hit with at most one value takes one word there, which no record begins with. From the lowest
+// bit on: its site, its time since the last such hit, and its value less that one's plus half the
+// range. A HIT_RECORD_BASE gives a time and a value to count from.
+enum { SDT_BRIEF_SITE_BITS = 20, SDT_BRIEF_TIME_BITS = 23, SDT_BRIEF_VALUE_BITS = 20 };
+#define SDT_BRIEF (UINT64_C(1) << 63)
+
+// What some of the hits of a site have cost. The first is for all waypoints.
+struct sdt_cost {
+  uint64_t samples;
+  uint64_t nanoseconds;
 };
 
 // What went wrong in any of the agents.
@@ -107,10 +140,12 @@ struct sdt_exec {
 #define SDT_TICKET_CLAIMED UINT64_C(1)
 
 // The header. The slots' counters follow it, then what the store's offsets refer to, and then the
-// chunks.
+// chunks, the blocks and the costs.
 struct __attribute__((aligned(4096))) sdt_shared {
   uint32_t slots_used;    // may run past the number of slots
   uint32_t next_suspect;  // where the search for a dead thread's slot goes on
+  uint64_t takes;         // of blocks
+  uint64_t next_block;
   uint64_t exec_count;
   uint64_t incarnations;
   uint64_t fatal_calls;  // those of calls.h that have killed a process
@@ -136,16 +171,32 @@ static inline uint64_t sdt_chunk_bytes(const struct sdt_geometry* geometry) {
   return ((uint64_t)geometry->pool_count + geometry->slot_count) * geometry->chunk_size;
 }
 
+static inline uint64_t sdt_in_windows(uint64_t bytes) { return bytes + -bytes % SDT_WINDOW_SIZE; }
+
+static inline uint64_t sdt_blocks_at(const struct sdt_geometry* geometry) {
+  return sdt_in_windows(sdt_chunks_at(geometry) + sdt_chunk_bytes(geometry));
+}
+
+// So many that one is always old enough to be taken.
+static inline uint64_t sdt_blocks_for(const struct sdt_geometry* geometry, uint64_t slots) {
+  return geometry->kept_question != 0 ? geometry->block_count + slots + 1 : 0;
+}
+
+static inline uint64_t sdt_costs_at(const struct sdt_geometry* geometry) {
+  return sdt_blocks_at(geometry) +
+         sdt_in_windows(sdt_blocks_for(geometry, geometry->slot_count) * geometry->block_size);
+}
+
 static inline uint64_t sdt_window_count(const struct sdt_geometry* geometry) {
-  return (sdt_chunks_at(geometry) + sdt_chunk_bytes(geometry) + SDT_WINDOW_SIZE - 1) /
-         SDT_WINDOW_SIZE;
+  const uint64_t costs = geometry->has_budget ? SDT_MOST_SITES * sizeof(struct sdt_cost) : 0;
+  return (sdt_costs_at(geometry) + costs) / SDT_WINDOW_SIZE;
 }
 
 // A queue holds records of these kinds, beside those of hits:
 //   HIT_RECORD_OWNER           goes on with the slot's new `owner`, `pid_namespace` and `level`,
 //                              and the thread's name
 //   HIT_RECORD_LINK            has the number of the next chunk in place of a time
-//   HIT_RECORD_LINK_AFTER_GAP  the same, where hits were dropped
+//   HIT_RECORD_LINK_AFTER_GAP  the same, where hits were dropped; in a block, only that
 
 // With this bit a time is of CLOCK_MONOTONIC, whatever the geometry says. The bit alone means that
 // the thread could read no clock.
@@ -156,7 +207,9 @@ enum sdt_shortcut {
   SDT_NO_SHORTCUT,
   SDT_ONLY_COUNTS,      // and the site has a counter
   SDT_EMITS_REGISTERS,  // at most eight, in the order of their slots
-  SDT_ADDS_REGISTERS,   // the same for at most one key, and a measure that is an integer
+  SDT_KEEPS_REGISTERS,  // the same, in the history
+  SDT_KEEPS_BRIEFLY,
+  SDT_ADDS_REGISTERS,  // the same for at most one key, and a measure that is an integer
   // For the calls that question 0 times.
   SDT_OPENS_CALL,  // it stores no value
   SDT_TIMES_CALL,  // it only adds the duration up
@@ -197,7 +250,8 @@ struct sdt_site {
   uint8_t stack_shift;    // 8 at a call that has pushed its return address already
 };
 
-// What agents can only read. The tests of all filters follow it, and then the unwind tables.
+// What agents can only read. The tests of all filters follow it, then the unwind tables, and
+// with a budget a bit for each site that is turned off.
 struct sdt_bulletin {
   uint32_t lease;
   uint32_t rest_of_lease[31];
@@ -205,14 +259,19 @@ struct sdt_bulletin {
   // One moment by both clocks.
   uint64_t ticks;
   uint64_t nanoseconds;
+  uint64_t ignores_tail_calls;
 };
 
 static inline uint64_t sdt_unwind_words_at(const struct sdt_geometry* geometry) {
   return sizeof(struct sdt_bulletin) + geometry->test_count * sizeof(struct hit_test);
 }
 
-static inline uint64_t sdt_bulletin_size(const struct sdt_geometry* geometry) {
+static inline uint64_t sdt_off_bits_at(const struct sdt_geometry* geometry) {
   return sdt_unwind_words_at(geometry) + geometry->unwind_words * sizeof(uint64_t);
+}
+
+static inline uint64_t sdt_bulletin_size(const struct sdt_geometry* geometry) {
+  return sdt_off_bits_at(geometry) + (geometry->has_budget ? SDT_MOST_SITES / 8 : 0);
 }
 
 // The agent's bit in a semaphore; the kernel counts in the low ones.

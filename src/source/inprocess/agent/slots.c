@@ -127,6 +127,7 @@ struct sdt_slot* take_slot(const struct identity* identity, unsigned level) {
   STORE(slot->level, level);
   STORE(slot->is_announced, false);
   STORE(slot->has_gap, false);
+  STORE(slot->is_in_history, false);
   STORE(slot->is_held, false);
   STORE(slot->turn, (LOAD(slot->turn) | 1) + 1);
   return slot;

@@ -46,8 +46,7 @@ struct thread* find_place(void) {
   for (uint32_t i = 0; i < PLACES_TRIED; ++i) {
     const uint32_t owner = LOAD(place_at(tid + i)->tid);
     const bool is_free =
-        owner == 0 ||
-        (can_judge && SYSTEM_CALL(SYS_tgkill, pid, owner, 0) == -ESRCH);
+        owner == 0 || (can_judge && SYSTEM_CALL(SYS_tgkill, pid, owner, 0) == -ESRCH);
     if (is_free && claim_place(place_at(tid + i), owner, tid)) return place_at(tid + i);
   }
   return NULL;

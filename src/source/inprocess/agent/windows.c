@@ -103,6 +103,8 @@ static void map_first_windows(uint64_t count, int fd) {
   const uint64_t store = sdt_counter_bytes(geometry) / SDT_WINDOW_SIZE;
   const uint64_t chunks = sdt_chunks_at(geometry) / SDT_WINDOW_SIZE;
   const uint64_t pool = windows_for((uint64_t)geometry->pool_count * geometry->chunk_size);
+  const uint64_t blocks = sdt_blocks_at(geometry) / SDT_WINDOW_SIZE;
+  const uint64_t costs = sdt_costs_at(geometry) / SDT_WINDOW_SIZE;
   const uint64_t heap = store + geometry->store.heap_start / SDT_WINDOW_SIZE;
   const uint64_t heap_used = smaller(LOAD(session.shared->store.heap_used), UINT32_MAX);
   const struct {
@@ -111,6 +113,8 @@ static void map_first_windows(uint64_t count, int fd) {
       {0, windows_for(slots * geometry->counter_count * sizeof(uint64_t))},
       {chunks + pool, geometry->uses_queues ? windows_for(slots * geometry->chunk_size) : 0},
       {chunks, geometry->uses_queues ? pool : 0},
+      {blocks, windows_for(sdt_blocks_for(geometry, slots) * geometry->block_size)},
+      {costs, sdt_window_count(geometry) - costs},
       {heap, geometry->uses_heap
                  ? smaller(windows_for(heap_used) + HEAP_WINDOWS_AHEAD, chunks - heap)
                  : 0},

@@ -17,11 +17,11 @@ namespace sdt::inprocess {
 namespace {
 
 constexpr int kMillisecondsPerCall = 5000;
-constexpr std::uint64_t kRedZone = 128;
+constexpr std::uint64_t kRedZoneSize = 128;
 constexpr std::uint64_t kStackToSpare = 2048;
 constexpr std::uint64_t kDirectionFlag = 0x400;
 constexpr int kSocket = 41;
-constexpr int kConnect = 42;
+constexpr int kConnectSocket = 42;
 constexpr int kReceiveMessage = 47;
 
 // On the thread's stack, below its red zone.
@@ -151,7 +151,7 @@ BorrowedThread::BorrowedThread(StoppedProcess& process)
 
 bool BorrowedThread::borrow(StoppedThread& thread) {
   const RuntimeAddr top{thread.registers.rsp};
-  frame_ = RuntimeAddr{(raw(top) - kRedZone - sizeof(Frame)) & ~std::uint64_t{15}};
+  frame_ = RuntimeAddr{(raw(top) - kRedZoneSize - sizeof(Frame)) & ~std::uint64_t{15}};
   const Mapping* stack = process_.mapping_at(frame_ + -kStackToSpare);
   if (stack == nullptr || !stack->writable || stack->end < top ||
       is_in_restartable_sequence(process_, thread)) {
@@ -273,7 +273,7 @@ std::array<std::uint64_t, 3> BorrowedThread::pass_descriptors(const std::array<i
   process_.memory().write(std::exchange(result_, usual),
                           memory_of(static_cast<std::int32_t>(opened)));
   const std::uint64_t socket = require(opened);
-  require(system_call(kConnect, {socket, at(offsetof(Frame, family)), 3 + name.size()}));
+  require(system_call(kConnectSocket, {socket, at(offsetof(Frame, family)), 3 + name.size()}));
   UniqueFd link;
   do {
     link = UniqueFd(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));

@@ -13,7 +13,7 @@
 #include "source/inprocess/attach/borrowed_thread.h"
 #include "source/inprocess/attach/journal.h"
 #include "source/inprocess/attach/refusals.h"
-#include "source/inprocess/routes.h"
+#include "source/inprocess/attach/restoration.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -38,8 +38,7 @@ class Withdrawal {
   Withdrawal(StoppedProcess& process, const Mapping& first, Journal journal)
       : process_(process),
         journal_(std::move(journal)),
-        block_{first.start, first.start + journal_.header.block_size},
-        code_(process.memory()) {
+        block_{first.start, first.start + journal_.header.block_size} {
     reach_.add(block_);
     for (const Mapping& mapping : process.mappings()) {
       if (mapping.file != first.file || reach_.overlaps({mapping.start, mapping.end})) continue;
@@ -67,20 +66,18 @@ class Withdrawal {
   }
 
   void restore() {
-    const std::vector<RuntimeAddr> positions = process_.positions();
-    std::map<RuntimeAddr, RuntimeAddr> moves;
+    Restoration restoration(process_);
     std::set<RuntimeAddr> restored;
     for (auto order = journal_.orders.rbegin(); order != journal_.orders.rend(); ++order) {
-      if (order->is_patch() && restore(order->change, positions, moves))
+      if (order->is_patch() && restoration.add(order->change))
         restored.insert(order->change.address);
     }
     for (const Order& order : journal_.orders) {
       if (order.kind == SDT_ORDER_RAISE && restored.contains(order.guard))
         set_semaphore_bit(process_.memory(), order.change.address, SemaphoreBit::agent, false);
     }
-    process_.move_positions(
-        [&](RuntimeAddr from) { return moves.contains(from) ? moves[from] : from; });
-    code_.flush(CodeEditor::Direction::restoring);
+    restoration.apply();
+    is_needed_ = restoration.has_met_breakpoint();
   }
 
   // False while a thread is inside.
@@ -103,37 +100,11 @@ class Withdrawal {
   [[nodiscard]] bool is_needed() const { return is_needed_; }
 
  private:
-  // False if it is not there: it has been restored, or its library has gone.
-  bool restore(const CodeChange& patch, const std::vector<RuntimeAddr>& positions,
-               std::map<RuntimeAddr, RuntimeAddr>& moves) {
-    const MachineCode found = code_.read(patch.address, patch.bytes.size());
-    MachineCode mended = found;
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (patch.bytes[i] == patch.expected[i] || found[i] == patch.expected[i]) continue;
-      // Whoever has set a breakpoint there will put our byte back.
-      is_needed_ |= found[i] == kBreakpoint && patch.bytes[i] != kBreakpoint;
-      if (found[i] != patch.bytes[i]) return false;
-      mended[i] = patch.expected[i];
-    }
-    // A thread may be at a jump of ours, where the file has no instruction.
-    for (const RuntimeAddr position : positions) {
-      const std::uint64_t at = position - patch.address;
-      if (at == 0 || at >= found.size() || found.size() - at < 5 || found[at] != 0xe9 ||
-          std::equal(&found[at], &found[at] + 5, &mended[at])) {
-        continue;
-      }
-      moves[position] = position + 5 + ByteReader(Bytes(found).subspan(at + 1)).signed_number(4);
-    }
-    code_.write(patch.address, mended);
-    return mended != found;
-  }
-
   StoppedProcess& process_;
   Journal journal_;
   AddressRange block_;
   std::vector<AddressRange> stubs_;
   RangeSet reach_;  // all its code
-  CodeEditor code_;
   bool is_needed_ = false;
 };
 

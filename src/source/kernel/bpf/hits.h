@@ -102,6 +102,8 @@ static __always_inline int go_to_next_stop(struct chain* chain) {
 static __always_inline void follow_tail_calls(struct chain* chain, __u64 frame, __u32 ways) {
   struct workspace* work = workspace_at(chain->slot);
   if (chain->hit.stop == 0) chain->hit.address = 0;
+  if (config.has_budget && state.ignores_tail_calls && (ways & HIT_WAY_JUMPS))
+    ways = (ways & ~HIT_WAY_JUMPS) | HIT_WAY_ESCAPES;
   if (!pass_waypoint(frame, ways, &chain->hit)) {
     const struct hit_step* first = first_step(chain->hit.stop);
     if (first) lose(first->detail, HIT_LOST_TAIL_CALLS);
@@ -171,10 +173,21 @@ static __always_inline __u32 prepare_workspace(const volatile struct pt_regs* re
   return slot;
 }
 
+// Whether the probe is of this turn.
+static __always_inline int count_for_budget(__u64* stop) {
+  if ((*stop & STOP_IS_OF_ODD_TURN) != (state.is_odd_turn ? STOP_IS_OF_ODD_TURN : 0)) return 0;
+  *stop &= ~STOP_IS_OF_ODD_TURN;
+  const __u32 index = *stop & STOP_IS_WAYPOINT ? 0 : (*stop & STOP_FIELD_MASK) + 1;
+  __u64* count = bpf_map_lookup_elem(&site_traps, &index);
+  if (count) __sync_fetch_and_add(count, 1);
+  return 1;
+}
+
 static __always_inline int handle_hit(enum work_kind kind, void* callback, struct pt_regs* regs) {
   struct chain chain = {{0, regs->ip, regs->sp, regs->flags}, bpf_get_attach_cookie(regs)};
   const __u32 pid = current_pid();
   if (!listens_to(pid, chain.stop)) return 0;
+  if (config.has_budget && !count_for_budget(&chain.stop)) return 0;
   ++state.traps[bpf_get_smp_processor_id() & (TRAP_COUNTS - 1)].count;
   if (kind == ANY_WORK && hit_uses(HIT_STACKS)) introduce_mappings(pid, regs->ip);
   if (kind != ONLY_COUNT) chain.slot = prepare_workspace(regs, pid);

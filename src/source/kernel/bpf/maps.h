@@ -46,6 +46,7 @@ ARRAY(steps, BPF_F_MMAPABLE, struct hit_step);
 ARRAY(tests, 0, struct hit_test);
 ARRAY(next_stops, BPF_F_MMAPABLE, __u64);
 ARRAY(site_counts, BPF_F_MMAPABLE, __u64);
+ARRAY(site_traps, BPF_F_MMAPABLE, __u64);  // those of waypoints, and then by site
 ARRAY(workspaces, 0, __u64);
 HASH(loop_marks, struct hit_place, __u8);
 // A frame that an exception has left is never heard of again.

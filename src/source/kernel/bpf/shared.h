@@ -48,6 +48,7 @@ struct config {
   __u32 short_start_size;  // of the values of `starts` and `matches`
   struct hit_limits limits;
   __u8 is_timed;
+  __u8 has_budget;
   __u8 tells_of_threads;  // the tracer wants to know when a thread that has had hits ends
   __u8 tells_of_names;
   __u8 follows_members;  // only the processes in `members` are targets
@@ -80,7 +81,9 @@ struct state {
   __u32 is_wide;      // the sites are attached for all processes, so a fork need not wait
   __u32 narrow_root;  // the target itself while it is a narrow member, which spares a lookup
   __u32 hears_all;    // strangers have breakpoints too, so the tracer wants news of them
-  __u32 rest_of_cache_line[11];
+  __u32 is_odd_turn;  // a budget replaces links by fewer, and only those of one turn count
+  __u32 ignores_tail_calls;
+  __u32 rest_of_cache_line[9];
   struct troubles troubles;
   __u64 rest_of_next_line[5];
   struct trap_count traps[TRAP_COUNTS];
@@ -100,11 +103,12 @@ struct state {
 
 // A probe's cookie is its first stop. Sites that share an address are a chain of stops, since the
 // kernel promises no order among several probes there.
-//   bits 0-23 site, 24-47 where its program lies in `steps`,
+//   bits 0-23 site, 24-46 where its program lies in `steps`, 47 its turn,
 //   48-52 condition, 53-57 flags, 58-63 the frame's offset in words
 enum { STOP_FIELD_MASK = 0xffffff, STOP_PROGRAM_SHIFT = 24, STOP_CONDITION_SHIFT = 48 };
 enum { STOP_FRAME_SHIFT = 58 };
 enum { CONDITION_ALWAYS = 16 };
+#define STOP_IS_OF_ODD_TURN (1ULL << 47)
 #define STOP_HAS_NEXT (1ULL << 53)     // `next_stops` has it, under this stop's site
 #define STOP_IS_WAYPOINT (1ULL << 54)  // no site: its low bits are from enum hit_way
 #define STOP_HEEDS_LOOPS (1ULL << 55)  // an entry that a loop can reach

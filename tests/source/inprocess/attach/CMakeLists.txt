@@ -1,6 +1,12 @@
-if(TARGET sdt_agent)
-  sdt_tests(attaching
-    SOURCES attaching_test.cpp busy_server.cpp churn_test.cpp refusals_test.cpp whole_programs_test.cpp
-    USES sdt_process
-    NEEDS sdt-trace attaching_fixtures function_fixtures LABEL engine)
+if(NOT TARGET sdt_agent)
+  return()
 endif()
+
+add_library(busy_server OBJECT busy_server.cpp)
+target_compile_options(busy_server PRIVATE ${SDT_WARNINGS})
+target_link_libraries(busy_server PUBLIC sdt_process sdt_test_support)
+
+sdt_tests(attaching SOURCES attaching_test.cpp churn_test.cpp refusals_test.cpp USES busy_server
+          NEEDS sdt-trace attaching_fixtures LABEL engine)
+sdt_tests(whole_programs SOURCES whole_programs_test.cpp USES busy_server
+          NEEDS sdt-trace function_fixtures)

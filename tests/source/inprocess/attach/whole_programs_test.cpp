@@ -19,14 +19,15 @@ class WholePrograms : public testing::Test {
   // Addresses and variables decide what hash tables and allocators do, so both runs get like ones.
   Counts count(const std::string& engine, const Command& probes, const Command& command) {
     const std::string answer = scratch_ / "answer";
-    const Command agent = {"env", "LD_PRELOAD=" + build_path("lib/libsdt-agent.so"),
+    const Command agent = {"LD_PRELOAD=" + build_path("lib/libsdt-agent.so"),
                            "SDT_AGENT=" + std::string(kVariableSize, 'x')};
-    const Result result = run(
-        (engine == "kernel" ? agent : Command{}) +
-            Command{"setarch", "-R", tool("sdt-trace"), "--engine", engine, "--json", "-o", answer,
-                    "--count", "--max-probes", "200000", "-e", "a.out::*", "-e", "libc::*"} +
-            probes + Command{"--"} + command,
-        options_);
+    const Result result =
+        run(Command{"env", "-i"} + (engine == "kernel" ? agent : Command{}) + options_.env +
+                Command{"/usr/bin/setarch", "-R", tool("sdt-trace"), "--engine", engine, "--json",
+                        "-o", answer, "--count", "--max-probes", "200000", "-e", "a.out::*", "-e",
+                        "libc::*"} +
+                probes + Command{"--"} + command,
+            options_);
     EXPECT_EQ(result.status, 0) << result;
     EXPECT_EQ(result.out, output_of(command, options_));
     for (const std::string& line : lines(read_file(answer))) {

@@ -24,7 +24,7 @@ function(add_race_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "WEAKENED" "")
   add_library(${name}_writer OBJECT ${engine}/agent/memory.c ${engine}/agent/gate.c
               ${engine}/agent/hit.c ${engine}/agent/rings.c ${engine}/agent/slots.c
-              ${engine}/agent/threads.c)
+              ${engine}/agent/history.c ${engine}/agent/threads.c)
   target_compile_definitions(${name}_writer PRIVATE _GNU_SOURCE)
   target_include_directories(${name}_writer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   add_executable(${name})

@@ -12,7 +12,7 @@ TEST_PACKAGES=("${PACKAGING_PACKAGES[@]}"
   bpftrace elfutils gdb gdb-multiarch git golang-go linux-perf make man-db nginx-light python3
   python3-jsonschema strace systemtap
   curl debuginfod libc++-14-dev libc++abi-14-dev llvm-14 openssl python3.11-dbg redis-server rustc
-  sqlite3 xz-utils
+  libc6-dbg sqlite3 xz-utils
   linux-headers-cloud-amd64 llvm-14-linker-tools postgresql-15 prometheus prometheus-node-exporter
   g++-i686-linux-gnu g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf gcc-riscv64-linux-gnu
   gcc-powerpc64-linux-gnu gcc-powerpc64le-linux-gnu gcc-s390x-linux-gnu

@@ -136,7 +136,7 @@ void Collector::finish() {
 
 void Collector::list_starts(const Host::StartVisitor& visit) {
   const auto with_time = [&](std::span<std::uint64_t> record) {
-    record[1] = reader_.to_nanoseconds(record[1]);
+    record[1] = reader_.clock().stamp_to_nanoseconds(record[1]);
     visit(record);
   };
   for (const sdt_slot& slot : std::span(memory_.shared().slots, memory_.slots_in_use())) {

@@ -48,7 +48,7 @@ void HistoryCopy::copy_blocks(const RingMemory& memory) {
                             : std::nullopt;
     if (!header) return false;
     trail.blocks.push_back(std::move(words));
-    trail.cut = to_nanoseconds(header->begun);
+    trail.cut = clock_.stamp_to_nanoseconds(header->begun);
     if (header->previous_take == 0 || *trail.cut < since_) trail.cut.reset();
     if (trail.cut && header->previous_take < header->take)
       wanted.emplace(header->previous_take, slot, header->previous);
@@ -68,11 +68,6 @@ void HistoryCopy::copy_blocks(const RingMemory& memory) {
   }
 }
 
-std::uint64_t HistoryCopy::to_nanoseconds(std::uint64_t stamp) const {
-  if (stamp < SDT_IN_NANOSECONDS) return clock_.to_nanoseconds(stamp);
-  return stamp != SDT_IN_NANOSECONDS ? stamp - SDT_IN_NANOSECONDS : clock_.previous_nanoseconds();
-}
-
 // Whether the trail has another record.
 bool HistoryCopy::peek(Trail& trail) {
   while (!trail.blocks.empty()) {
@@ -84,7 +79,7 @@ bool HistoryCopy::peek(Trail& trail) {
       const std::uint64_t stamp =
           is_brief ? trail.base_stamp + low_bits(word >> SDT_BRIEF_SITE_BITS, SDT_BRIEF_TIME_BITS)
                    : trail.rest[1];
-      trail.time = std::max(trail.time, to_nanoseconds(stamp));
+      trail.time = std::max(trail.time, clock_.stamp_to_nanoseconds(stamp));
       return stamp <= end_stamp_ || stamp >= SDT_IN_NANOSECONDS;
     }
     damaged_ += trail.rest.empty() ? 0 : 1;

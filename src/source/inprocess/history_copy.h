@@ -40,7 +40,6 @@ class HistoryCopy {
   };
 
   void copy_blocks(const RingMemory& memory);
-  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t stamp) const;
   bool peek(Trail& trail);
   bool deliver_next(std::uint32_t slot, const SiteTable& sites, RingSink& sink);
 

@@ -27,6 +27,11 @@ class HitClock {
     return previous_.nanoseconds +
            static_cast<std::int64_t>(static_cast<double>(distance) * recent_rate_);
   }
+  // For a time as an agent wrote it.
+  [[nodiscard]] std::uint64_t stamp_to_nanoseconds(std::uint64_t stamp) const {
+    if (stamp < SDT_IN_NANOSECONDS) return to_nanoseconds(stamp);
+    return stamp != SDT_IN_NANOSECONDS ? stamp - SDT_IN_NANOSECONDS : previous_nanoseconds();
+  }
   // For a time of CLOCK_MONOTONIC, as exact as ordering needs.
   [[nodiscard]] std::uint64_t to_ticks(std::uint64_t nanoseconds) const;
   // Tells agents how long a tick is, as well as is known by now.

@@ -81,11 +81,6 @@ bool RingReader::peek(std::uint32_t index) {
   return false;
 }
 
-std::uint64_t RingReader::to_nanoseconds(std::uint64_t stamp) const {
-  if (stamp < SDT_IN_NANOSECONDS) return clock_.to_nanoseconds(stamp);
-  return stamp != SDT_IN_NANOSECONDS ? stamp - SDT_IN_NANOSECONDS : clock_.previous_nanoseconds();
-}
-
 void RingReader::deliver(std::uint32_t index) {
   Queue& queue = queues_[index];
   const hit_record& header = queue.next;
@@ -98,7 +93,8 @@ void RingReader::deliver(std::uint32_t index) {
     queue.has_owner = true;
     return sink_.on_owner(index, *owner);
   }
-  RawHit hit{index, to_nanoseconds(queue.stamp), words, queue.stamp != SDT_IN_NANOSECONDS};
+  RawHit hit{index, clock_.stamp_to_nanoseconds(queue.stamp), words,
+             queue.stamp != SDT_IN_NANOSECONDS};
   if (kind != HIT_RECORD_UNENDED) hit.time = queue.last_time = std::max(queue.last_time, hit.time);
   if (kind > HIT_RECORD_UNENDED || !queue.has_owner || !sink_.on_hit(hit)) abandon_backlog(index);
 }

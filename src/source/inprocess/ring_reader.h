@@ -57,8 +57,6 @@ class RingReader {
   [[nodiscard]] bool is_between_rounds() const { return ready_.empty(); }
 
   [[nodiscard]] const HitClock& clock() const { return clock_; }
-  // For a time as an agent wrote it.
-  [[nodiscard]] std::uint64_t to_nanoseconds(std::uint64_t stamp) const;
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
 
  private:

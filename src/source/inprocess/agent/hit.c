@@ -233,7 +233,7 @@ __attribute__((noinline)) static void take_stops(struct writer* writer, struct h
     set_mark(writer->slot, registers[HIT_STACK_POINTER], HIT_WAY_LOOPS);
   uint32_t ways = site->ways;
   if ((ways & HIT_WAY_JUMPS) && LOAD(session.bulletin->ignores_tail_calls))
-    ways ^= HIT_WAY_JUMPS | (~ways & HIT_WAY_ESCAPES);
+    ways = (ways & ~(uint32_t)HIT_WAY_JUMPS) | HIT_WAY_ESCAPES;
   struct waiting_calls* ending = pass_waypoint(writer, hit, ways, frame, call);
   hit->on.has_returned = site->ways & HIT_WAY_RETURNS;
   if (ending) resume_calls(writer, hit, ending, registers);

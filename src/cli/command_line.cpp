@@ -42,6 +42,13 @@ std::string spelled(const std::string& names) {
   return (short_flag(names).empty() ? "" : short_flag(names) + ", ") + "--" + long_name(names);
 }
 
+// help2man makes a subsection of the first, and a tagged paragraph of the second.
+std::string help_heading(const std::string& text) { return fmt::format("\n{}:\n", text); }
+
+std::string help_row(const std::string& term, const std::string& meaning) {
+  return fmt::format("  {:<24}  {}\n", term, meaning);
+}
+
 int print(const std::string& text) {
   if (!write_all(STDOUT_FILENO, text)) throw system_error("standard output", "write", errno);
   return 0;
@@ -64,6 +71,8 @@ std::vector<std::string> Operands::all() const {
 }
 
 CommandLine::CommandLine(Synopsis synopsis) : synopsis_(std::move(synopsis)) {}
+
+void CommandLine::heading(std::string text) { headings_[options_.size()] = std::move(text); }
 
 void CommandLine::flag(std::string names, std::string help, bool& value) {
   options_.push_back({std::move(names), "", std::move(help), true,
@@ -153,9 +162,14 @@ std::string CommandLine::help_text() const {
     text += fmt::format("{} {} {}\n", text.empty() ? "Usage:" : "  or: ", synopsis_.name, usage);
   }
   text += fmt::format("\n{}\n\nOptions:\n", synopsis_.summary);
-  for (const Option& option : options_) {
-    text += fmt::format("  {:<24}  {}\n", spelled(option.names) + " " + option.placeholder,
-                        option.help);
+  for (std::size_t i = 0; i < options_.size(); ++i) {
+    if (headings_.contains(i)) text += help_heading(headings_.at(i));
+    const Option& option = options_[i];
+    text += help_row(spelled(option.names) + " " + option.placeholder, option.help);
+  }
+  for (const auto& glossary : synopsis_.glossaries) {
+    text += help_heading(glossary.heading);
+    for (const auto& [term, meaning] : glossary.meanings) text += help_row(term, meaning);
   }
   text += "\nExamples:\n";
   for (const auto& example : synopsis_.examples) {

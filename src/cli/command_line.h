@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace sdt {
@@ -19,6 +21,12 @@ struct Synopsis {
     std::string purpose;
   };
   std::vector<Example> examples;
+  // A list that follows the options, for the syntax that their values have.
+  struct Glossary {
+    std::string heading;
+    std::vector<std::pair<std::string, std::string>> meanings;
+  };
+  std::vector<Glossary> glossaries = {};
 };
 
 struct Operands {
@@ -33,6 +41,8 @@ class CommandLine {
  public:
   explicit CommandLine(Synopsis synopsis);
 
+  // In --help, the options that are declared from now on stand under this heading.
+  void heading(std::string text);
   // `names` is "long", "long,s" or ",s". The variables must outlive run().
   void flag(std::string names, std::string help, bool& value);
   void option(std::string names, std::string placeholder, std::string help,
@@ -64,6 +74,7 @@ class CommandLine {
 
   Synopsis synopsis_;
   std::vector<Option> options_;
+  std::map<std::size_t, std::string> headings_;  // by the index of the first option below each
 };
 
 }  // namespace sdt

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -56,13 +57,14 @@ std::atomic<bool> has_begun_reload;
 [[gnu::noinline]] void reload_prices() {
   const std::lock_guard lock(prices_mutex);
   has_begun_reload = true;
-  query("prices", 3000);
+  query("prices", 10000);
 }
 
 int main(int argc, char** argv) {
   const long limit = argc > 1 ? std::strtol(argv[1], nullptr, 10) : -1;
   const std::array<User, 3> users = {{{1, "ada"}, {2, "bob"}, {3, "eve"}}};
   const std::array paths = {"/search", "/checkout", "/search", "/favicon.ico"};
+  if (argc == 1) std::cerr << "server: ready\n";
   for (long served = 0; served != limit; ++served) {
     std::thread reloader;
     if (served % 200 == 101) {

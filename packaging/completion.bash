@@ -35,7 +35,7 @@ _sdt_complete() {
     --engine) choices='auto kernel inprocess' ;;
     *)
       if [[ $current == -* ]]; then
-        choices=$("$command" --help | sed -n '/^Options:/,/^Examples:/p' | grep -oE -- ' --?[[:alpha:]][[:alpha:]-]*')
+        choices=$("$command" --help | grep -oE '^  (-., )?-[[:alnum:]-]+' | tr -d ,)
       elif [[ $command == *sdt-toggle ]]; then
         choices='on off status'
       elif [[ $command == *sdt-edition && ${#typed[@]} == 1 ]]; then

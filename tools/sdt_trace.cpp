@@ -58,13 +58,12 @@ std::vector<sdt::Synopsis::Glossary> glossaries() {
 }
 
 sdt::Synopsis synopsis() {
-  return {
-      .name = "sdt-trace",
-      .summary = "Trace markers and functions: typed events, counts, histograms and latencies.",
-      .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "[OPTION]... -- COMMAND [ARG]...",
-                "[OPTION]... --from RECORDING"},
-      .examples = examples(),
-      .glossaries = glossaries()};
+  return {.name = "sdt-trace",
+          .summary = "Trace markers and functions: typed events, counts, histograms and latencies.",
+          .usage = {"[OPTION]... FILE", "[OPTION]... -p PID", "[OPTION]... -- COMMAND [ARG]...",
+                    "[OPTION]... --from RECORDING"},
+          .examples = examples(),
+          .glossaries = glossaries()};
 }
 
 void declare_selecting_flags(sdt::CommandLine& line, sdt::QuestionFlags& flags) {

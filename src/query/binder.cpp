@@ -276,7 +276,8 @@ void Binder::record(Use& use, const SiteValues& values, Field field) {
   const std::string obstacle = values.obstacle(field);
   if (obstacle.empty()) {
     use.has_fitted = true;
-    if (use.flag != "--show" && values.text_behind(field) != Field{}) {
+    if (use.flag != "--show" && values.text_behind(field) != Field{} &&
+        !has_second_reading(values.site.args[field.index])) {
       remarks_.insert(fmt::format(
           "{0}: {1} is the address of a string; write str({1}) for its text", use.flag, use.name));
     }
@@ -308,8 +309,12 @@ void Binder::remember_names(const SiteValues& values, Role role) {
   const char* const lender = role <= Role::end          ? ""
                              : role == Role::call_entry ? "entry."
                                                         : "during.";
-  for (const Field field : fields)
-    known.emplace_back(values.describe(field)).name.insert(0, lender);
+  for (const Field field : fields) {
+    const bool is_read_twice = field.source == Field::Source::argument &&
+                               has_second_reading(values.site.args[field.index]);
+    known.emplace_back(values.describe(is_read_twice ? values.text_behind(field) : field))
+        .name.insert(0, lender);
+  }
 }
 
 std::string Binder::what_exists(const std::string& wanted) const {

@@ -76,7 +76,9 @@ TypedValue SiteNames::value_of(Field field, const Expression& part) {
                : computed_value(plain_type(info.type), value_at(Unavailable{obstacle}, info.type));
   }
   const Argument& argument = values_.site.args[field.index];
-  if (argument.source && !argument.bound_index && !argument.length_index) return *argument.source;
+  if (argument.source && !argument.bound_index && !argument.length_index &&
+      !has_second_reading(argument))
+    return *argument.source;
   // A marker's pointer has the type of the variable that it is named after.
   if (info.type.kind == Kind::pointer && values_.site.kind == SiteKind::marker &&
       part.text == argument.name && !argument.name.starts_with("arg") &&
@@ -110,6 +112,12 @@ std::optional<TypedValue> SiteNames::find(const Expression& part, Wanted wanted)
   if (auto lent = find_lent(part, wanted)) return lent;
   if (const Field field = values_.find_named(part.text, role_); field != Field{})
     return value_of(field, part);
+  // One that is taken apart is the variable of that name, which has members.
+  for (const Argument& argument : values_.site.args) {
+    if (has_second_reading(argument) && argument.written == part.text &&
+        !is_taken_apart(whole_, part))
+      return *argument.source;
+  }
   const auto chain = qualified(part);
   if (!chain || (!chain->insists && values_.find_named(chain->qualifier, Role::single) != Field{}))
     return std::nullopt;

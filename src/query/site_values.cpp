@@ -81,7 +81,8 @@ Field SiteValues::find_own(std::string_view name) const {
     if (site.args[i].name == name) return field_at(Source::argument, i);
   }
   for (std::size_t i = 0; i < count; ++i) {
-    if (is_it(site.args[i].written)) return field_at(Source::argument, i);
+    if (is_it(site.args[i].written) && !has_second_reading(site.args[i]))
+      return field_at(Source::argument, i);
   }
   const auto position = consume(name, "arg") ? parse_unsigned(name) : std::nullopt;
   if (!position || *position < 1 || *position > count) return {};
@@ -215,6 +216,10 @@ std::vector<Field> SiteValues::arguments() const {
 Field SiteValues::text_behind(Field field) const {
   if (field.source != Source::argument) return {};
   const Argument& argument = site.args[field.index];
+  if (has_second_reading(argument)) {
+    const Formula reading = reading_of(*argument.source, argument.written).value_or(Formula{});
+    return add_computed(argument.written, *argument.source, reading);
+  }
   const bool is_address =
       argument.source && argument.type.kind == Kind::pointer && obstacle(field).empty();
   const Formula text = is_address ? library_text(*argument.source, argument.name) : Formula{};
@@ -313,7 +318,7 @@ ValueInfo SiteValues::describe_argument(std::size_t index) const {
   info.is_length = argument.is_length;
   info.why_unreadable = why_unreadable(argument);
   info.failures = failures_of(formula(field));
-  if (argument.source)
+  if (argument.source && !has_second_reading(argument))
     info.enumerators = unwrapped(*argument.source, argument.name).type->enumerators();
   if (argument.type.kind != Kind::integer) info.enumerators.reset();
   info.zero_is_null = argument.type.kind == Kind::string && !argument.length_index &&

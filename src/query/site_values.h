@@ -51,6 +51,11 @@ struct LentTerms {
   const TermInfos* start = nullptr;  // at an end that has found its start
 };
 
+// Its written name stands for its source, which is another reading than that of its own name.
+inline bool has_second_reading(const Argument& argument) {
+  return argument.source && !argument.written.empty();
+}
+
 // It has a file or comes from a recording.
 struct SiteValues {
   struct Computed {
@@ -80,7 +85,8 @@ struct SiteValues {
 
   // What its events show by default.
   [[nodiscard]] std::vector<Field> arguments() const;
-  // The text of a library's string, for an argument that is its address; else absent.
+  // An argument's second reading, or the text of a library's string whose address it is; else
+  // absent.
   [[nodiscard]] Field text_behind(Field field) const;
   // Of one that has parts. `is_cut` tells that there are more.
   [[nodiscard]] std::vector<Field> parts_of(Field field, bool& is_cut) const;

@@ -29,12 +29,11 @@ void write_caveats(JsonWriter& json, const std::vector<ShownValue>& values) {
 void write_named(JsonWriter& json, const std::vector<ShownValue>& values) {
   json.key("named").begin_object();
   for (const ShownValue& each : values) {
-    if (const std::string* name = enumerator_of(*each.value, each.info)) {
-      json.key(each.name).string(*name);
-    } else if (each.text != nullptr) {
-      write_json_value(json.key(each.name), *each.text, {Kind::string});
-    } else if (!each.written.empty()) {
-      write_json_value(json.key(each.written), *each.value, each.type());
+    const ShownValue better = each.better();
+    if (const std::string* name = enumerator_of(*better.value, better.info)) {
+      json.key(better.name).string(*name);
+    } else if (each.reading != nullptr || !each.written.empty()) {
+      write_json_value(json.key(better.name), *better.value, better.type());
     }
   }
   json.end_object();
@@ -60,7 +59,7 @@ void HitJson::write(JsonWriter& json, const Event& match, const Event& hit) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     write_json_value(json.verbatim(names.keys[i]), *values[i].value, values[i].type());
     is_whole &= values[i].value->state == Value::State::ok;
-    has_named |= !values[i].written.empty() || values[i].text != nullptr ||
+    has_named |= !values[i].written.empty() || values[i].reading != nullptr ||
                  enumerator_of(*values[i].value, values[i].info) != nullptr;
   }
   json.end_object();

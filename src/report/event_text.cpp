@@ -19,22 +19,26 @@ bool is_same(const ShownValue& a, const ShownValue& b) {
          a.value->text == b.value->text && a.value->bits == b.value->bits;
 }
 
+// A string that is shown says its own length.
+bool is_length_of_another(const ShownValue& value, const std::vector<ShownValue>& all) {
+  return !value.written.empty() && std::any_of(all.begin(), all.end(), [&](const ShownValue& text) {
+    return text.reading != nullptr && names_length_of(value.written, text.written);
+  });
+}
+
 }  // namespace
 
 void append_values(std::string& out, const std::vector<ShownValue>& values,
                    const std::vector<ShownValue>& at_start, std::string_view lead) {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const ShownValue& each = values[i];
-    if (i < at_start.size() && is_same(each, at_start[i])) continue;
-    out.append(std::exchange(lead, " "))
-        .append(printable(each.written.empty() ? each.name : each.written))
-        .append(1, '=');
+    const ShownValue each = values[i].better();
+    if (i < at_start.size() && is_same(each, at_start[i].better())) continue;
+    if (is_length_of_another(values[i], values)) continue;
+    out.append(std::exchange(lead, " ")).append(printable(each.name)).append(1, '=');
     if (each.info != nullptr && is_null_string(*each.value, *each.info)) {
       out += "<null>";
     } else if (const std::string* name = enumerator_of(*each.value, each.info)) {
       out += printable(*name);
-    } else if (each.text != nullptr) {
-      append_text_value(out, *each.text, {Kind::string});
     } else {
       append_text_value(out, *each.value, each.type());
     }

@@ -28,8 +28,11 @@ const std::vector<ShownValue>& ShownValues::of(const Event& match, const Event& 
   }
   for (const ValueInfo& info : own) {
     for (std::size_t i = 0; !info.reads.empty() && i < values_.size(); ++i) {
-      if (values_[i].name == info.reads && was_read(hit.values[info.slot]))
-        values_[i].text = &hit.values[info.slot];
+      ShownValue& shown = values_[i];
+      if (shown.name != info.reads || (shown.written.empty() && !was_read(hit.values[info.slot])))
+        continue;
+      shown.reading = &hit.values[info.slot];
+      shown.reading_info = &info;
     }
   }
   return values_;

@@ -15,9 +15,16 @@ struct ShownValue {
   const Value* value = nullptr;
   const ValueInfo* info = nullptr;  // null for one that the probe lacks
   std::string_view written;         // a better name, which JSON has apart
-  const Value* text = nullptr;      // the same for a better reading
+  const Value* reading = nullptr;   // the same for a better reading
+  const ValueInfo* reading_info = nullptr;
 
   [[nodiscard]] Type type() const { return info != nullptr ? info->type : Type{}; }
+  // As people see it: by its better name and reading.
+  [[nodiscard]] ShownValue better() const {
+    const std::string_view label = written.empty() ? name : written;
+    return reading != nullptr ? ShownValue{label, reading, reading_info}
+                              : ShownValue{label, value, info};
+  }
 };
 
 class ShownValues {

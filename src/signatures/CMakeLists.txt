@@ -1,9 +1,18 @@
-# Each file in builtin/ becomes one {"provider", R"(text)"} row.
+# Each provider of each file in builtin/ becomes one {"provider", is_added, R"(text)"} row.
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS builtin/*.d)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 set(rows "")
-foreach(provider libstdcxx postgresql python ruby)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS builtin/${provider}.d)
-  file(READ builtin/${provider}.d text)
-  string(APPEND rows "{\"${provider}\", R\"d(${text})d\"},\n")
+foreach(file IN LISTS files)
+  file(READ ${file} text)
+  set(is_added false)
+  if(file MATCHES "^builtin/added/")
+    set(is_added true)
+  endif()
+  string(REGEX MATCHALL "\nprovider [a-z_]+" providers "${text}")
+  list(TRANSFORM providers REPLACE "\nprovider " "")
+  foreach(provider IN LISTS providers)
+    string(APPEND rows "{\"${provider}\", ${is_added}, R\"d(${text})d\"},\n")
+  endforeach()
 endforeach()
 file(CONFIGURE OUTPUT builtin_providers.inc CONTENT "@rows@" @ONLY)
 

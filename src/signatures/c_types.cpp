@@ -57,6 +57,28 @@ std::string_view take_type_name(Tokens& tokens) {
   return name;
 }
 
+// Of `= 7`, `= 0x10` or `= -1`.
+std::optional<std::uint64_t> assigned_number(Tokens tokens) {
+  const bool is_negative = tokens.size() == 3 && tokens[1].text == "-";
+  if (tokens.size() != (is_negative ? 3 : 2) || tokens[0].text != "=") return std::nullopt;
+  std::string_view digits = tokens.back().text;
+  const int base = consume(digits, "0x") ? 16 : digits.starts_with('0') ? 8 : 10;
+  const auto number = parse_unsigned(digits, base);
+  return number && is_negative ? 0 - *number : number;
+}
+
+// Takes `{ A, B = 7 }`. A value that is no plain number has no name, nor have those that follow it.
+std::shared_ptr<const Enumerators> read_enumerators(Tokens body) {
+  Enumerators names;
+  std::optional<std::uint64_t> next = 0;
+  for (const Tokens each : split_at_commas(body.subspan(1, body.size() - 2))) {
+    if (each.empty()) continue;
+    if (each.size() > 1) next = assigned_number(each.subspan(1));
+    if (next) names.emplace((*next)++, each[0].text);
+  }
+  return std::make_shared<Enumerators>(std::move(names));
+}
+
 }  // namespace
 
 CTypes::CTypes(const ProviderSource& source) : source_(source) {
@@ -76,9 +98,13 @@ std::optional<CTypes::Meaning> CTypes::read_specifiers(Tokens& tokens) const {
       break;
     } else if (is_one_of(word, {"struct", "union", "enum"})) {
       tokens = tokens.subspan(1);
-      take_type_name(tokens);
-      if (!tokens.empty() && tokens[0].text == "{") tokens = tokens.subspan(bracket_length(tokens));
+      const auto known = enums_.find(take_type_name(tokens));
+      const std::size_t body =
+          !tokens.empty() && tokens[0].text == "{" ? bracket_length(tokens) : 0;
       named = Meaning{};
+      if (word == "enum" && known != enums_.end()) named->enumerators = known->second;
+      if (word == "enum" && body > 0) named->enumerators = read_enumerators(tokens.first(body));
+      tokens = tokens.subspan(body);
     } else {
       // The standard names are unqualified; `std::string` is no D string.
       const std::string_view name = take_type_name(tokens);
@@ -127,6 +153,7 @@ CTypes::Declarator CTypes::read_declarator(Tokens tokens, Meaning meaning) {
 }
 
 void CTypes::define(Tokens declaration) {
+  define_enum(declaration);
   const auto base = read_specifiers(declaration);
   if (!base) return;
   for (const Tokens run : split_at_commas(declaration)) {
@@ -135,6 +162,12 @@ void CTypes::define(Tokens declaration) {
     const std::string_view name = declarator.name->text;
     if (declarator.meaning.type || !named_.contains(name)) named_[name] = declarator.meaning;
   }
+}
+
+void CTypes::define_enum(Tokens declaration) {
+  if (declaration.size() < 3 || declaration[0].text != "enum" || declaration[2].text != "{") return;
+  const std::string_view tag = declaration[1].text;
+  enums_[tag] = read_specifiers(declaration).value_or(Meaning{}).enumerators;
 }
 
 ProbeParameter CTypes::parameter(Tokens declaration) const {
@@ -152,7 +185,8 @@ ProbeParameter CTypes::parameter(Tokens declaration) const {
   return {.c_type = spell(type),
           .name = std::string(declarator.name != nullptr ? declarator.name->text : ""),
           .type = declarator.meaning.type,
-          .is_type_info = declarator.meaning.names_type_info};
+          .is_type_info = declarator.meaning.names_type_info,
+          .enumerators = declarator.meaning.enumerators};
 }
 
 std::optional<FunctionDeclaration> CTypes::function(Tokens declaration) const {

@@ -19,6 +19,10 @@ class CTypes {
   // the C preprocessor's output holds all of the system's.
   void define(Tokens declaration);
 
+  // Takes any declaration, and remembers the enum that it begins with, if that has a tag and a
+  // body.
+  void define_enum(Tokens declaration);
+
   // Throws an Error that points at the fault.
   [[nodiscard]] ProbeParameter parameter(Tokens declaration) const;
 
@@ -31,6 +35,7 @@ class CTypes {
     bool is_char = false;          // a pointer to it is a string
     bool is_type_info = false;     // the class itself
     bool names_type_info = false;  // a pointer to it
+    std::shared_ptr<const Enumerators> enumerators;
   };
   struct Declarator {
     Meaning meaning;
@@ -44,6 +49,7 @@ class CTypes {
 
   const ProviderSource& source_;
   std::unordered_map<std::string_view, Meaning> named_;
+  std::unordered_map<std::string_view, std::shared_ptr<const Enumerators>> enums_;  // by tag
 };
 
 }  // namespace sdt

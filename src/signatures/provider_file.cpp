@@ -161,6 +161,7 @@ class ProviderParser {
     Tokens declaration = start.first(start.size() - rest_.size());
     file_.declarations.push_back(spell(declaration) + ";");
     if (declaration[0].text == "__extension__") declaration = declaration.subspan(1);
+    types_.define_enum(declaration);
     if (!declaration.empty() && declaration[0].text == "typedef") {
       types_.define(declaration.subspan(1));
     } else if (auto function = types_.function(declaration)) {

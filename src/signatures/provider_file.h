@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "site/argument.h"
+#include "site/data_type.h"
 
 namespace sdt {
 
@@ -24,6 +26,7 @@ struct ProbeParameter {
   bool is_type_info = false;  // `std::type_info *`
   // A string `key` beside an integer `keylen` or `key_length` need not end in a NUL.
   std::optional<std::uint8_t> length_index;
+  std::shared_ptr<const Enumerators> enumerators;  // of an enum that the file defines
 };
 
 struct ProbeDeclaration {

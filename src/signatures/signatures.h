@@ -22,6 +22,12 @@ class Signatures {
   // std::type_info.
   std::uint64_t declare(Site& site, std::uint8_t word_size);
 
+  // A declared marker's arguments, as builtin/added/ reads those that are still unnamed.
+  [[nodiscard]] std::vector<Argument> added_arguments(const Site& site, std::uint8_t word_size);
+  // Scripts know such an argument as the integer `argN`, so it stays that. Its new name becomes
+  // Argument::written and, where it is read otherwise, that reading becomes Argument::source.
+  void add_names(Site& site, std::uint8_t word_size);
+
   // The user's declaration of the function that `site` is in: a probe of its name in a provider
   // named as its module, or else a C prototype.
   [[nodiscard]] std::optional<FunctionDeclaration> function_of(const Site& site) const;
@@ -35,6 +41,7 @@ class Signatures {
   Declarations given_;
   std::map<std::string, FunctionDeclaration> functions_;
   Declarations built_in_;
+  Declarations added_;
   std::set<std::string> loaded_;
 };
 

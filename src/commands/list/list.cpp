@@ -131,11 +131,17 @@ class Lister {
     if (site.kind != SiteKind::marker && !with_values_)
       return listing_->add(site, site.args, nullptr);
     Site declared = site;
-    built_in_.declare(declared, analysis.file()->machine().word_size);
-    if (!with_values_ || site.problem) return listing_->add(site, declared.args, nullptr);
+    const std::uint8_t word_size = analysis.file()->machine().word_size;
+    built_in_.declare(declared, word_size);
+    const std::vector<Argument> shown = built_in_.added_arguments(declared, word_size);
+    if (!with_values_ || site.problem) return listing_->add(site, shown, nullptr);
     if (site.kind == SiteKind::marker) analysis.fetch_dwarf();
+    // An added name is one more value, beside its `argN`.
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      if (shown[i].name != declared.args[i].name) declared.args.push_back(shown[i]);
+    }
     const std::vector<ReadableValue> values = readable_values(analysis, declared);
-    listing_->add(site, declared.args, &values);
+    listing_->add(site, shown, &values);
   }
 
   // Symbolic links are not followed, so each file comes once and no loop can form.

@@ -95,7 +95,10 @@ decltype(PlanOptions::declare) make_declarer(const std::vector<std::string>& pat
   return [signatures, has_files = !paths.empty()](const Module& module, Site& site) {
     const bool is_call = site.kind == SiteKind::entry || site.kind == SiteKind::exit;
     if (has_files && is_call && !site.has_signature) declare_function(*signatures, site);
-    return signatures->declare(site, module.file->machine().word_size);
+    const std::uint8_t word_size = module.file->machine().word_size;
+    const std::uint64_t type_infos = signatures->declare(site, word_size);
+    signatures->add_names(site, word_size);
+    return type_infos;
   };
 }
 

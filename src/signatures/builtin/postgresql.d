@@ -1,10 +1,30 @@
 /* PostgreSQL 13 and later, configured with --enable-dtrace. Where releases differ, a probe is here
  * once for each number of arguments. Probes without arguments need no entry. */
+
+/* These have the names that pg_locks, pg_relation_size and pg_waldump use. */
+enum lock_kind {
+  relation, extend, frozenid, page, tuple, transactionid, virtualxid, spectoken, object, userlock,
+  advisory, applytransaction
+};
+enum lock_mode {
+  AccessShareLock = 1, RowShareLock, RowExclusiveLock, ShareUpdateExclusiveLock, ShareLock,
+  ShareRowExclusiveLock, ExclusiveLock, AccessExclusiveLock
+};
+enum fork { main, fsm, vm, init };
+enum resource_manager {
+  XLOG, Transaction, Storage, CLOG, Database, Tablespace, MultiXact, RelMap, Standby, Heap2, Heap,
+  Btree, Hash, Gin, Gist, Sequence, SPGist, BRIN, CommitTs, ReplicationOrigin, Generic,
+  LogicalMessage
+};
+
+enum lwlock_mode { LW_EXCLUSIVE, LW_SHARED, LW_WAIT_UNTIL_FREE };
+enum sort_type { HEAP_SORT, INDEX_SORT, DATUM_SORT, CLUSTER_SORT };
+
 #define RELATION unsigned tablespace, unsigned database, unsigned relation
-#define BLOCK int fork, unsigned block, RELATION
+#define BLOCK enum fork fork, unsigned block, RELATION
 #define LOCK unsigned field1, unsigned field2, unsigned field3, unsigned field4, \
-             unsigned tag_type, int mode
-#define LWLOCK const char *tranche, int mode
+             enum lock_kind tag_type, enum lock_mode mode
+#define LWLOCK const char *tranche, enum lwlock_mode mode
 
 provider postgresql {
   probe query__start(const char *query);
@@ -19,8 +39,8 @@ provider postgresql {
   probe transaction__commit(unsigned local_xid);
   probe transaction__abort(unsigned local_xid);
 
-  probe sort__start(int sort_type, bool unique, int keys, int work_mem_kb, bool random_access,
-                    int parallel);
+  probe sort__start(enum sort_type sort_type, bool unique, int keys, int work_mem_kb,
+                    bool random_access, int parallel);
   probe sort__done(bool external, long space);
 
   probe lock__wait__start(LOCK);
@@ -63,5 +83,5 @@ provider postgresql {
   probe smgr__md__read__done(BLOCK, int backend, int bytes, int requested);
   probe smgr__md__write__start(BLOCK, int backend);
   probe smgr__md__write__done(BLOCK, int backend, int bytes, int requested);
-  probe wal__insert(unsigned char resource_manager, unsigned char info);
+  probe wal__insert(enum resource_manager resource_manager, unsigned char info);
 };

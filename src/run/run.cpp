@@ -10,6 +10,7 @@
 #include "run/answers.h"
 #include "run/budget.h"
 #include "run/engines.h"
+#include "run/known_markers.h"
 #include "run/probe_cost.h"
 #include "run/status.h"
 #include "run/stop_signals.h"
@@ -79,6 +80,8 @@ class Run {
   PlanOptions plan_options() {
     PlanOptions options = request_.plan;
     options.has_budget = request_.budget.has_value();
+    options.wait |= std::holds_alternative<CommandTarget>(request_.target) &&
+                    names_late_provider(questions_of(request_));
     options.on_confirmed = [this](Planner& planner) {
       catch_stop_signals();
       answers_.open(planner);
@@ -157,6 +160,14 @@ class Run {
 
 }  // namespace
 
-int run(const Request& request) { return Run(request).perform(); }
+int run(const Request& request) {
+  try {
+    return Run(request).perform();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(with_known_absence(error.diagnosis(), questions_of(request)));
+  }
+}
 
 }  // namespace sdt

@@ -11,6 +11,7 @@
 #include "base/messages.h"
 #include "base/text.h"
 #include "process/death.h"
+#include "run/known_markers.h"
 #include "run/stop_signals.h"
 
 namespace sdt {
@@ -91,6 +92,7 @@ void announce_start(const Request& request, const Planner& planner, const std::s
   const bool ends_by_itself =
       request.duration || std::holds_alternative<CommandTarget>(request.target);
   note(ends_by_itself ? text : text + "; Ctrl-C ends");
+  warn_of_unreliable_markers(planner, attached.probes);
 }
 
 bool warn_if_file_was_replaced(const Request& request, const Planner& planner) {
@@ -126,6 +128,8 @@ void explain_silence(const Request& request, const Planner& planner, QuestionId 
                   std::holds_alternative<RecordingTarget>(request.target) ? "recorded" : "attached",
                   first_few(attached.probes, 8), counted(attached.sites, "site"),
                   first_few(attached.files, 4)));
+  const std::vector<std::string> reasons = reasons_for_silence(attached.probes);
+  for (const std::string& reason : reasons) note(reason);
   if (command != nullptr && command->fatal_signal()) return;
   if (status != 0) {
     warn(
@@ -134,7 +138,8 @@ void explain_silence(const Request& request, const Planner& planner, QuestionId 
                     status));
     return;
   }
-  note("check " + what_to_check(request, planner.question(question)));
+  note((reasons.empty() ? "check " : "if that is not why, check ") +
+       what_to_check(request, planner.question(question)));
 }
 
 }  // namespace sdt

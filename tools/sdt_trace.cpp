@@ -10,6 +10,8 @@ namespace {
 std::vector<sdt::Synopsis::Example> examples() {
   return {
       {"sdt-trace -- ./shop", "Run a program and show every marker that it fires."},
+      {"sdt-trace -e '*:*' --wait --count -- ruby app.rb",
+       "Find out which markers a program and its libraries fire."},
       {"sdt-trace -e shop:request --where 'bytes > 4096 && path ~ \"/api/*\"' -p 1234",
        "Show some events of a running process and its children."},
       {"sdt-trace -e server:handle:entry --latency return --by request.path --sort max -p 1234",
@@ -17,6 +19,8 @@ std::vector<sdt::Synopsis::Example> examples() {
       {"sdt-trace -e python:import__find__load__start --latency import__find__load__done "
        "--by module --sort sum --top 10 -- python3 app.py",
        "Show the ten slowest imports of a Python program."},
+      {"sdt-trace -e hotspot:class__loaded --show class -- java App",
+       "Show the classes that a Java program loads."},
       {"sdt-trace -e postgresql:query__start --latency query__done --where 'duration > 10ms' "
        "-p 1234",
        "Show slow queries with their text."},
@@ -39,7 +43,7 @@ std::vector<sdt::Synopsis::Example> examples() {
 std::vector<sdt::Synopsis::Glossary> glossaries() {
   return {
       {"A PROBE is one of these, and may have * and ? in it",
-       {{"PROVIDER:NAME", "a marker or span; `sdt-list --table` shows those of a target"},
+       {{"PROVIDER:NAME", "a marker or span; `sdt-list --table -p PID` shows those of a process"},
         {"MODULE:FUNCTION:entry", "a call; MODULE is a file's name, or a.out for the program"},
         {"MODULE:FUNCTION:return", "its return; MODULE:FUNCTION:* is both"},
         {"FILE.c:LINE", "a source line"}}},

@@ -46,6 +46,7 @@ std::vector<sdt::Synopsis::Glossary> glossaries() {
        {{"PROVIDER:NAME", "a marker or span; `sdt-list --table -p PID` shows those of a process"},
         {"MODULE:FUNCTION:entry", "a call; MODULE is a file's name, or a.out for the program"},
         {"MODULE:FUNCTION:return", "its return; MODULE:FUNCTION:* is both"},
+        {"MODULE:ns::T::f:entry", "a C++ function, by its full name or as *::f"},
         {"FILE.c:LINE", "a source line"}}},
       {"A VALUE is one of these",
        {{"path, arg1, retval", "an argument or result; `sdt-list --values` shows what there is"},

@@ -72,7 +72,7 @@ std::shared_ptr<const Enumerators> read_enumerators(Tokens body) {
   Enumerators names;
   std::optional<std::uint64_t> next = 0;
   for (const Tokens each : split_at_commas(body.subspan(1, body.size() - 2))) {
-    if (each.empty()) continue;
+    if (each.empty() || !is_identifier(each[0].text)) continue;
     if (each.size() > 1) next = assigned_number(each.subspan(1));
     if (next) names.emplace((*next)++, each[0].text);
   }

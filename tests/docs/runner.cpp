@@ -27,7 +27,7 @@ std::vector<std::string> files_named(const std::string& name) {
 void await_lines(const Shell::Ran& job, Step step, std::size_t count) {
   step.output.resize(count);
   step.output.emplace_back("...");
-  eventually([&] { return is_as_shown(step, read_file(job.output_path)); });
+  eventually([&] { return is_as_shown(step, read_file(job.output_path)); }, 30);
 }
 
 Shell::Ran run_until_interrupted(Shell& shell, const Step& step, std::size_t lines_before) {
@@ -85,6 +85,7 @@ void follow(const std::vector<Section>& sections, const ReaderOptions& options) 
     }
     for (const Step& step : section.steps) steps.push_back(&step);
   }
+  if (steps.empty()) return;
   Shell shell(copied, options.unprivileged);
   for (const std::string& file : options.files) shell.directory().copy(file);
   for (const Step* step : steps) take(shell, *step);

@@ -12,9 +12,11 @@
 namespace sdt::test {
 namespace {
 
-std::string installation(const Scratch& scratch) {
+std::string installation() {
   if (const char* prefix = std::getenv("SDT_TEST_PREFIX")) return prefix;
-  output_of({"cmake", "--install", build_path(""), "--prefix", scratch / "usr"});
+  static const Scratch scratch;
+  if (!has_file(scratch / "usr"))
+    output_of({"cmake", "--install", build_path(""), "--prefix", scratch / "usr"});
   return scratch / "usr";
 }
 
@@ -50,7 +52,7 @@ bool signal_others_in_session(pid_t leader, int number) {
 
 Shell::Shell(const std::vector<std::string>& copied, bool unprivileged) {
   // sdt-trace itself brings the C and C++ runtimes among the copies.
-  const std::string prefix = installation(own_);
+  const std::string prefix = installation();
   Command command = Command{"setsid",        "unshare",
                             "--mount",       "--net",
                             "--ipc",         source_path("tests/docs/private-system"),

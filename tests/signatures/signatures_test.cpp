@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "site/typed_value.h"
 
 namespace sdt {
 namespace {
@@ -166,6 +167,71 @@ TEST(Signatures, BuiltInOnesNeedTheSameNumberOfArguments) {
               testing::EndsWith("backend:int32 hit:bool"));
   Site thrown = marker("libstdcxx", "throw", 2);
   EXPECT_EQ(none.declare(thrown, 8), 0b10U);
+}
+
+TEST(ProviderFile, NamesTheValuesOfEnums) {
+  const struct {
+    const char* why;
+    const char* definition;
+    const char* parameter;
+    Enumerators want;
+  } cases[] = {
+      {"by its tag", "enum e { A, B = 0x10, C, };", "enum e", {{0, "A"}, {16, "B"}, {17, "C"}}},
+      {"by a typedef", "typedef enum { A = -1, B } e;", "e", {{UINT64_MAX, "A"}, {0, "B"}}},
+      {"an expression", "enum e { A = 1 << 2, B, C = 010 };", "enum e", {{8, "C"}}},
+      {"a pointer to one", "enum e { A };", "enum e *", {}},
+      {"a struct of that name", "enum e { A };", "struct e", {}},
+      {"undefined", "", "enum e", {}}};
+  for (const auto& c : cases) {
+    const ProviderFile file = parse_provider_file(
+        c.definition + std::string("provider p { probe f(") + c.parameter + "); };", "");
+    const auto names = file.providers.at(0).probes.at(0).parameters.at(0).enumerators;
+    EXPECT_EQ(names ? *names : Enumerators{}, c.want) << c.why;
+  }
+}
+
+// "name/written:type" for each argument.
+std::string with_added_names(Signatures& signatures, Site site) {
+  signatures.declare(site, 8);
+  signatures.add_names(site, 8);
+  std::vector<std::string> args;
+  for (const Argument& arg : site.args) {
+    const Type read_as = arg.source ? arg.source->type->scalar : arg.type;
+    args.push_back(arg.name + ":" + std::string(type_name(arg.type)) + "/" + arg.written + ":" +
+                   std::string(type_name(read_as)));
+  }
+  return join(args, " ");
+}
+
+TEST(Signatures, AddedNamesLeaveTheReleasedOnesAsTheyAre) {
+  const struct {
+    const char* provider;
+    const char* name;
+    std::size_t count;
+    const char* first;
+  } cases[] = {{"hotspot", "class__loaded", 4, "class:str"},
+               {"php", "exception__thrown", 1, "class:str"},
+               {"libc", "cond_wait", 2, "cond:ptr"},
+               {"libpthread", "cond_wait", 2, "cond:ptr"},
+               {"rtld", "map_complete", 3, "namespace:int64"},
+               {"libgcc", "unwind", 2, "cfa:ptr"},
+               {"glib", "quark__new", 2, "string:str"},
+               {"gobject", "type__new", 3, "name:str"},
+               {"gio", "task__propagate", 2, "task:ptr"},
+               {"postgresql", "buffer__extend__done", 7, "fork:uint64"}};
+  for (const auto& c : cases) {
+    Signatures none;
+    EXPECT_THAT(with_added_names(none, marker(c.provider, c.name, c.count)),
+                testing::StartsWith(std::string("arg1:uint64/") + c.first))
+        << c.provider;
+  }
+}
+
+TEST(Signatures, AddedNamesYieldToTheUsersNamesAndTypes) {
+  Signatures signatures;
+  signatures.add(parse_provider_file("provider php { probe error(long, char *line, int); };", ""));
+  EXPECT_EQ(with_added_names(signatures, marker("php", "error", 3)),
+            "arg1:int64/message:int64 line:str/:str arg3:int32/:int32");
 }
 
 TEST(Signatures, AStringIsTiedToALengthThatIsNamedAfterIt) {

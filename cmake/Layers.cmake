@@ -5,8 +5,10 @@ if(CMAKE_SCRIPT_MODE_FILE)
   cmake_policy(VERSION 3.21)
   include(${TABLE})
 
-  # The innermost module whose directory holds PATH.
+  # The innermost module whose directory holds PATH. A processor's folder has parts of two others.
   function(module_of path result)
+    string(REGEX REPLACE "^arch/[^/]+/code/" "code/" path ${path})
+    string(REGEX REPLACE "^arch/[^/]+/(agent|inprocess)/" "source/inprocess/" path ${path})
     while(path AND NOT DEFINED may_use_${path})
       get_filename_component(path ${path} DIRECTORY)
     endwhile()

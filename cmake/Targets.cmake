@@ -14,10 +14,21 @@ set(SDT_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::optional and std::string.
   list(APPEND SDT_WARNINGS -Wno-maybe-uninitialized -Wno-restrict)
+  if(CMAKE_UNITY_BUILD)  # where it takes every source file for a header
+    list(APPEND SDT_WARNINGS $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+  endif()
 endif()
 if(SDT_WERROR)
   list(APPEND SDT_WARNINGS -Werror)
 endif()
+
+# The folder of src/arch for the processor that the commands are to run on.
+string(REGEX REPLACE "^AMD64$" x86_64 SDT_HOST "${CMAKE_SYSTEM_PROCESSOR}")
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8 OR NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/arch/${SDT_HOST}/host)
+  set(SDT_HOST other)
+endif()
+set(SDT_HOST_SOURCES ${PROJECT_SOURCE_DIR}/src/arch/${SDT_HOST})
+set(SDT_HOST_HEADERS ${SDT_HOST_SOURCES}/host)
 
 # sdt_module(NAME [SOURCES file...] [USES target...] [PRIVATE target...]) makes the library
 # sdt_NAME, by default of every source in the directory.
@@ -27,7 +38,7 @@ function(sdt_module name)
     file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cpp *.S)
   endif()
   add_library(sdt_${name} STATIC ${arg_SOURCES})
-  target_include_directories(sdt_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(sdt_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${SDT_HOST_HEADERS})
   target_compile_options(sdt_${name} PRIVATE ${SDT_WARNINGS})
   target_link_libraries(sdt_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   set_property(GLOBAL APPEND PROPERTY SDT_MODULES sdt_${name})

@@ -22,6 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sdt" / "lint"
 INCLUDE_DIRECTORIES = [ROOT / "src", ROOT / "include", ROOT / "tests", ROOT]
+HOST_HEADERS = sorted(ROOT.glob("src/arch/*/host"))
 INCLUDE_LINE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # The flags that change what the parser sees; warnings and code generation do not.
 PARSER_FLAG = re.compile(r"-(I|D|U|std=|isystem|idirafter|m32|march|ffreestanding|pthread)|/")
@@ -64,6 +65,12 @@ def flags_outside_build(source: Path) -> tuple[str, ...]:
     """For what tests and benchmarks compile themselves. compile_flags.txt adds to a directory's."""
     listed = source.parent / "compile_flags.txt"
     extra = listed.read_text().split() if listed.exists() else []
+    # The code for an AArch64 host is in no build of another's.
+    if "aarch64" in source.relative_to(ROOT).parts:
+        extra += ["--target=aarch64-linux-gnu", "-D_GNU_SOURCE", f"-I{ROOT / 'src/arch/aarch64/host'}"]
+        extra += ["-march=armv8.2-a+sve", "-idirafter/usr/include"]
+    elif source.parent.name == "other_hosts" or source.parent.name == "bpf":
+        extra.append(f"-I{ROOT / 'src/arch/x86_64/host'}")
     standard = "-std=c++20" if source.suffix == ".cpp" else "-std=gnu11"
     return (standard, *extra, *(f"-I{path}" for path in [*INCLUDE_DIRECTORIES, source.parent]))
 
@@ -86,7 +93,7 @@ def tidy_units(sources: list[Path]) -> list[Unit]:
 @functools.cache
 def direct_includes(path: Path) -> list[Path]:
     names = INCLUDE_LINE.findall(path.read_text(errors="replace"))
-    places = [path.parent, *INCLUDE_DIRECTORIES]
+    places = [path.parent, *INCLUDE_DIRECTORIES, *HOST_HEADERS]
     return [(place / name).resolve() for name in names for place in places if (place / name).is_file()]
 
 

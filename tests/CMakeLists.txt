@@ -32,6 +32,13 @@ function(sdt_tests name)
 endfunction()
 
 file(GLOB_RECURSE lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
+# Most tests compile for x86-64 or hold its code. These run anywhere, and need no compiler.
+if(SDT_HOST STREQUAL x86_64)
+  list(FILTER lists EXCLUDE REGEX "^arch/aarch64/on_host/")
+else()
+  list(FILTER lists INCLUDE REGEX
+       "^(arch/${SDT_HOST}/on_host|commands/trace|runtime|source/inprocess/(agent|attach)|support)/CMakeLists.txt")
+endif()
 foreach(list IN LISTS lists)
   get_filename_component(directory ${list} DIRECTORY)
   if(directory)

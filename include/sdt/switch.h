@@ -10,7 +10,7 @@
  *   sdt_switch_set("shop:audit", true);     from inside; link with -lsdt
  *
  * -DSDT_DISABLE compiles switches away. -DSDT_SWITCH_FLAGS makes them plain flags, as they are
- * on every architecture but x86-64.
+ * on every architecture but x86-64 and AArch64.
  */
 #ifndef SDT_SWITCH_H
 #define SDT_SWITCH_H
@@ -44,7 +44,8 @@ extern "C" {
  *
  * Returns how many sites matched, or a negative errno: -EINVAL for an empty pattern, -EBUSY where
  * a debugger's or tracer's breakpoint lies on a site, -EACCES where the code cannot be written,
- * -ENOMEM. One site that fails does not stop the others.
+ * -ERANGE where a site's code is out of a branch's reach, -ENOMEM. One site that fails does not
+ * stop the others.
  *
  * Any thread may call it while others run the sites. It is not for signal handlers. */
 __attribute__((visibility("default"))) int sdt_switch_set(const char* pattern, bool on);

@@ -47,8 +47,12 @@ std::string_view machine_name(Machine machine) {
   return "unknown";
 }
 
+Machine host_machine() {
+  return {kHostArch, sizeof(void*), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+}
+
 bool runs_on_this_host(Machine machine) {
-  if (machine.big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)) return false;
+  if (machine.big_endian != host_machine().big_endian) return false;
   if (machine.arch == Arch::x86_32 && kHostArch == Arch::x86_64) return true;
   return machine.arch == kHostArch && machine.arch != Arch::other;
 }

@@ -19,6 +19,8 @@ struct Machine {
 // "x86_64", "i386", "aarch64", "arm", "riscv64", "ppc64le", "s390x", ...
 std::string_view machine_name(Machine machine);
 
+Machine host_machine();
+
 // Whether this host's kernel can run, and so probe, files of `machine`.
 bool runs_on_this_host(Machine machine);
 

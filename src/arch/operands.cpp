@@ -1,6 +1,6 @@
 #include "arch/operands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "arch/operand_syntax.h"
+#include "arch/processor.h"
+#include "arch/registers.h"
 #include "base/byte_reader.h"
 #include "base/text.h"
 
@@ -114,12 +116,14 @@ void fit_to_size(Machine machine, Argument& arg) {
 
 void note_vector_register(Machine machine, std::string_view operand, Argument& arg) {
   auto* missing = std::get_if<Unavailable>(&arg.location);
+  const Processor* processor = find_processor(machine);
   consume(operand, "%");
-  const auto number = consume(operand, "xmm") ? parse_unsigned(operand) : std::nullopt;
-  if (missing != nullptr && machine.arch == Arch::x86_64 && number < 16 && number &&
-      arg.type.size <= 8) {
-    missing->vector_register = number;
+  if (missing == nullptr || processor == nullptr || !is_vector_register(machine, operand) ||
+      arg.type.size > 8 || (machine.arch == Arch::x86_64 && !operand.starts_with("xmm"))) {
+    return;
   }
+  const auto number = parse_unsigned(operand.substr(operand.find_first_of("0123456789")));
+  if (number && *number < processor->vector_count) missing->vector_register = number;
 }
 
 // Early headers wrote no size: such an operand is a signed word.

@@ -1,4 +1,4 @@
-// A function's parameters and result, in the terms of the x86-64 calling conventions.
+// A function's parameters and result, in the terms of calling conventions.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@
 
 namespace sdt {
 
-// One way in which the System V convention passes a value.
+// One way in which a processor's usual convention passes a value.
 struct Passing {
   enum class Way : std::uint8_t {
     registers,  // or the stack, once too few of them are left
     memory,     // on the stack; as a result, through a hidden first argument
     x87,        // on the stack; as a result, in the floating-point unit
-    reference,  // a class that is not trivial to copy: its address is passed
+    reference,  // its address is passed, as for a class that is not trivial to copy
   };
   Way way = Way::registers;
   std::uint8_t integers = 0;
@@ -78,8 +78,8 @@ struct FormalParameter {
 };
 
 enum class Convention : std::uint8_t {
-  unstated,  // System V's or, since GCC does not mark `ms_abi`, Microsoft's
-  system_v,
+  unstated,  // the usual one or, since GCC does not mark `ms_abi`, Microsoft's
+  usual,
   microsoft,
   other,  // another language's, or one that the compiler made up
 };
@@ -87,7 +87,7 @@ enum class Convention : std::uint8_t {
 struct Prototype {
   std::vector<FormalParameter> parameters;
   std::optional<PassedType> result;  // none for void
-  Convention convention = Convention::system_v;
+  Convention convention = Convention::usual;
   bool is_variadic = false;
   bool is_also_inlined = false;
   bool is_by_llvm = false;

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "arch/x86_64/registers.h"
 #include "base/text.h"
 
 namespace sdt {
@@ -124,24 +123,6 @@ std::optional<Register> find_register(Machine machine, std::string_view name) {
       break;
   }
   return std::nullopt;
-}
-
-std::optional<std::uint8_t> dwarf_number(const Register& reg) {
-  const auto& names = x86_64::kRegisterNames;
-  const auto found = std::find(names.begin(), names.end(), reg.name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<std::uint8_t>(found - names.begin());
-}
-
-Formula register_value(std::uint64_t dwarf_number) {
-  if (dwarf_number < x86_64::kIp)
-    return value_at(Register{x86_64::kRegisterNames[dwarf_number]}, kWord);
-  if (dwarf_number < x86_64::kXmm0 || dwarf_number > x86_64::kXmm15) {
-    return unavailable("it is in a register that a probe cannot read");
-  }
-  return make_formula({.op = FormulaNode::Op::vector_register,
-                       .type = kWord,
-                       .number = dwarf_number - x86_64::kXmm0});
 }
 
 bool is_vector_register(Machine machine, std::string_view name) {

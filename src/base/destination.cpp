@@ -1,7 +1,7 @@
 #include "base/destination.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
 #include <sys/random.h>

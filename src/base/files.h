@@ -45,4 +45,7 @@ std::string real_path(const std::string& path);
 
 std::string_view base_name(std::string_view path);
 
+// What a link in /proc says, also of a file that is deleted or out of our sight; else empty.
+std::string link_text(const std::string& path);
+
 }  // namespace sdt

@@ -1,6 +1,6 @@
 #include "base/memory_bound.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/resource.h>
 

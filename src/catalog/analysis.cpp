@@ -27,7 +27,7 @@ class SymbolSurroundings final : public Surroundings {
 
   [[nodiscard]] std::optional<TypedValue> global(std::string_view name) const override {
     if (auto typed = in_dwarf_ ? in_dwarf_->global(name) : std::nullopt) return typed;
-    if (!analysis_.is_x86_64()) return std::nullopt;
+    if (!analysis_.has_readable_code()) return std::nullopt;
     const ElfFile& file = *analysis_.file();
     for (const ElfFile* holder : {&file, analysis_.program().debug_file()}) {
       for (const Symbol* symbol :
@@ -56,7 +56,7 @@ DebugInfo::Locals locals_at(const Program& program, const Site& site) {
                                  ? program.functions().starting_at(site.in_function.start)
                                  : nullptr;
   const bool may_be_in_prologue = function != nullptr && site.address >= function->start &&
-                                  site.address < Prologue(program, *function).end();
+                                  site.address < read_prologue(program, *function).end;
   return may_be_in_prologue ? DebugInfo::Locals::listed : DebugInfo::Locals::all;
 }
 
@@ -70,22 +70,23 @@ std::shared_ptr<Analysis> Analysis::of(const Module& module) {
   return analysis;
 }
 
-bool Analysis::is_x86_64() const {
-  return file_->machine().arch == Arch::x86_64 && file_->machine().word_size == 8 &&
-         !file_->is_debug_file() && (file_->type() == ET_EXEC || file_->type() == ET_DYN);
+bool Analysis::has_readable_code() const {
+  return find_processor(file_->machine()) != nullptr && !file_->is_debug_file() &&
+         (file_->type() == ET_EXEC || file_->type() == ET_DYN);
 }
 
 const Program& Analysis::program() { return program_ ? *program_ : program_.emplace(*file_); }
 
 bool Analysis::fetch_dwarf() {
-  if (std::exchange(has_asked_, true) || !is_x86_64() || !fetch_debug_file(*file_)) return false;
+  if (std::exchange(has_asked_, true) || !has_readable_code() || !fetch_debug_file(*file_))
+    return false;
   program_.reset();
   return true;
 }
 
 std::shared_ptr<const Surroundings> Analysis::surroundings(const Site& site) {
   std::shared_ptr<const Surroundings> in_dwarf = site.surroundings;
-  if (!in_dwarf && is_x86_64())
+  if (!in_dwarf && has_readable_code())
     in_dwarf = program().debug_info().surroundings(site.address, locals_at(program(), site));
   return std::make_shared<SymbolSurroundings>(*this, std::move(in_dwarf));
 }

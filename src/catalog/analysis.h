@@ -17,7 +17,7 @@ class Analysis {
   explicit Analysis(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {}
 
   [[nodiscard]] const std::shared_ptr<const ElfFile>& file() const { return file_; }
-  [[nodiscard]] bool is_x86_64() const;
+  [[nodiscard]] bool has_readable_code() const;
   const Program& program();
   // Asks debuginfod, once, if no DWARF is here. If that gives some, program() is a new one.
   bool fetch_dwarf();

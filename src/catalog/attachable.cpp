@@ -1,6 +1,6 @@
 #include "catalog/attachable.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/messages.h"
 #include "base/text.h"

@@ -7,9 +7,6 @@
 namespace sdt {
 namespace {
 
-constexpr unsigned kDwarfStackPointer = 7;
-constexpr unsigned kLastGoRegister = 11;
-
 Linkage linkage_of(const Function& function) {
   if (function.names.empty()) return Linkage::local;
   const FunctionName& name = function.names.front();
@@ -29,11 +26,6 @@ bool is_rust_code(const Function& function) {
           name.substr(name.size() - 20, 3) == "17h");
 }
 
-bool carries_arguments(unsigned dwarf_register) {
-  return dwarf_register - kFirstVectorRegister < kVectorArguments ||
-         std::count(kSystemVRegisters.begin(), kSystemVRegisters.end(), dwarf_register) != 0;
-}
-
 class ParameterFinder {
  public:
   ParameterFinder(const Program& program, const Function& function, const CallFacts& facts)
@@ -49,15 +41,15 @@ class ParameterFinder {
     const auto& parameters = prototype_.parameters;
     stores_first_ = !prototype_.is_optimised_by_llvm &&
                     std::none_of(parameters.begin(), parameters.end(), is_in_register);
-    const auto is_on_stack = [](const FormalParameter& each) {
-      return each.stated && each.stated->dwarf_register == kDwarfStackPointer;
+    const auto is_on_stack = [this](const FormalParameter& each) {
+      return each.stated && each.stated->dwarf_register == processor_.stack_pointer;
     };
     // LLVM counts from where its prologue leaves the stack pointer, and may move that past a
     // branch.
     if (!prototype_.is_optimised_by_llvm) {
-      stack_pointer_ = prologue_.frame_address_in(kDwarfStackPointer);
+      stack_pointer_ = prologue_.frame_address_in(processor_.stack_pointer);
     } else if (std::any_of(parameters.begin(), parameters.end(), is_on_stack)) {
-      stack_pointer_ = resting_stack_pointer(program, function);
+      stack_pointer_ = program.instructions().resting_stack_pointer(program.code(function));
     }
   }
 
@@ -66,8 +58,8 @@ class ParameterFinder {
     const StatedLocation& stated = *parameter.stated;
     Found found = locate(stated);
     CallPlace& place = found.sighting.place;
-    if (place.kind == CallPlace::Kind::in_register && !carries_arguments(place.number) &&
-        !(is_go_ && place.number <= kLastGoRegister)) {
+    if (place.kind == CallPlace::Kind::in_register && !processor_.carries_arguments(place.number) &&
+        !(is_go_ && place.number <= processor_.go_registers.back())) {
       return {};
     }
     // Optimising, LLVM may say that a class is on the stack, where only its address is.
@@ -93,9 +85,9 @@ class ParameterFinder {
     std::optional<std::int64_t> base;
     if (stated.dwarf_register == StatedLocation::kCallFrame) {
       base = 0;
-    } else if (stated.dwarf_register == kDwarfStackPointer) {
+    } else if (stated.dwarf_register == processor_.stack_pointer) {
       base = stack_pointer_;
-    } else if (!carries_arguments(stated.dwarf_register)) {
+    } else if (!processor_.carries_arguments(stated.dwarf_register)) {
       base = prologue_.frame_address_in(stated.dwarf_register);
     }
     if (base) return in_frame(stated, *base + *stated.offset);
@@ -104,10 +96,10 @@ class ParameterFinder {
 
   // LLVM often starts to describe a parameter only once the prologue has moved it.
   [[nodiscard]] Found traced_back(const StatedLocation& stated) const {
-    if (!prototype_.is_by_llvm || stated.from > prologue_.end()) return {};
-    const Prologue so_far(program_, function_, stated.from);
-    const Prologue::Content held = so_far.in_register(stated.dwarf_register);
-    if (so_far.end() != stated.from) return {};
+    if (!prototype_.is_by_llvm || stated.from > prologue_.end) return {};
+    const PrologueState so_far = read_prologue(program_, function_, stated.from);
+    const PrologueState::Content held = so_far.in_register(stated.dwarf_register);
+    if (so_far.end != stated.from) return {};
     if (!stated.offset) return copied_from(held, false);
     if (const auto base = so_far.frame_address_in(stated.dwarf_register)) {
       return copied_from(so_far.in_frame(*base + *stated.offset, 1), stated.holds_address);
@@ -120,8 +112,8 @@ class ParameterFinder {
     const auto written = prologue_.first_in_register(number);
     if (stated.scope == StatedLocation::Scope::function && written) {
       // It may mean the register as it was before, or as it is after.
-      if (carries_arguments(number) || is_go_) return {};
-      const Prologue::Content last = prologue_.in_register(number);
+      if (processor_.carries_arguments(number) || is_go_) return {};
+      const PrologueState::Content last = prologue_.in_register(number);
       Found found = copied_from(last, holds_address);
       found.sighting.is_sure &= last.kind == written->kind && last.number == written->number;
       return found;
@@ -139,8 +131,8 @@ class ParameterFinder {
     return stored ? copied_from(*stored, stated.holds_address) : Found{};
   }
 
-  [[nodiscard]] Found copied_from(const Prologue::Content& content, bool holds_address) const {
-    using Kind = Prologue::Content::Kind;
+  [[nodiscard]] Found copied_from(const PrologueState::Content& content, bool holds_address) const {
+    using Kind = PrologueState::Content::Kind;
     if ((content.kind != Kind::passed_in_register && content.kind != Kind::passed_on_stack) ||
         (content.is_pointee && (holds_address || !stores_first_))) {
       return {};
@@ -152,9 +144,10 @@ class ParameterFinder {
   }
 
   const Program& program_;
+  const Processor& processor_ = program_.processor();
   const Function& function_;
   const Prototype& prototype_;
-  const Prologue& prologue_;
+  const PrologueState& prologue_;
   bool is_go_;
   bool stores_first_ = false;
   std::optional<std::int64_t> stack_pointer_;
@@ -169,7 +162,8 @@ bool is_go_code(const Program& program, const Function& function) {
 }
 
 CallFacts read_call_facts(const Program& program, const Function& function) {
-  CallFacts facts{.prototype = program.debug_info().prototype(function.start),
+  CallFacts facts{.processor = &program.processor(),
+                  .prototype = program.debug_info().prototype(function.start),
                   .linkage = linkage_of(function),
                   .is_go = is_go_code(program, function),
                   .is_rust = is_rust_code(function)};
@@ -177,7 +171,7 @@ CallFacts read_call_facts(const Program& program, const Function& function) {
   facts.has_go_registers =
       facts.is_go && !is_assembly && passes_go_arguments_in_registers(program.file());
   if (!facts.prototype) return facts;
-  facts.prologue.emplace(program, function);
+  facts.prologue = read_prologue(program, function);
   const ParameterFinder finder(program, function, facts);
   for (const FormalParameter& parameter : facts.prototype->parameters) {
     facts.sightings.push_back(finder.find(parameter));

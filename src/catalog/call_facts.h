@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "arch/prototype.h"
-#include "arch/x86_64/call_place.h"
+#include "arch/processor.h"
 #include "code/prologue.h"
 
 namespace sdt {
@@ -32,13 +31,14 @@ struct Sighting {
 };
 
 struct CallFacts {
+  const Processor* processor = nullptr;  // never null once the facts are read
   std::optional<Prototype> prototype;
   Linkage linkage = Linkage::exported;
-  bool is_go = false;  // then nothing is where System V would have it
+  bool is_go = false;  // then nothing is where C would have it
   bool has_go_registers = false;
   bool is_rust = false;
   bool may_lack_result = false;  // the compiler may have dropped it, as no caller needs it
-  std::optional<Prologue> prologue;
+  std::optional<PrologueState> prologue;
   std::vector<Sighting> sightings;  // one for each parameter, or none at all
 };
 

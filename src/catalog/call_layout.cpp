@@ -6,8 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "arch/x86_64/call_conventions.h"
-
 namespace sdt {
 namespace {
 
@@ -42,7 +40,8 @@ class LayoutSearch {
     const CallCursor usual{.is_microsoft = prototype_.convention == Convention::microsoft};
     const CallCursor unmarked{.is_microsoft = true};
     const int of_usual = surprises_from(0, usual);
-    const int of_unmarked = prototype_.convention == Convention::unstated && of_usual > 0
+    const int of_unmarked = prototype_.convention == Convention::unstated &&
+                                    processor_.has_unmarked_convention() && of_usual > 0
                                 ? 1 + surprises_from(0, unmarked)
                                 : kImpossible;
     const int fewest = std::min(of_usual, of_unmarked);
@@ -72,7 +71,7 @@ class LayoutSearch {
   [[nodiscard]] std::vector<CallMove> moves(std::size_t step, CallCursor cursor) const {
     if (step == 0) {
       if (!prototype_.result) return {{{CallPlace::Kind::nowhere}, cursor}};
-      std::vector<CallMove> all = result_moves(*prototype_.result, cursor, prototype_);
+      std::vector<CallMove> all = processor_.result_moves(*prototype_.result, cursor, prototype_);
       // Clang says how each class is passed, so a shifted argument has another cause.
       if (prototype_.is_by_llvm)
         std::erase_if(all, [](const CallMove& move) { return move.is_surprise; });
@@ -82,7 +81,9 @@ class LayoutSearch {
     // Unoptimised, Clang's DWARF leaves out a class that comes by address and is not used.
     if (!prototype_.is_by_llvm || prototype_.is_optimised_by_llvm) return all;
     for (int omitted = 0; omitted < kMostOmitted; ++omitted) {
-      cursor = argument_moves(passed_scalar({Kind::pointer}), cursor, prototype_).front().next;
+      cursor = processor_.argument_moves(passed_scalar({Kind::pointer}), cursor, prototype_)
+                   .front()
+                   .next;
       for (CallMove move : fitting_moves(step, cursor)) {
         if (!std::exchange(move.is_surprise, true)) all.push_back(move);
       }
@@ -95,7 +96,7 @@ class LayoutSearch {
     const Sighting sighting = heeds_evidence_ ? sighting_of(facts_, step - 1) : Sighting{};
     const CallPlace& seen = sighting.place;
     const bool is_on_stack = seen.kind == CallPlace::Kind::on_stack;
-    std::vector<CallMove> all = argument_moves(type, cursor, prototype_);
+    std::vector<CallMove> all = processor_.argument_moves(type, cursor, prototype_);
     if (seen.kind == CallPlace::Kind::unknown) return all;
     if (is_on_stack && all.front().next.stack == CallCursor::kLost)
       all = resumed(type, cursor, seen);
@@ -112,7 +113,7 @@ class LayoutSearch {
   [[nodiscard]] std::vector<CallMove> resumed(const PassedType& type, CallCursor cursor,
                                               const CallPlace& seen) const {
     if (cursor.stack == CallCursor::kLost) cursor.stack = seen.number;
-    std::vector<CallMove> all = argument_moves(type, cursor, prototype_);
+    std::vector<CallMove> all = processor_.argument_moves(type, cursor, prototype_);
     for (CallMove& move : all) {
       if (move.place.number == CallCursor::kLost) move.place.number = seen.number;
     }
@@ -126,10 +127,8 @@ class LayoutSearch {
       return false;
     }
     const auto is_read = [&](unsigned number) { return facts_.prologue->reads_register(number); };
-    return last.is_microsoft ? std::any_of(kMicrosoftRegisters.begin() + last.integers,
-                                           kMicrosoftRegisters.end(), is_read)
-                             : std::any_of(kSystemVRegisters.begin() + last.integers,
-                                           kSystemVRegisters.end(), is_read);
+    const auto unused = processor_.free_registers(last);
+    return std::any_of(unused.begin(), unused.end(), is_read);
   }
 
   int surprises_with(std::size_t step, const CallMove& move) {
@@ -152,6 +151,7 @@ class LayoutSearch {
   }
 
   const CallFacts& facts_;
+  const Processor& processor_ = *facts_.processor;
   const Prototype& prototype_;
   std::size_t steps_;
   bool heeds_evidence_;
@@ -202,9 +202,10 @@ bool may_be_skipped(const CallFacts& facts, std::size_t index, const CallPlace& 
 CallLayout in_own_convention(const CallFacts& facts) {
   CallLayout layout{{{}, kOwnConvention}};
   const auto& result = facts.prototype->result;
-  // Other conventions agree with System V's on where a lone number or pointer comes back.
+  // Other conventions agree with C's on where a lone number or pointer comes back.
   if (result && result->form == PassedType::Form::scalar && !facts.is_go) {
-    layout.result.place = result_moves(*result, {}, *facts.prototype).front().place;
+    layout.result.place =
+        facts.processor->result_moves(*result, {}, *facts.prototype).front().place;
   }
   for (std::size_t i = 0; i < facts.prototype->parameters.size(); ++i) {
     layout.arguments.push_back(by_sighting(facts, i, kOwnConvention));

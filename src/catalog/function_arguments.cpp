@@ -1,13 +1,11 @@
 #include "catalog/function_arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "arch/registers.h"
-#include "arch/x86_64/registers.h"
 #include "catalog/go_calls.h"
 #include "catalog/typed_arguments.h"
 
@@ -38,12 +36,14 @@ bool is_shown_by_address(const PassedType& type, const CallPlace& place) {
   return place.kind == CallPlace::Kind::on_stack && !is_one_word;
 }
 
-std::optional<std::string_view> why_unreadable(const PassedType& type,
+std::optional<std::string_view> why_unreadable(const Processor& processor, const PassedType& type,
                                                const SettledPlace& settled) {
   const CallPlace& place = settled.place;
   if (type.is_empty()) return "it is an empty structure";
   if (place.kind == CallPlace::Kind::unknown) return settled.doubt;
-  if (place.kind == CallPlace::Kind::in_x87 || place.is_in_vector()) {
+  if (place.kind == CallPlace::Kind::forgotten)
+    return "it is in memory, at an address that the function need not keep";
+  if (place.kind == CallPlace::Kind::in_x87 || processor.is_in_vector(place)) {
     if (place.is_whole || type.passings.empty() || type.passings.front().integers == 0) {
       return "it is in a floating-point register, which a probe cannot read";
     }
@@ -62,39 +62,29 @@ std::optional<std::string_view> why_unreadable(const PassedType& type,
   return std::nullopt;
 }
 
-void spell_location(Argument& argument) {
-  const int size = argument.type.is_signed ? -argument.type.size : argument.type.size;
-  const auto spelt = [](const Register& held) {
-    return fmt::format("%{}{}", held.name[0] == 'r' ? "" : "r", held.name);
-  };
-  if (const auto* held = std::get_if<Register>(&argument.location)) {
-    argument.spec = fmt::format("{}@{}", size, spelt(*held));
-  } else if (const auto* stored = std::get_if<InMemory>(&argument.location)) {
-    const int stored_size = argument.encoding == Encoding::plain      ? size
-                            : argument.encoding == Encoding::binary16 ? 2
-                                                                      : size * 2;
-    argument.spec = fmt::format("{}@{}({})", stored_size, stored->address.displacement,
-                                spelt(stored->address.base.value_or(Register{"sp"})));
-  } else if (const auto* constant = std::get_if<Constant>(&argument.location)) {
-    argument.spec = fmt::format("{}@${}", size, static_cast<std::int64_t>(constant->value));
-  }
+void spell_location(const Processor& processor, Argument& argument) {
+  int size = argument.type.is_signed ? -argument.type.size : argument.type.size;
+  if (std::holds_alternative<InMemory>(argument.location) && argument.encoding != Encoding::plain)
+    size = argument.encoding == Encoding::binary16 ? 2 : size * 2;
+  if (const std::string place = processor.spell(argument.location); !place.empty())
+    argument.spec = fmt::format("{}@{}", size, place);
 }
 
-// The return address lies `frame_offset` above the stack pointer.
-Argument argument_at(const PassedType& type, const SettledPlace& settled,
-                     std::int32_t frame_offset) {
+Argument argument_at(const Processor& processor, const PassedType& type,
+                     const SettledPlace& settled, std::int32_t frame_offset) {
   const CallPlace& place = settled.place;
   const bool by_address = is_shown_by_address(type, place);
   Argument argument{.type = by_address ? kAddressType : type.shown_as.value_or(kWholeRegister)};
-  if (const auto reason = why_unreadable(type, settled)) {
+  if (const auto reason = why_unreadable(processor, type, settled)) {
     argument.location = Unavailable{std::string(*reason)};
     return argument;
   }
   if (place.kind == CallPlace::Kind::on_stack) {
-    const Address slot{.displacement = frame_offset + 8 + place.number, .base = Register{"sp"}};
+    const Address slot{.displacement = frame_offset + processor.return_address_size + place.number,
+                       .base = Register{"sp"}};
     argument.location =
         by_address && !place.holds_address ? Location(AddressOf{slot}) : InMemory{slot};
-  } else if (Register held{x86_64::kRegisterNames[place.number]}; by_address) {
+  } else if (Register held{processor.register_names[place.number]}; by_address) {
     argument.location = held;
   } else if (place.holds_address) {
     argument.location = InMemory{{.base = held}};
@@ -111,7 +101,7 @@ Argument argument_at(const PassedType& type, const SettledPlace& settled,
       argument.caveat = kRounded;
     }
   }
-  spell_location(argument);
+  spell_location(processor, argument);
   return argument;
 }
 
@@ -159,14 +149,14 @@ std::string_view caveat_without_dwarf(const CallFacts& facts, bool has_type, boo
   return is_result ? kRawResult : kRawArguments;
 }
 
-void add_source(const PassedType& type, const CallPlace& place, std::int32_t frame_offset,
-                bool is_conventional, Argument& argument) {
+void add_source(const Processor& processor, const PassedType& type, const CallPlace& place,
+                std::int32_t frame_offset, bool is_conventional, Argument& argument) {
   const bool is_placed =
       place.kind == CallPlace::Kind::in_register || place.kind == CallPlace::Kind::on_stack;
   if (!type.source || !is_placed) return;
   const bool has_two_words =
       is_conventional && type.passings == std::vector{Passing{.integers = 2}};
-  set_source(passed_value(type.source, place, frame_offset, has_two_words), argument);
+  set_source(passed_value(processor, type.source, place, frame_offset, has_two_words), argument);
 }
 
 // DWARF has the types. Where it also places a parameter, it must agree.
@@ -176,11 +166,11 @@ void place_in_go(const CallFacts& facts, const Prototype& as_wanted, Site& site)
     if (!parameter.type.source) return;
     types.push_back(parameter.type.source);
   }
-  std::vector<TypedValue> values = place_go_values(types, true);
+  std::vector<TypedValue> values = place_go_values(*facts.processor, types, true);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const CallPlace& seen = facts.sightings[i].place;
     const auto is_there = [&](const ValuePiece& each) {
-      return each.formula == register_value(seen.number);
+      return each.formula == facts.processor->register_value(seen.number);
     };
     if (seen.kind == CallPlace::Kind::in_register &&
         std::none_of(values[i].pieces.begin(), values[i].pieces.end(), is_there))
@@ -218,7 +208,8 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool
   if (wanted && (!facts.prototype || facts.is_go)) result.emplace();
   retype_passed(*result, wanted);
   // Go returns its first number where C does, but only a signature says that there is one.
-  if (facts.is_go && wanted) assumed = {.prototype = Prototype{.result = *result}};
+  if (facts.is_go && wanted)
+    assumed = {.processor = facts.processor, .prototype = Prototype{.result = *result}};
   SettledPlace settled = lay_out_call(assumed).result;
   if (is_too_early) {
     settled = {{}, "a tail call: the callee has yet to compute it"};
@@ -227,16 +218,16 @@ Argument returned_value(const CallFacts& facts, std::optional<Type> wanted, bool
   } else if (facts.may_lack_result && !wanted) {
     settled = {{}, "no caller seems to use it, so the compiler may have dropped it"};
   }
-  Argument value = argument_at(*assumed.prototype->result, settled, 0);
+  Argument value = argument_at(*facts.processor, *assumed.prototype->result, settled, 0);
   const TypeRef type =
       facts.prototype && facts.prototype->result ? facts.prototype->result->source : nullptr;
   if (facts.has_go_registers && !is_too_early && wanted.value_or(kWord).kind == Kind::string) {
-    return place_go_signature({{"retval", wanted}}).front();
+    return place_go_signature(*facts.processor, {{"retval", wanted}}).front();
   }
   if (facts.has_go_registers && type && !wanted && !is_too_early) {
-    set_source(place_go_values({type}, false).front(), value);
+    set_source(place_go_values(*facts.processor, {type}, false).front(), value);
   } else if (!facts.is_go) {
-    add_source(*assumed.prototype->result, settled.place, 0, false, value);
+    add_source(*facts.processor, *assumed.prototype->result, settled.place, 0, false, value);
   }
   if (!facts.prototype && is_readable_argument(value)) {
     value.caveat = caveat_without_dwarf(facts, wanted.has_value(), true);
@@ -251,7 +242,7 @@ void set_entry_arguments(const CallFacts& facts, const Signature* signature, Sit
   CallFacts assumed = with_prototype(facts);
   Prototype& prototype = *assumed.prototype;
   const std::size_t declared = prototype.parameters.size();
-  const Signature registers(facts.prototype ? 0 : kSystemVRegisters.size());
+  const Signature registers(facts.prototype ? 0 : facts.processor->argument_registers.size());
   const Signature& given = signature != nullptr ? *signature : registers;
   apply_to_parameters(given, assumed);
   if (const std::size_t count = prototype.parameters.size(); count > kMostFunctionArguments) {
@@ -270,15 +261,15 @@ void set_entry_arguments(const CallFacts& facts, const Signature* signature, Sit
       settled = {{}, "the probe stands past instructions that may change Go's registers"};
     }
     const FormalParameter& parameter = prototype.parameters[i];
-    Argument& argument =
-        site.args.emplace_back(argument_at(parameter.type, settled, site.in_function.frame_offset));
+    Argument& argument = site.args.emplace_back(
+        argument_at(*facts.processor, parameter.type, settled, site.in_function.frame_offset));
     argument.name = parameter.name;
     if (!facts.is_go) {
       const bool is_conventional = facts.linkage == Linkage::exported &&
                                    prototype.convention != Convention::other &&
                                    prototype.convention != Convention::microsoft;
-      add_source(parameter.type, settled.place, site.in_function.frame_offset, is_conventional,
-                 argument);
+      add_source(*facts.processor, parameter.type, settled.place, site.in_function.frame_offset,
+                 is_conventional, argument);
     }
     if (!facts.prototype && is_readable_argument(argument)) {
       argument.caveat = caveat_without_dwarf(facts, given[i].type.has_value(), false);
@@ -287,11 +278,12 @@ void set_entry_arguments(const CallFacts& facts, const Signature* signature, Sit
   if (is_at_go_start && facts.prototype) place_in_go(facts, prototype, site);
   if (is_at_go_start && !facts.prototype) {
     site.args = place_go_signature(
+        *facts.processor,
         {given.begin(), given.begin() + static_cast<std::ptrdiff_t>(site.args.size())});
     for (Argument& argument : site.args) argument.caveat = signature == nullptr ? kGoRegisters : "";
   }
   for (Argument& argument : site.args) {
-    if (argument.spec.empty()) spell_location(argument);
+    if (argument.spec.empty()) spell_location(*facts.processor, argument);
   }
   complete_names(site.args);
   bound_by_lengths(site.args);
@@ -305,7 +297,7 @@ void set_exit_arguments(const CallFacts& facts, const Signature* signature, Site
   site.args = {{.name = "offset",
                 .type = kWholeRegister,
                 .location = Constant{site.address - site.in_function.start}}};
-  spell_location(site.args[0]);
+  spell_location(*facts.processor, site.args[0]);
   const Parameter* declared = signature != nullptr ? result_parameter(*signature) : nullptr;
   if (!facts.prototype || facts.prototype->result || declared != nullptr) {
     Argument& value = site.args.emplace_back(

@@ -1,7 +1,7 @@
 #include "catalog/function_probes.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -18,11 +18,12 @@ namespace {
 constexpr std::size_t kModulesShown = 100;
 
 std::optional<Diagnosis> unsupported_file(const ElfFile& file) {
-  if (file.machine().arch != Arch::x86_64 || file.machine().word_size != 8) {
-    return Diagnosis{.subject = file.path(),
-                     .cause = fmt::format("function probes need an x86-64 file, and this one is {}",
-                                          machine_name(file.machine())),
-                     .remedy = "its markers can still be listed"};
+  if (find_processor(file.machine()) == nullptr) {
+    return Diagnosis{
+        .subject = file.path(),
+        .cause = fmt::format("function probes need an x86-64 or AArch64 file, and this one is {}",
+                             machine_name(file.machine())),
+        .remedy = "its markers can still be listed"};
   }
   if ((file.type() != ET_EXEC && file.type() != ET_DYN) || file.is_debug_file()) {
     return Diagnosis{.subject = file.path(),

@@ -1,6 +1,6 @@
 #include "catalog/function_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -22,6 +22,22 @@ bool makes_calls(const Body& body) {
   const auto& instructions = body.graph().instructions();
   return std::any_of(instructions.begin(), instructions.end(),
                      [](const Instruction& each) { return each.is_call() || each.is_system_call; });
+}
+
+// As in InFunction. The callee of a tail call would keep the return address in a place of its own.
+std::uint32_t return_address_depth(const Body& body) {
+  const Program& program = body.graph().program();
+  const auto& all = body.graph().instructions();
+  const auto may_leave = [&](const Instruction& each) {
+    return each.flow == Flow::indirect_jump ? body.kind_of(each) < JumpKind::unchecked
+                                            : each.is_direct_jump() && !body.owns(each.target);
+  };
+  if (!program.processor().has_link_register() || std::any_of(all.begin(), all.end(), may_leave))
+    return 0;
+  const auto call = std::find_if(all.begin(), all.end(), std::mem_fn(&Instruction::is_call));
+  const auto depth =
+      call != all.end() ? program.frames().return_address_depth(call->address) : std::nullopt;
+  return depth && *depth <= UINT32_MAX ? *depth : 0;
 }
 
 // What tells a function's own calls from those that come in through its middle.
@@ -109,6 +125,7 @@ class SiteMaker {
     }
     Site site = site_at(SiteKind::entry, point.instruction->address, point.instruction->hazard);
     site.in_function.frame_offset = point.frame_offset;
+    site.in_function.return_address_depth = return_address_depth(body);
     site.in_function.is_single_stepped = !point.instruction->is_emulated;
     set_entry_arguments(facts_, wanted_.entry_signature, site);
     place_by_dwarf(program_, facts_, site);
@@ -229,7 +246,7 @@ class SiteMaker {
   const Function& function_;
   std::string module_;
   const std::function<void(Site&&)>& sink_;
-  CallFacts facts_;
+  CallFacts facts_{&program_.processor()};
   bool is_first_ = true;
 };
 

@@ -1,28 +1,24 @@
 #include "catalog/go_calls.h"
 
 #include <algorithm>
-#include <array>
-
-#include "arch/registers.h"
-#include "arch/x86_64/registers.h"
 
 namespace sdt {
 namespace {
 
-using namespace x86_64;
-
-constexpr std::array kGoIntegerRegisters = {kAx, kBx, kCx, kDi, kSi, kR8, kR9, kR10, kR11};
-constexpr unsigned kGoFloatRegisters = 15;
-
 struct GoRegisters {
+  const Processor* processor;
   unsigned integers = 0;
   unsigned floats = 0;
 
   // Null once there is none left.
   Formula take(bool is_float) {
-    if (is_float) return floats < kGoFloatRegisters ? register_value(kXmm0 + floats++) : Formula{};
-    return integers < kGoIntegerRegisters.size() ? register_value(kGoIntegerRegisters[integers++])
-                                                 : Formula{};
+    if (is_float)
+      return floats < processor->go_float_registers
+                 ? processor->register_value(processor->first_vector + floats++)
+                 : Formula{};
+    return integers < processor->go_registers.size()
+               ? processor->register_value(processor->go_registers[integers++])
+               : Formula{};
   }
 
   // Each number in it gets a register of its own. False if it must go on the stack.
@@ -65,9 +61,10 @@ std::uint64_t go_alignment(const DataType& type, int depth) {
 
 }  // namespace
 
-std::vector<TypedValue> place_go_values(const std::vector<TypeRef>& types, bool has_stack) {
+std::vector<TypedValue> place_go_values(const Processor& processor,
+                                        const std::vector<TypeRef>& types, bool has_stack) {
   std::vector<TypedValue> values;
-  GoRegisters registers;
+  GoRegisters registers{&processor};
   std::uint64_t stack = 0;
   for (const TypeRef& type : types) {
     TypedValue& value = values.emplace_back(TypedValue{type});
@@ -77,17 +74,18 @@ std::vector<TypedValue> place_go_values(const std::vector<TypeRef>& types, bool 
     }
     const std::uint64_t alignment = go_alignment(*type, 0);
     stack = (stack + alignment - 1) / alignment * alignment;
-    value = value_in_memory(
-        type, has_stack ? plus(register_value(kSp), static_cast<std::int64_t>(8 + stack))
-                        : unavailable("it is too large for Go's registers"));
+    value =
+        value_in_memory(type, has_stack ? plus(processor.register_value(processor.stack_pointer),
+                                               static_cast<std::int64_t>(8 + stack))
+                                        : unavailable("it is too large for Go's registers"));
     stack += type->size().value_or(0);
   }
   return values;
 }
 
-std::vector<Argument> place_go_signature(const Signature& signature) {
+std::vector<Argument> place_go_signature(const Processor& processor, const Signature& signature) {
   std::vector<Argument> args;
-  GoRegisters registers;
+  GoRegisters registers{&processor};
   for (std::size_t i = 0; i < signature.size(); ++i) {
     const Type type = signature[i].type.value_or(kSignedWord);
     const bool has_own_length =
@@ -99,7 +97,7 @@ std::vector<Argument> place_go_signature(const Signature& signature) {
     }
     Argument& argument = args.emplace_back(Argument{.name = signature[i].name, .type = type});
     if (!held) {
-      registers.integers = kGoIntegerRegisters.size();
+      registers.integers = processor.go_registers.size();
       argument.location =
           Unavailable{"it does not fit Go's registers, and only DWARF would place it"};
     } else if (held->op == FormulaNode::Op::vector_register) {

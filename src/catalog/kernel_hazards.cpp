@@ -1,6 +1,7 @@
 #include "catalog/kernel_hazards.h"
 
-#include "code/instruction.h"
+#include "arch/processor.h"
+#include "code/instruction_set.h"
 
 namespace sdt {
 
@@ -13,10 +14,12 @@ std::optional<std::string> KernelHazards::problem(const Site& site) const {
   // The kernel takes every site for ARM code, and its four-byte breakpoint would corrupt Thumb.
   if (is_thumb_nop(machine, code))
     return "the kernel cannot probe Thumb code; compile it with -marm";
-  if (machine.arch != Arch::x86_64) return std::nullopt;
-  const Hazard hazard = restartable_.contain(site.address)
-                            ? Hazard::restartable
-                            : decode_instruction(code, site.address).value_or(Instruction{}).hazard;
+  if (find_processor(machine) == nullptr) return std::nullopt;
+  const InstructionSet& instructions = instruction_set_of(machine);
+  Hazard hazard = instructions.decode(code, site.address).value_or(Instruction{}).hazard;
+  if (!instructions.inseparable(*module_.file, site.address, site.address + 1).empty())
+    hazard = Hazard::inseparable;
+  if (restartable_.contain(site.address)) hazard = Hazard::restartable;
   if (hazard == Hazard::none) return std::nullopt;
   const auto problem = probe_problem(hazard, KernelAbilities::running());
   if (!problem) return std::nullopt;

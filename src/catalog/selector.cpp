@@ -1,6 +1,6 @@
 #include "catalog/selector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -167,7 +167,7 @@ void Selector::select_lines(const Module& module, Analysis& analysis,
     const Description& description = descriptions_[i];
     LineSearch& search = line_searches_[i];
     if (!description.position || has_matched_[i] || function_searches_[i].has_matched ||
-        !analysis.is_x86_64() ||
+        !analysis.has_readable_code() ||
         (search.is_in_executable && description.module.empty() && !module.is_executable) ||
         !modules_.covers(description, module)) {
       continue;

@@ -1,6 +1,6 @@
 #include "catalog/source_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

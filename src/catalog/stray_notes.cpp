@@ -2,7 +2,8 @@
 
 #include <elf.h>
 
-#include "code/instruction.h"
+#include "arch/processor.h"
+#include "code/instruction_set.h"
 
 namespace sdt {
 namespace {
@@ -19,7 +20,8 @@ bool may_keep_dead_notes(const ElfFile& file) {
 
 StrayNoteCheck::StrayNoteCheck(const ElfFile& file)
     : file_(file),
-      is_needed_(file.machine().arch == Arch::x86_64 && file.type() == ET_DYN &&
+      is_needed_(find_processor(file.machine()) != nullptr &&
+                 processor_of(file.machine()).code_unit == 1 && file.type() == ET_DYN &&
                  may_keep_dead_notes(file)) {}
 
 void StrayNoteCheck::apply(Site& site) {
@@ -36,7 +38,8 @@ bool StrayNoteCheck::is_inside_instruction(LinkAddr address) {
   if (function == nullptr) return false;
   if (!function->contains(boundary_) || boundary_ > address) boundary_ = function->start;
   while (boundary_ < address) {
-    const auto instruction = decode_instruction(file_.bytes_from(boundary_), boundary_);
+    const auto instruction =
+        instruction_set_of(file_.machine()).decode(file_.bytes_from(boundary_), boundary_);
     if (!instruction) return false;
     boundary_ = instruction->end();
   }

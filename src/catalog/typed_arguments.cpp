@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "arch/registers.h"
 #include "code/program.h"
 #include "elf/variable_addresses.h"
 #include "value/evaluator.h"
@@ -36,30 +35,33 @@ const Variable* parameter_named(const std::shared_ptr<const Surroundings>& surro
 
 // What the prologue has stored at `address`, which is as things stand after it. An optimiser puts a
 // constant in place of a parameter that every caller gives the same.
-Formula stored_word(const Prologue& prologue, const Address& address, std::uint64_t offset,
+Formula stored_word(const CallFacts& facts, const Address& address, std::uint64_t offset,
                     std::uint64_t size) {
-  using Held = Prologue::Content::Kind;
-  const auto number = address.base && !address.index ? dwarf_number(*address.base) : std::nullopt;
+  const PrologueState& prologue = *facts.prologue;
+  using Held = PrologueState::Content::Kind;
+  const auto number =
+      address.base && !address.index ? facts.processor->number_of(*address.base) : std::nullopt;
   const auto base = number ? prologue.frame_address_in(*number) : std::nullopt;
   if (!base) return {};
   const std::int64_t slot = *base + address.displacement + static_cast<std::int64_t>(offset);
-  const Prologue::Content content = prologue.in_frame(slot, static_cast<std::int64_t>(size));
+  const PrologueState::Content content = prologue.in_frame(slot, static_cast<std::int64_t>(size));
   // Otherwise the parameter has been assigned to.
   const bool is_first = prologue.first_in_frame(slot) == content;
   if (!is_first || content.is_pointee || content.size < size) return {};
   const auto bits = static_cast<std::uint64_t>(content.number);
   if (content.kind == Held::module_address) return module_address(LinkAddr{bits});
   if (content.kind == Held::constant) return constant(bits);
-  return content.kind == Held::passed_in_register ? register_value(bits) : Formula{};
+  return content.kind == Held::passed_in_register ? facts.processor->register_value(bits)
+                                                  : Formula{};
 }
 
 // Unoptimised code has DWARF only for where it stores its parameters.
-std::optional<TypedValue> before_prologue(const Prologue& prologue, const TypedValue& stored) {
+std::optional<TypedValue> before_prologue(const CallFacts& facts, const TypedValue& stored) {
   const Formula address = address_of(stored);
   const std::uint64_t size = stored.type->size().value_or(0);
   if (address->op != Op::place) return std::nullopt;
   if (const auto* slot = std::get_if<InMemory>(&address->place)) {
-    const Formula pointer = stored_word(prologue, slot->address, 0, 8);
+    const Formula pointer = stored_word(facts, slot->address, 0, 8);
     return pointer ? std::optional(value_in_memory(stored.type, pointer)) : std::nullopt;
   }
   const auto* held = std::get_if<Register>(&address->place);
@@ -69,7 +71,7 @@ std::optional<TypedValue> before_prologue(const Prologue& prologue, const TypedV
   for (std::uint64_t offset = 0; offset < size; offset += 8) {
     const std::uint64_t length = std::min<std::uint64_t>(8, size - offset);
     const Formula word = stored_word(
-        prologue, itself != nullptr ? itself->address : Address{.base = *held}, offset, length);
+        facts, itself != nullptr ? itself->address : Address{.base = *held}, offset, length);
     if (word) value.pieces.push_back({word, false, offset, length});
   }
   return !value.pieces.empty() ? std::optional(value) : std::nullopt;
@@ -99,20 +101,21 @@ void set_source(TypedValue value, Argument& argument) {
   argument.source = std::make_shared<TypedValue>(std::move(value));
 }
 
-TypedValue passed_value(const TypeRef& type, const CallPlace& place, std::int32_t frame_offset,
-                        bool has_next_register) {
+TypedValue passed_value(const Processor& processor, const TypeRef& type, const CallPlace& place,
+                        std::int32_t frame_offset, bool has_next_register) {
   if (place.kind == CallPlace::Kind::on_stack) {
-    const Formula slot = plus(register_value(7), frame_offset + 8 + place.number);
+    const Formula slot = plus(processor.register_value(processor.stack_pointer),
+                              frame_offset + processor.return_address_size + place.number);
     TypedValue value = value_in_memory(type, place.holds_address ? load(slot, kAddress) : slot);
     if (!place.is_whole) value.pieces.front().size = 8;
     return value;
   }
-  if (place.holds_address) return value_in_memory(type, register_value(place.number));
-  TypedValue value = computed_value(type, register_value(place.number));
-  const auto* first =
-      std::find(kSystemVRegisters.begin(), kSystemVRegisters.end() - 1, place.number);
-  if (has_next_register && first != kSystemVRegisters.end() - 1)
-    value.pieces.push_back({register_value(first[1]), false, 8, 8});
+  if (place.holds_address) return value_in_memory(type, processor.register_value(place.number));
+  TypedValue value = computed_value(type, processor.register_value(place.number));
+  const auto registers = processor.argument_registers;
+  const auto first = std::find(registers.begin(), registers.end() - 1, place.number);
+  if (has_next_register && first != registers.end() - 1)
+    value.pieces.push_back({processor.register_value(first[1]), false, 8, 8});
   // The compiler may have split it in any way.
   if (!place.is_whole && value.pieces.size() == 1) value.pieces.clear();
   return value;
@@ -133,10 +136,10 @@ void place_by_dwarf(const Program& program, const CallFacts& facts, Site& site) 
     if (listed == nullptr) continue;
     std::optional<TypedValue> value = listed->value;
     if (as_unavailable(value->pieces.front().formula) != nullptr) {
-      const auto later = dwarf.surroundings(facts.prologue->end(), DebugInfo::Locals::all);
+      const auto later = dwarf.surroundings(facts.prologue->end, DebugInfo::Locals::all);
       const Variable* stored = parameter_named(later, parameters[i].name);
-      value = stored != nullptr && facts.is_rust ? before_prologue(*facts.prologue, stored->value)
-                                                 : std::nullopt;
+      value =
+          stored != nullptr && facts.is_rust ? before_prologue(facts, stored->value) : std::nullopt;
     }
     set_source(value.value_or(listed->value), argument);
   }

@@ -15,10 +15,9 @@ std::optional<Argument> as_argument(const Variable& variable, bool is_of_entry);
 // Gives the argument its source and, if it has no location yet, the one that this has.
 void set_source(TypedValue value, Argument& argument);
 
-// Of a parameter or result whose place is known. The return address lies `frame_offset` above the
-// stack pointer. `has_next_register` says that its second word follows by the convention.
-TypedValue passed_value(const TypeRef& type, const CallPlace& place, std::int32_t frame_offset,
-                        bool has_next_register);
+// Of a parameter or result whose place is known. `frame_offset` is as in InFunction.
+TypedValue passed_value(const Processor& processor, const TypeRef& type, const CallPlace& place,
+                        std::int32_t frame_offset, bool has_next_register);
 
 // For the parameters of an entry that no convention places: the pieces of a structure, and Rust's.
 void place_by_dwarf(const Program& program, const CallFacts& facts, Site& site);

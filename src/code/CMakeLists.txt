@@ -1,1 +1,3 @@
-sdt_module(code USES sdt_dwarf PRIVATE Zydis::Zydis fmt::fmt)
+# Any host reads the code of every processor.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../arch/*/code/*.cpp)
+sdt_module(code SOURCES ${sources} USES sdt_dwarf PRIVATE PkgConfig::capstone Zydis::Zydis fmt::fmt)

@@ -1,10 +1,8 @@
 #include "code/body.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-
-#include "code/operands.h"
 
 namespace sdt {
 namespace {
@@ -13,17 +11,6 @@ template <typename Instructions>
 auto first_instruction_from(Instructions& instructions, LinkAddr address) {
   return std::partition_point(instructions.begin(), instructions.end(),
                               [&](const Instruction& i) { return i.address < address; });
-}
-
-std::uint64_t bytes_accessed(const Program& program, const Instruction& instruction) {
-  const auto operation = decode_operation(program.file().bytes_from(instruction.address));
-  if (!operation) return 0;
-  for (const ZydisDecodedOperand& operand : operation->all_operands()) {
-    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
-      return operand.size / 8;
-    }
-  }
-  return 0;
 }
 
 }  // namespace
@@ -40,6 +27,14 @@ Body::Body(const Program& program, const Function& function)
     if (program.restartable().contain(instruction.address))
       instruction.hazard = Hazard::restartable;
   }
+  for (const Function* part : parts_) {
+    for (const LinkAddr address :
+         program.instructions().inseparable(program.file(), part->start, part->end())) {
+      const auto found = first_instruction_from(instructions_, address);
+      if (found != instructions_.end() && found->address == address)
+        found->hazard = Hazard::inseparable;
+    }
+  }
   mark_data_reads();
 }
 
@@ -50,7 +45,9 @@ void Body::mark_data_reads() {
     if (user.reference == Reference::none || !graph_.contains(user.target)) continue;
     auto data = first_instruction_from(instructions_, user.target);
     if (user.reference == Reference::memory) {
-      const LinkAddr end = user.target + bytes_accessed(graph_.program(), user);
+      const Program& program = graph_.program();
+      const LinkAddr end = user.target + program.instructions().bytes_accessed(
+                                             program.file().bytes_from(user.address));
       for (auto i = data; i != instructions_.end() && i->address < end; ++i) {
         i->hazard = Hazard::read_as_data;
       }

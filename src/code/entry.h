@@ -9,7 +9,7 @@ namespace sdt {
 
 struct EntryPoint {
   const Instruction* instruction = nullptr;    // null if the function does not start with one
-  std::int32_t frame_offset = 0;               // from the stack pointer to the return address
+  std::int32_t frame_offset = 0;               // as in InFunction
   std::vector<const Instruction*> loop_backs;  // the function's own jumps to it
 };
 

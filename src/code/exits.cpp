@@ -1,6 +1,6 @@
 #include "code/exits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "code/stack_depth.h"
 
@@ -29,7 +29,7 @@ class ExitFinder {
 
  private:
   FrameState frame_at(const Instruction& instruction) const {
-    return graph_.program().frames().at(instruction.address);
+    return frame_before(body_, instruction);
   }
 
   void doubt(const Instruction& instruction, std::string_view what) {
@@ -39,16 +39,30 @@ class ExitFinder {
 
   void look_at(const Instruction& instruction) {
     if (instruction.flow == Flow::ret) {
-      exits_.found.push_back({&instruction});
+      exits_.found.push_back(exit_at_return(instruction));
     } else if (instruction.flow == Flow::indirect_jump) {
       look_at_indirect_jump(instruction);
     } else if (instruction.is_direct_jump() && !body_.owns(instruction.target)) {
-      if (instruction.flow == Flow::branch && instruction.condition == Condition::always) {
+      if (instruction.flow == Flow::branch && !is_of_flags(instruction.condition)) {
         doubt(instruction, "leaves on a condition that the flags do not show");
       } else {
         add_jump(instruction);
       }
     }
+  }
+
+  // The kernel refuses a return that authenticates its address. The result is ready by the time
+  // that the frame is released.
+  [[nodiscard]] Exit exit_at_return(const Instruction& ret) const {
+    if (ret.hazard != Hazard::cannot_step) return {&ret};
+    const auto before = graph_.predecessors(ret.address);
+    const bool is_only_way =
+        before.size() == 1 && before[0]->flow == Flow::next && !has_unknown_code_;
+    const std::int64_t released =
+        is_only_way ? -stack_growth(graph_.program(), *before[0]).value_or(0) : 0;
+    if (released <= 0) return {&ret};
+    return {.instruction = body_.starting_at(before[0]->address),
+            .frame_offset = narrowed(released)};
   }
 
   void look_at_indirect_jump(const Instruction& jump) {
@@ -85,8 +99,8 @@ class ExitFinder {
     if (frame.is_known && frame.depth != released) return;
     Exit exit{&last, true, Condition::always, instructions.back().end(), narrowed(released)};
     if (last.flow == Flow::branch) {
-      if (last.condition == Condition::always) return;
-      exit.condition = static_cast<Condition>(static_cast<int>(last.condition) ^ 1);
+      if (!is_of_flags(last.condition)) return;
+      exit.condition = opposite(last.condition);
     }
     exits_.found.push_back(exit);
   }

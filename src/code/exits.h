@@ -14,7 +14,7 @@ struct Exit {
   bool is_tail_call = false;
   Condition condition = Condition::always;
   std::optional<LinkAddr> target;  // of a tail call, where it is fixed
-  // From the stack pointer to the return address; none where the code does not tell.
+  // As in InFunction; none where the code does not tell.
   std::optional<std::int32_t> frame_offset = 0;
 };
 

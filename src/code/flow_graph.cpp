@@ -1,11 +1,10 @@
 #include "code/flow_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/error.h"
-#include "code/thunks.h"
 
 namespace sdt {
 namespace {
@@ -22,8 +21,7 @@ LinkAddr pop_address(std::vector<LinkAddr>& addresses) {
 
 // `jz a; jnz b` never goes on.
 bool completes_branch_pair(const Instruction& first, const Instruction& second) {
-  return first.condition != Condition::always && second.condition != Condition::always &&
-         (static_cast<int>(first.condition) ^ static_cast<int>(second.condition)) == 1;
+  return first.condition != Condition::always && opposite(first.condition) == second.condition;
 }
 
 }  // namespace
@@ -111,13 +109,13 @@ bool FlowGraph::decode_run(LinkAddr start) {
   if (part == nullptr) return true;
   for (std::uint64_t at = start - part->extent->start;
        at < part->code.size() && part->slots[at] < kFirstIndex;) {
-    auto instruction = decode_instruction(part->code.subspan(at), part->extent->start + at);
+    auto instruction = program_.decode(part->code.subspan(at), part->extent->start + at);
     if (!instruction) return false;
     if (instructions_.size() + run_.size() >= kMostInstructions) refuse_as_too_large();
     if (instruction->flow == Flow::jump && !part->extent->contains(instruction->target)) {
-      if (const auto thunk = thunk_at(program_.file(), instruction->target)) {
-        instruction->flow = thunk->flow;
-      }
+      instruction->flow = program_.instructions()
+                              .flow_through_thunk(program_.file(), *instruction)
+                              .value_or(Flow::jump);
     }
     const bool ends_pair = !run_.empty() && completes_branch_pair(run_.back(), *instruction);
     run_.push_back(*instruction);
@@ -180,10 +178,8 @@ void FlowGraph::queue_after_call(const Instruction& call) {
     // is code only if something else leads there.
     roots_.push_back(call.target);
     certain_.push_back(call.target);
-    const Bytes callee = program_.file().bytes_from(call.target);
-    const std::size_t opcode = callee.size() > 1 && callee[0] == 0x41 ? 1 : 0;
-    const bool pops = callee[opcode] >> 3 == 0x58 >> 3;
-    calls_inside_ |= !pops;
+    calls_inside_ |=
+        !program_.instructions().takes_return_address(program_.file().bytes_from(call.target));
   } else if (program_.may_return(call)) {
     after_calls_.push_back(call.end());
   }
@@ -254,6 +250,13 @@ bool FlowGraph::takes_address(LinkAddr address) const {
   return taken_addresses_.contains(address);
 }
 
+std::vector<Referenced> FlowGraph::referenced_by(const Instruction& instruction) const {
+  if (instruction.reference != Reference::none)
+    return {{instruction.target, instruction.reference}};
+  if (instruction.flow != Flow::next) return {};
+  return program_.instructions().referenced_by(*this, instruction);
+}
+
 bool FlowGraph::is_in_step(LinkAddr address) const {
   const Part* part = part_at(address);
   if (part == nullptr) return false;
@@ -262,7 +265,7 @@ bool FlowGraph::is_in_step(LinkAddr address) const {
   std::uint64_t at = wanted;
   while (at > 0 && part->slots[at - 1] == kUnreached) --at;
   while (at < wanted) {
-    const auto instruction = decode_instruction(part->code.subspan(at), part->extent->start + at);
+    const auto instruction = program_.decode(part->code.subspan(at), part->extent->start + at);
     if (!instruction) return false;
     at += instruction->length;
   }
@@ -273,7 +276,7 @@ bool FlowGraph::has_gaps() const {
   for (const Part& part : parts_) {
     for (std::uint64_t at = 0; at < part.code.size(); ++at) {
       if (part.slots[at] != kUnreached) continue;
-      const auto filler = decode_instruction(part.code.subspan(at), part.extent->start + at);
+      const auto filler = program_.decode(part.code.subspan(at), part.extent->start + at);
       if (!filler || !(filler->is_padding || filler->flow == Flow::stop)) return true;
       at += filler->length - 1;
     }

@@ -37,8 +37,10 @@ class FlowGraph {
   [[nodiscard]] std::vector<const Instruction*> predecessors(LinkAddr address) const;
   // Whether a jump, direct or not, or the unwinder leads to `address`.
   [[nodiscard]] bool is_jump_target(LinkAddr address) const;
-  // Whether the function computes `address` with a `lea`.
+  // Whether the function computes `address` in one instruction.
   [[nodiscard]] bool takes_address(LinkAddr address) const;
+  // The addresses that an instruction names, alone or with those before it.
+  [[nodiscard]] std::vector<Referenced> referenced_by(const Instruction& instruction) const;
   // Whether decoding on from the last known instruction before `address` arrives exactly there.
   [[nodiscard]] bool is_in_step(LinkAddr address) const;
   // Whether bytes are left that are neither reached nor padding.
@@ -82,7 +84,7 @@ class FlowGraph {
   std::vector<LinkAddr> roots_;        // entered from outside
   std::vector<LinkAddr> dead_ends_;
   bool calls_inside_ = false;
-  std::vector<LinkAddr> inner_addresses_;  // taken by a `lea`
+  std::vector<LinkAddr> inner_addresses_;  // that it computes
   // Most functions never need these, so they catch up when they are asked.
   mutable std::unordered_map<LinkAddr, std::vector<LinkAddr>> jump_sources_;
   mutable std::unordered_set<LinkAddr> taken_addresses_;

@@ -6,27 +6,16 @@
 
 #include "base/files.h"
 #include "base/text.h"
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
+#include "host_cpu.h"
 
 namespace sdt {
 namespace {
 
 // Distributions add them to old kernels, so the version does not tell.
 bool host_offers_shadow_stacks() {
-#ifdef __x86_64__
-  constexpr unsigned kShadowStackBit = 1U << 7;
-  unsigned features = 0;
-  unsigned unused = 0;
-  __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
-  if ((features & kShadowStackBit) == 0) return false;
+  if (!host_has_shadow_stacks()) return false;
   const auto status = try_read_file("/proc/self/status");
   return !status || status->find("\nx86_Thread_features:") != std::string::npos;
-#else
-  return false;
-#endif
 }
 
 }  // namespace
@@ -53,7 +42,7 @@ KernelAbilities KernelAbilities::running() {
 }
 
 std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities kernel) {
-  if (kernel.is_bypassed && (hazard < Hazard::overlaps || hazard > Hazard::restartable)) return {};
+  if (kernel.is_bypassed && !rules_out_patch(hazard)) return {};
   switch (hazard) {
     case Hazard::none:
       break;
@@ -79,6 +68,10 @@ std::optional<std::string_view> probe_problem(Hazard hazard, KernelAbilities ker
       return "the kernel takes this exchange for a NOP and would skip it";
     case Hazard::unproven_vector:
       return "the kernel may take this vector instruction for another and run it wrongly";
+    case Hazard::cannot_step:
+      return "the kernel can neither single-step nor simulate this instruction";
+    case Hazard::inseparable:
+      return "it is part of an exclusive or other sequence, which a probe would break";
     case Hazard::overlaps:
       return "its bytes are also part of another instruction";
     case Hazard::read_as_data:

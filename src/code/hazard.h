@@ -21,8 +21,10 @@ enum class Hazard : std::uint8_t {
   transaction,
   taken_for_nop,
   unproven_vector,
-  // These three also rule out a patch:
+  cannot_step,
+  // These four also rule out a patch:
   overlaps,
+  inseparable,
   read_as_data,
   restartable,
   // Only on some:
@@ -31,6 +33,10 @@ enum class Hazard : std::uint8_t {
   five_byte_nop,
   call,
 };
+
+constexpr bool rules_out_patch(Hazard hazard) {
+  return hazard >= Hazard::overlaps && hazard <= Hazard::restartable;
+}
 
 // Where kernels differ. A wrong run cannot be tested for without privileges, which listing does
 // not have, so this goes by the version, and takes the worst for those that were not tried.

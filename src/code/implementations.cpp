@@ -4,7 +4,6 @@
 #include <set>
 
 #include "code/body.h"
-#include "code/operands.h"
 
 namespace sdt {
 namespace {
@@ -29,7 +28,7 @@ class ResolverReader {
     std::vector<const Function*> helpers;
     for (const Instruction& instruction : body.graph().instructions()) {
       if (instruction.flow == Flow::next) {
-        read_operands(instruction);
+        read_operands(body.graph(), instruction);
       } else if (instruction.is_call() || instruction.is_direct_jump()) {
         if (body.graph().contains(instruction.target)) continue;
         const std::string_view import = program_.imported_name(instruction);
@@ -45,21 +44,9 @@ class ResolverReader {
     }
   }
 
-  void read_operands(const Instruction& instruction) {
-    if (instruction.reference == Reference::address) return take_address(instruction.target);
-    if (instruction.reference == Reference::memory) {
-      take_pointer(instruction.target);
-      return;
-    }
-    const auto operation = decode_operation(program_.file().bytes_from(instruction.address));
-    if (!operation || (operation->mnemonic() != ZYDIS_MNEMONIC_MOV &&
-                       operation->mnemonic() != ZYDIS_MNEMONIC_LEA)) {
-      return;
-    }
-    const auto& fields = operation->instruction.raw;
-    for (const auto number : {fields.imm[0].value.u, static_cast<ZyanU64>(fields.disp.value)}) {
-      if (program_.is_fixed_address(number)) take_address(LinkAddr{number});
-    }
+  void read_operands(const FlowGraph& graph, const Instruction& instruction) {
+    for (const auto& [target, how] : graph.referenced_by(instruction))
+      how == Reference::address ? take_address(target) : void(take_pointer(target));
   }
 
   void take_address(LinkAddr address) {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "code/jump_values.h"
-#include "code/operands.h"
 
 namespace sdt {
 namespace {
@@ -52,7 +51,7 @@ class JumpFollower {
   void follow(const Instruction jump) {
     JumpKind& kind = kinds_[jump.address];
     if (settled_.contains(jump.address)) return;
-    const std::vector<JumpValue> values = trace_jump(graph_, jump, budget_);
+    const std::vector<JumpValue> values = program_.instructions().trace_jump(graph_, jump, budget_);
     for (const JumpValue& value : values) {
       const bool is_exact = values.size() == 1;
       const bool is_own = value.base && graph_.contains(*value.base);
@@ -78,7 +77,7 @@ class JumpFollower {
     ByteReader reader(program_.file().bytes_from(slot));
     const auto entry = extend(reader.number(table.entry_size), table.entry_size, table.is_signed);
     if (!reader.ok() || (!base && !program_.is_fixed_address(entry))) return std::nullopt;
-    return base.value_or(LinkAddr{}) + entry;
+    return base.value_or(LinkAddr{}) + (entry << table.shift);
   }
 
   // For a case that cannot happen, compilers write the end of some stretch of code, or null.
@@ -138,21 +137,11 @@ class JumpFollower {
   // A threaded interpreter hands out its table of labels, and later jumps to what it is given.
   void follow_stored_labels() {
     for (const std::size_t end = graph_.instructions().size(); searched_ < end; ++searched_) {
-      const auto table = address_taken_by(graph_.instructions()[searched_]);
-      if (!table || graph_.contains(*table) || raw(*table) % 8 != 0) continue;
-      has_stored_labels_ |= follow_table(std::nullopt, {.address = *table}, std::nullopt, false);
+      for (const auto& [table, how] : graph_.referenced_by(graph_.instructions()[searched_])) {
+        if (graph_.contains(table) || raw(table) % 8 != 0) continue;
+        has_stored_labels_ |= follow_table(std::nullopt, {.address = table}, std::nullopt, false);
+      }
     }
-  }
-
-  std::optional<LinkAddr> address_taken_by(const Instruction& instruction) const {
-    if (instruction.reference != Reference::none) return instruction.target;
-    const auto operation = decode_operation(program_.file().bytes_from(instruction.address));
-    if (!operation || instruction.flow != Flow::next) return std::nullopt;
-    const auto& fields = operation->instruction.raw;
-    for (const auto number : {fields.imm[0].value.u, static_cast<ZyanU64>(fields.disp.value)}) {
-      if (program_.is_fixed_address(number)) return LinkAddr{number};
-    }
-    return std::nullopt;
   }
 
   FlowGraph& graph_;

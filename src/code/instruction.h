@@ -1,12 +1,9 @@
-// One x86-64 instruction, as far as control flow and uprobes care.
+// One instruction, as far as control flow and uprobes care.
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 
 #include "base/address.h"
-#include "base/byte_reader.h"
 #include "code/hazard.h"
 #include "site/site.h"
 
@@ -23,7 +20,7 @@ enum class Flow : std::uint8_t {
   stop,  // it traps
 };
 
-// What an instruction does with an operand at `target`, relative to %rip.
+// What an instruction does with an operand at `target`, relative to its own address.
 enum class Reference : std::uint8_t { none, address, memory };
 
 struct Instruction {
@@ -31,7 +28,7 @@ struct Instruction {
   LinkAddr target{};
   std::uint8_t length = 0;
   Flow flow = Flow::next;
-  Condition condition = Condition::always;  // of a branch; `always` if the flags do not decide it
+  Condition condition = Condition::always;  // of a branch; `always` if no Condition can say it
   Reference reference = Reference::none;
   Hazard hazard = Hazard::none;
   bool is_emulated = false;  // a uprobe here is cheap: no kernel needs to single-step it
@@ -45,11 +42,5 @@ struct Instruction {
     return flow == Flow::next || flow == Flow::branch || is_call();
   }
 };
-
-// None if `code`, which lies at `address`, does not start with a whole, valid instruction.
-std::optional<Instruction> decode_instruction(Bytes code, LinkAddr address);
-
-// In AT&T syntax.
-std::string disassemble(Bytes code, LinkAddr address);
 
 }  // namespace sdt

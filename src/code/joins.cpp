@@ -14,7 +14,7 @@ class JoinFinder {
   explicit JoinFinder(const Body& body) : body_(body), program_(body.graph().program()) {}
 
   Joins run() {
-    constexpr int kShortReach = 130;
+    constexpr int kShortReach = InstructionSet::kShortReach;
     for (const Function* part : body_.parts()) {
       for (const LinkAddr source : program_.far_branches_into(*part)) suspect(source);
       suspect_short_jumps(part->start + -kShortReach, kShortReach);
@@ -43,11 +43,11 @@ class JoinFinder {
     Bytes code;
     for (; size > 0 && (code = program_.file().bytes_from(start)).empty(); --size)
       start = start + 1;
-    for (int i = 0; i < size && i + 1U < code.size(); ++i) {
-      const bool is_jump = code[i] == 0xeb || code[i] >> 4 == 7 || code[i] >> 2 == 0xe0 >> 2;
-      const LinkAddr target = start + (i + 2 + static_cast<std::int8_t>(code[i + 1]));
-      if (is_jump && is_in_the_middle(target)) suspect(start + i);
-    }
+    program_.instructions().for_each_short_branch(
+        code.first(std::min<std::size_t>(code.size(), size + 1)), start,
+        [&](const DirectBranch& branch) {
+          if (is_in_the_middle(branch.target)) suspect(branch.source);
+        });
   }
 
   // The bytes at `source` may as well be data, or the middle of an instruction.

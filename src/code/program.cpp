@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "code/far_branches.h"
 #include "dwarf/debug_file.h"
+#include "elf/switches.h"
 
 namespace sdt {
 namespace {
@@ -74,10 +75,15 @@ bool never_returns(std::string_view name) {
 
 Program::Program(const ElfFile& file)
     : file_(with_bounded_code(file)),
+      instructions_(instruction_set_of(file.machine())),
       debug_file_(find_debug_file(file)),
       functions_(file, debug_file_.get()),
       frames_(file),
-      restartable_(file) {}
+      restartable_(file) {
+  for (const Site& site : read_switches(file).sites) {
+    if (site.switched_code && !site.problem) switches_.emplace(site.address, *site.switched_code);
+  }
+}
 
 const StoredPointers& Program::pointers() const {
   return pointers_ ? *pointers_ : pointers_.emplace(file_);
@@ -92,7 +98,18 @@ Bytes Program::code(const Function& function) const {
 }
 
 std::optional<Instruction> Program::decode(LinkAddr address) const {
-  return decode_instruction(file_.bytes_from(address), address);
+  return decode(file_.bytes_from(address), address);
+}
+
+std::optional<Instruction> Program::decode(Bytes code, LinkAddr address) const {
+  auto instruction = instructions_.decode(code, address);
+  const auto flipped =
+      instruction && instruction->is_padding ? switches_.find(address) : switches_.end();
+  if (flipped != switches_.end()) {
+    instruction->flow = Flow::branch;
+    instruction->target = flipped->second;
+  }
+  return instruction;
 }
 
 bool Program::is_fixed_address(std::uint64_t number) const {
@@ -109,7 +126,7 @@ const Program::FarTargets& Program::far_targets() const {
     const std::size_t size = std::max(targets.called.size(), raw(segment.offset) + code.size());
     targets.called.resize(size);
     targets.jumped_to.resize(size);
-    for_each_far_branch(code, segment.start, [&](const FarBranch& branch) {
+    instructions_.for_each_far_branch(code, segment.start, [&](const DirectBranch& branch) {
       const std::uint64_t at = branch.target - segment.start;
       if (at >= code.size()) return;
       (branch.is_call ? targets.called : targets.jumped_to)[raw(segment.offset) + at] = true;
@@ -148,24 +165,22 @@ bool Program::is_branch_target(LinkAddr address, const Function& function) const
 
 // Those from outside `owner`.
 std::vector<LinkAddr> Program::short_jumps_to(LinkAddr address, const Function& owner) const {
+  constexpr std::uint64_t kReach = InstructionSet::kShortReach;
   const std::uint64_t offset = raw(file_.to_file_offset(address).value_or(FileOffset{}));
+  const std::uint64_t before = std::min(offset, kReach);
+  const Bytes around = file_.bytes(FileOffset{offset - before}, before + kReach);
   std::vector<LinkAddr> sources;
-  const Bytes bytes = file_.bytes();
-  for (std::int64_t distance = -128; distance < 128; ++distance) {
-    const std::uint64_t at = offset - distance - 2;
-    if (at >= bytes.size() - 1 || static_cast<std::int8_t>(bytes[at + 1]) != distance) continue;
-    const LinkAddr source = address + (-distance - 2);
-    if ((bytes[at] == 0xeb || bytes[at] >> 4 == 7) && !owner.contains(source) &&
-        starts_instruction(source)) {
-      sources.push_back(source);
-    }
-  }
+  instructions_.for_each_short_branch(around, address + -before, [&](const DirectBranch& branch) {
+    if (branch.target == address && !owner.contains(branch.source) &&
+        starts_instruction(branch.source))
+      sources.push_back(branch.source);
+  });
   return sources;
 }
 
 std::vector<LinkAddr> Program::branches_to(const Function& function) const {
   if (!to_starts_) {
-    to_starts_ = sorted_far_branches(file_, [&](const FarBranch& branch) {
+    to_starts_ = sorted_far_branches(file_, [&](const DirectBranch& branch) {
       return functions_.starting_at(branch.target) != nullptr;
     });
   }
@@ -177,7 +192,7 @@ std::vector<LinkAddr> Program::branches_to(const Function& function) const {
 std::vector<LinkAddr> Program::far_branches_into(const Function& part) const {
   if (!between_functions_) {
     const Function* local = nullptr;  // most jumps stay in the function of the one before
-    between_functions_ = sorted_far_branches(file_, [&](const FarBranch& branch) {
+    between_functions_ = sorted_far_branches(file_, [&](const DirectBranch& branch) {
       if (local != nullptr && local->contains(branch.source) && local->contains(branch.target)) {
         return false;
       }
@@ -222,8 +237,9 @@ bool Program::is_cold_part(const Function& code) const {
   const Function* owner = entries.empty() ? nullptr : functions_.starting_at(entries[0].previous);
   if (owner == nullptr || owner + 1 == &code) return false;
   bool is_entered = false;
-  for_each_far_branch(this->code(*owner), owner->start,
-                      [&](const FarBranch& branch) { is_entered |= code.contains(branch.target); });
+  instructions_.for_each_far_branch(
+      this->code(*owner), owner->start,
+      [&](const DirectBranch& branch) { is_entered |= code.contains(branch.target); });
   if (!is_entered || is_called(code.start)) return false;
   // A function that others jump to as well merely follows one of its callers in the table.
   const std::vector<LinkAddr> sources = far_branches_into(code);
@@ -233,15 +249,10 @@ bool Program::is_cold_part(const Function& code) const {
 }
 
 std::optional<LinkAddr> Program::slot_of(const Instruction& call) const {
-  std::optional<Instruction> step = call;
-  if (call.flow == Flow::call || call.is_direct_jump()) {
-    if (functions_.containing(call.target) != nullptr) return {};
-    // A stub jumps through the GOT, at most after an endbr64 and a move.
-    step = decode(call.target);
-    for (int i = 0; i < 2 && step && step->flow == Flow::next; ++i) step = decode(step->end());
-    if (!step || step->flow != Flow::indirect_jump) return {};
-  }
-  return step->reference == Reference::memory ? std::optional(step->target) : std::nullopt;
+  if (call.flow != Flow::call && !call.is_direct_jump())
+    return call.reference == Reference::memory ? std::optional(call.target) : std::nullopt;
+  if (functions_.containing(call.target) != nullptr) return {};
+  return instructions_.slot_of_stub(file_, call.target);
 }
 
 std::string_view Program::imported_name(const Instruction& call) const {
@@ -262,7 +273,7 @@ bool Program::has_way_out(const Function& function) const {
   const Bytes bytes = code(function);
   bool runs_off_the_end = true;
   for (LinkAddr at = function.start; at < function.end();) {
-    const auto step = decode_instruction(bytes.subspan(at - function.start), at);
+    const auto step = decode(bytes.subspan(at - function.start), at);
     if (!step || step->flow == Flow::ret) return true;
     const bool leaves = step->flow == Flow::indirect_jump ||
                         (step->is_direct_jump() && !function.contains(step->target));

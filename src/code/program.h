@@ -1,4 +1,4 @@
-// The code of one x86-64 file, and what can only be known from all of it.
+// The code of one file, and what can only be known from all of it.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "code/instruction.h"
+#include "code/instruction_set.h"
 #include "code/restartable.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/debug_info.h"
@@ -22,6 +22,8 @@ class Program {
   explicit Program(const ElfFile& file);
 
   [[nodiscard]] const ElfFile& file() const { return file_; }
+  [[nodiscard]] const Processor& processor() const { return processor_of(file_.machine()); }
+  [[nodiscard]] const InstructionSet& instructions() const { return instructions_; }
   [[nodiscard]] const ElfFile* debug_file() const { return debug_file_.get(); }
   [[nodiscard]] const FunctionTable& functions() const { return functions_; }
   [[nodiscard]] const CallFrames& frames() const { return frames_; }
@@ -30,6 +32,8 @@ class Program {
 
   [[nodiscard]] Bytes code(const Function& function) const;
   [[nodiscard]] std::optional<Instruction> decode(LinkAddr address) const;
+  // From `code`, which lies there.
+  [[nodiscard]] std::optional<Instruction> decode(Bytes code, LinkAddr address) const;
   // Whether a number in an instruction may be an address: never in position-independent code.
   [[nodiscard]] bool is_fixed_address(std::uint64_t number) const;
 
@@ -41,7 +45,7 @@ class Program {
   [[nodiscard]] bool is_branch_target(LinkAddr address, const Function& function) const;
   // The direct calls of `function`, and the jumps to its start but its own short ones.
   [[nodiscard]] std::vector<LinkAddr> branches_to(const Function& function) const;
-  // Bytes outside `part` that look like a jump with a 32-bit distance into it, or like a call past
+  // Bytes outside `part` that look like a far jump into it, or like a call past
   // its start.
   [[nodiscard]] std::vector<LinkAddr> far_branches_into(const Function& part) const;
   // By a plain sweep from the last start or end of a function; true if that cannot tell.
@@ -55,7 +59,7 @@ class Program {
   [[nodiscard]] const RestartableSections& restartable() const { return restartable_; }
 
  private:
-  // Where bytes that look like a call or a jump with a 32-bit distance lead, by file offset.
+  // Where bytes that look like a far call or jump lead, by file offset.
   struct FarTargets {
     std::vector<bool> called;
     std::vector<bool> jumped_to;
@@ -69,6 +73,8 @@ class Program {
   [[nodiscard]] bool has_way_out(const Function& function) const;
 
   const ElfFile& file_;
+  const InstructionSet& instructions_;
+  std::unordered_map<LinkAddr, LinkAddr> switches_;  // and where each leads while it is on
   std::unique_ptr<ElfFile> debug_file_;
   FunctionTable functions_;
   CallFrames frames_;

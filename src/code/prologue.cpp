@@ -1,58 +1,9 @@
 #include "code/prologue.h"
 
-#include <algorithm>
-
-#include "code/operands.h"
-
 namespace sdt {
 namespace {
 
 constexpr int kMostPrologueSteps = 400;
-constexpr unsigned kStackPointer = 7;
-// A stack that was aligned lies at an unknown distance; this one keeps it clear of all else.
-constexpr std::int64_t kRealignedFrame = -(std::int64_t{1} << 40);
-
-std::optional<unsigned> dwarf_number_of(ZydisRegister part) {
-  constexpr unsigned kByEncoding[] = {0, 2, 1, 3, 7, 6, 4, 5};
-  const ZydisRegister whole = whole_register(part);
-  if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15) {
-    const unsigned encoding = whole - ZYDIS_REGISTER_RAX;
-    return encoding < 8 ? kByEncoding[encoding] : encoding;
-  }
-  if (whole < ZYDIS_REGISTER_ZMM0 || whole > ZYDIS_REGISTER_ZMM15) return std::nullopt;
-  return 17 + (whole - ZYDIS_REGISTER_ZMM0);
-}
-
-bool is_high_byte(ZydisRegister part) {
-  return part >= ZYDIS_REGISTER_AH && part <= ZYDIS_REGISTER_BH;
-}
-
-bool copies_low_bytes(const Operation& operation) {
-  static constexpr ZydisMnemonic copying[] = {
-      ZYDIS_MNEMONIC_MOV,    ZYDIS_MNEMONIC_MOVZX,  ZYDIS_MNEMONIC_MOVSX,   ZYDIS_MNEMONIC_MOVSXD,
-      ZYDIS_MNEMONIC_MOVD,   ZYDIS_MNEMONIC_MOVQ,   ZYDIS_MNEMONIC_MOVSS,   ZYDIS_MNEMONIC_MOVSD,
-      ZYDIS_MNEMONIC_MOVAPS, ZYDIS_MNEMONIC_MOVAPD, ZYDIS_MNEMONIC_MOVUPS,  ZYDIS_MNEMONIC_MOVDQA,
-      ZYDIS_MNEMONIC_MOVLPD, ZYDIS_MNEMONIC_MOVLPS, ZYDIS_MNEMONIC_VMOVD,   ZYDIS_MNEMONIC_VMOVQ,
-      ZYDIS_MNEMONIC_VMOVSS, ZYDIS_MNEMONIC_VMOVSD, ZYDIS_MNEMONIC_VMOVAPS, ZYDIS_MNEMONIC_VMOVAPD,
-      ZYDIS_MNEMONIC_VMOVDQA};
-  return operation.instruction.operand_count_visible == 2 &&
-         std::count(std::begin(copying), std::end(copying), operation.mnemonic()) != 0;
-}
-
-// Its result does not depend on the registers that it names.
-bool ignores_its_operands(const Operation& operation) {
-  const auto& operands = operation.operands;
-  switch (operation.mnemonic()) {
-    case ZYDIS_MNEMONIC_XOR:
-    case ZYDIS_MNEMONIC_SUB:
-    case ZYDIS_MNEMONIC_SBB:
-      return whole_register(operands[0]) == whole_register(operands[1]);
-    case ZYDIS_MNEMONIC_OR:
-      return operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[1].imm.value.s == -1;
-    default:
-      return false;
-  }
-}
 
 // These keep every argument register.
 bool is_profiling_call(const Program& program, const Instruction& instruction) {
@@ -63,236 +14,21 @@ bool is_profiling_call(const Program& program, const Instruction& instruction) {
 
 }  // namespace
 
-class Prologue::Follower {
- public:
-  explicit Follower(Prologue& prologue) : state_(prologue) {}
-
-  // False where the frame stops being as the function's body has it.
-  bool step(const Operation& operation) {
-    const auto& [target, source] = std::tie(operation.operands[0], operation.operands[1]);
-    const ZydisMnemonic mnemonic = operation.mnemonic();
-    if (mnemonic == ZYDIS_MNEMONIC_NOP) return true;
-    if (mnemonic == ZYDIS_MNEMONIC_PUSH) return push();
-    if (operation.writes(ZYDIS_REGISTER_RSP)) return grow_frame(operation);
-    if (!ignores_its_operands(operation)) note_reads(operation);
-
-    Content result;
-    if (copies_low_bytes(operation)) {
-      result = content_of(source);
-    } else if (operation.instruction.meta.category == ZYDIS_CATEGORY_X87_ALU) {
-      result = follow_x87(operation);
-    } else if (mnemonic == ZYDIS_MNEMONIC_LEA) {
-      if (const auto address = address_of(source))
-        result = {Content::Kind::frame_address, *address};
-      if (source.mem.base == ZYDIS_REGISTER_RIP) {
-        const auto next = raw(state_.end_) + operation.instruction.length;
-        result = {Content::Kind::module_address,
-                  static_cast<std::int64_t>(next) + source.mem.disp.value};
-      }
-    } else if (mnemonic == ZYDIS_MNEMONIC_AND && target.size == 8 &&
-               source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && source.imm.value.u == 1) {
-      result = content_of(target);  // as Clang stores a bool
+PrologueState read_prologue(const Program& program, const Function& function, LinkAddr until) {
+  PrologueState state(program.processor(), function.start);
+  const auto follower = program.instructions().follow_prologue(state);
+  for (int steps = 0;
+       steps < kMostPrologueSteps && function.contains(state.end) && state.end != until; ++steps) {
+    const auto instruction = program.decode(state.end);
+    if (!instruction) break;
+    if (!is_profiling_call(program, *instruction) &&
+        (instruction->flow != Flow::next || instruction->is_system_call ||
+         !follower->step(program.file().bytes_from(state.end)))) {
+      break;
     }
-    for (const ZydisDecodedOperand& operand : operation.all_operands()) {
-      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) continue;
-      write(operand, &operand == &target ? result : Content{});
-    }
-    return true;
+    state.end = instruction->end();
   }
-
- private:
-  std::int64_t& stack_top() { return state_.registers_[kStackPointer].number; }
-
-  // Compilers push any register to align the stack, so that is no use of it.
-  bool push() {
-    if (has_frame_) return false;
-    stack_top() -= 8;
-    return true;
-  }
-
-  bool grow_frame(const Operation& operation) {
-    const ZydisDecodedOperand& amount = operation.operands[1];
-    if (amount.type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return false;
-    if (operation.mnemonic() == ZYDIS_MNEMONIC_AND) {
-      stack_top() += kRealignedFrame;
-      return true;
-    }
-    const bool adds = operation.mnemonic() == ZYDIS_MNEMONIC_ADD;
-    const std::int64_t growth = adds ? -amount.imm.value.s : amount.imm.value.s;
-    if ((!adds && operation.mnemonic() != ZYDIS_MNEMONIC_SUB) || growth < 0 ||
-        (has_frame_ && !state_.stores_.empty())) {
-      return false;
-    }
-    stack_top() -= growth;
-    has_frame_ = true;
-    return true;
-  }
-
-  // Gives what the instruction stores.
-  Content follow_x87(const Operation& operation) {
-    const ZydisDecodedOperand& first = operation.operands[0];
-    const auto all = operation.all_operands();
-    const auto memory = std::find_if(all.begin(), all.end(), [](const ZydisDecodedOperand& each) {
-      return each.type == ZYDIS_OPERAND_TYPE_MEMORY && each.size == 80;
-    });
-    Content stored;
-    if (operation.mnemonic() == ZYDIS_MNEMONIC_FLD && memory != all.end()) {
-      x87_.push_back(content_of(*memory));
-    } else if (operation.mnemonic() == ZYDIS_MNEMONIC_FSTP && memory != all.end() &&
-               !x87_.empty()) {
-      if (&*memory == &first) stored = x87_.back();
-      x87_.pop_back();
-    } else {
-      x87_.clear();
-    }
-    return stored;
-  }
-
-  void note_read(ZydisRegister part) {
-    const auto number = dwarf_number_of(part);
-    if (number && !state_.first_written_[*number]) state_.registers_read_ |= 1ULL << *number;
-  }
-
-  void note_reads(const Operation& operation) {
-    for (const ZydisDecodedOperand& operand : operation.all_operands()) {
-      const bool is_read = (operand.actions & ZYDIS_OPERAND_ACTION_READ) != 0;
-      if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && is_read) note_read(operand.reg.value);
-      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
-      note_read(operand.mem.base);
-      note_read(operand.mem.index);
-      const Content content = is_read ? content_of(operand) : Content{};
-      if (content.kind == Content::Kind::passed_on_stack && !content.is_pointee)
-        state_.stack_read_.insert(content.number);
-    }
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> address_of(const ZydisDecodedOperand& operand) const {
-    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.index != ZYDIS_REGISTER_NONE) {
-      return std::nullopt;
-    }
-    const auto base = dwarf_number_of(operand.mem.base);
-    const auto address = base ? state_.frame_address_in(*base) : std::nullopt;
-    return address ? std::optional(*address + operand.mem.disp.value) : std::nullopt;
-  }
-
-  [[nodiscard]] Content content_of(const ZydisDecodedOperand& operand) const {
-    const std::int64_t size = operand.size / 8;
-    Content content;
-    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand.reg.value)) {
-      if (const auto number = dwarf_number_of(operand.reg.value))
-        content = state_.registers_[*number];
-    } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-      return {Content::Kind::constant, operand.imm.value.s};
-    } else if (const auto address = address_of(operand)) {
-      content = state_.in_frame(*address, size);
-    } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.disp.value == 0 &&
-               operand.mem.index == ZYDIS_REGISTER_NONE) {
-      const Content pointer =
-          state_.in_register(dwarf_number_of(operand.mem.base).value_or(kRegisters));
-      if (!pointer.is_pointee) content = {pointer.kind, pointer.number, 16, true};
-    }
-    content.size = std::min<std::uint64_t>(content.size, size);
-    return content;
-  }
-
-  void write(const ZydisDecodedOperand& operand, Content content) {
-    content.size = std::min<std::uint64_t>(content.size, operand.size / 8);
-    if (const auto address = address_of(operand)) {
-      state_.stores_.push_back({*address, operand.size / 8, content});
-    }
-    if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return;
-    const auto number = dwarf_number_of(operand.reg.value);
-    if (!number) return;
-    state_.registers_[*number] = is_high_byte(operand.reg.value) ? Content{} : content;
-    if (!state_.first_written_[*number])
-      state_.first_written_[*number] = state_.registers_[*number];
-  }
-
-  Prologue& state_;
-  std::vector<Content> x87_;
-  bool has_frame_ = false;
-};
-
-Prologue::Prologue(const Program& program, const Function& function, LinkAddr until)
-    : end_(function.start) {
-  for (unsigned i = 0; i < kRegisters; ++i) registers_[i] = {Content::Kind::passed_in_register, i};
-  registers_[kStackPointer] = {Content::Kind::frame_address, -8};
-  Follower follower(*this);
-  for (int steps = 0; steps < kMostPrologueSteps && function.contains(end_) && end_ != until;
-       ++steps) {
-    const auto instruction = program.decode(end_);
-    if (!instruction) return;
-    if (!is_profiling_call(program, *instruction)) {
-      const auto operation = decode_operation(program.file().bytes_from(end_));
-      if (instruction->flow != Flow::next || instruction->is_system_call || !operation ||
-          !follower.step(*operation)) {
-        return;
-      }
-    }
-    end_ = instruction->end();
-  }
-}
-
-Prologue::Content Prologue::in_register(unsigned dwarf_register) const {
-  return dwarf_register < kRegisters ? registers_[dwarf_register] : Content{};
-}
-
-Prologue::Content Prologue::in_frame(std::int64_t address, std::int64_t size) const {
-  const auto last = std::find_if(stores_.rbegin(), stores_.rend(), [&](const Store& store) {
-    return store.address < address + size && address < store.address + store.size;
-  });
-  if (last != stores_.rend()) return last->address == address ? last->content : Content{};
-  return address >= 0 ? Content{Content::Kind::passed_on_stack, address, ~0ULL} : Content{};
-}
-
-std::optional<std::int64_t> Prologue::frame_address_in(unsigned dwarf_register) const {
-  const Content content = in_register(dwarf_register);
-  if (content.kind != Content::Kind::frame_address || content.size < 8) return std::nullopt;
-  return content.number;
-}
-
-std::optional<Prologue::Content> Prologue::first_in_frame(std::int64_t address) const {
-  for (const Store& store : stores_) {
-    if (store.address == address) return store.content;
-    if (store.address < address && address < store.address + store.size) return Content{};
-  }
-  return std::nullopt;
-}
-
-std::optional<Prologue::Content> Prologue::first_in_register(unsigned dwarf_register) const {
-  return dwarf_register < kRegisters ? first_written_[dwarf_register] : std::nullopt;
-}
-
-bool Prologue::reads_register(unsigned dwarf_register) const {
-  return dwarf_register < kRegisters && (registers_read_ >> dwarf_register & 1) != 0;
-}
-
-std::optional<std::int64_t> resting_stack_pointer(const Program& program,
-                                                  const Function& function) {
-  std::int64_t top = -8;
-  bool is_leading = true;
-  for (Bytes code = program.code(function); !code.empty();) {
-    const auto operation = decode_operation(code);
-    if (!operation) return std::nullopt;
-    code = code.subspan(operation->instruction.length);
-    const ZydisMnemonic mnemonic = operation->mnemonic();
-    const ZydisDecodedOperand& source = operation->operands[1];
-    const bool names_it = whole_register(operation->operands[0]) == ZYDIS_REGISTER_RSP &&
-                          operation->writes(ZYDIS_REGISTER_RSP);
-    const bool is_constant = names_it && source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-    std::int64_t growth = mnemonic == ZYDIS_MNEMONIC_PUSH ? 8 : 0;
-    if (is_constant && mnemonic == ZYDIS_MNEMONIC_SUB) {
-      growth = source.imm.value.s;
-    } else if (is_constant && mnemonic == ZYDIS_MNEMONIC_ADD) {
-      growth = -source.imm.value.s;
-    } else if (names_it && mnemonic != ZYDIS_MNEMONIC_RET && mnemonic != ZYDIS_MNEMONIC_POP) {
-      return std::nullopt;
-    }
-    if (growth > 0 && !is_leading) return std::nullopt;
-    if (growth > 0) top -= growth;
-    is_leading &= growth > 0 || mnemonic == ZYDIS_MNEMONIC_ENDBR64;
-  }
-  return top;
+  return state;
 }
 
 }  // namespace sdt

@@ -1,4 +1,4 @@
-// The critical sections of rseq(2) in an x86-64 file, which start again whenever they trap.
+// The critical sections of rseq(2) in a 64-bit file, which start again whenever they trap.
 #pragma once
 
 #include <cstdint>

@@ -3,33 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "code/operands.h"
-
 namespace sdt {
 namespace {
 
 constexpr std::size_t kStepsAfterACall = 200;
 constexpr std::size_t kMostCallersAsked = 64;
-
-bool reads_result_register(const Operation& operation) {
-  const auto& operands = operation.operands;
-  const ZydisMnemonic mnemonic = operation.mnemonic();
-  // Clang aligns the stack with `push %rax`.
-  if (mnemonic == ZYDIS_MNEMONIC_NOP || mnemonic == ZYDIS_MNEMONIC_PUSH) return false;
-  if ((mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_SBB) &&
-      whole_register(operands[0]) == whole_register(operands[1])) {
-    return false;
-  }
-  const auto all = operation.all_operands();
-  return std::any_of(all.begin(), all.end(), [](const ZydisDecodedOperand& operand) {
-    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
-      return whole_register(operand.mem.base) == ZYDIS_REGISTER_RAX ||
-             whole_register(operand.mem.index) == ZYDIS_REGISTER_RAX;
-    }
-    return whole_register(operand) == ZYDIS_REGISTER_RAX &&
-           operand.actions != ZYDIS_OPERAND_ACTION_WRITE;
-  });
-}
 
 class ResultFollower {
  public:
@@ -57,6 +35,16 @@ class ResultFollower {
     return passings.size() == 1 && passings[0].integers > 0 && is_used(caller);
   }
 
+  [[nodiscard]] bool is_taken_by(const Instruction& call) const {
+    const auto callee = program_.debug_info().prototype(call.target);
+    const auto is_in_integer = [](const FormalParameter& each) {
+      return !each.type.passings.empty() && each.type.passings[0].integers > 0 &&
+             !each.is_optimised_out;
+    };
+    return callee &&
+           std::any_of(callee->parameters.begin(), callee->parameters.end(), is_in_integer);
+  }
+
   bool is_read_from(LinkAddr start, const Function& caller) {
     std::unordered_set<LinkAddr> seen;
     std::vector<LinkAddr> pending{start};
@@ -65,11 +53,17 @@ class ResultFollower {
       pending.pop_back();
       if (!caller.contains(address) || !seen.insert(address).second) continue;
       const auto instruction = program_.decode(address);
-      const auto operation = decode_operation(program_.file().bytes_from(address));
-      if (!instruction || !operation) continue;
-      if (reads_result_register(*operation)) return true;
+      if (!instruction) continue;
+      const ResultUse use = program_.instructions().result_use(program_.file().bytes_from(address));
+      if (use == ResultUse::reads) return true;
       if (instruction->flow == Flow::ret && passes_it_on(caller)) return true;
-      if (instruction->is_call() || operation->writes(ZYDIS_REGISTER_RAX)) continue;
+      // Where the result's register is also the first argument's, a callee may take it.
+      const bool hands_on =
+          instruction->is_call() || instruction->flow == Flow::indirect_jump ||
+          (instruction->is_direct_jump() && !caller.contains(instruction->target));
+      if (hands_on && program_.processor().carries_arguments(0) && is_taken_by(*instruction))
+        return true;
+      if (instruction->is_call() || use == ResultUse::overwrites) continue;
       if (instruction->is_direct_jump()) pending.push_back(instruction->target);
       if (instruction->may_go_on()) pending.push_back(instruction->end());
     }

@@ -4,7 +4,7 @@
 
 namespace sdt {
 
-// Whether anything is seen to need what `function` leaves in %rax. Where nothing does, LLVM takes
+// Whether anything is seen to need what `function` returns. Where nothing does, LLVM takes
 // the result out of a local function, and neither its name nor its DWARF shows that.
 bool is_result_used(const Program& program, const Function& function);
 

@@ -2,30 +2,16 @@
 
 #include <unordered_set>
 
-#include "code/operands.h"
-
 namespace sdt {
 
 std::optional<std::int64_t> stack_growth(const Program& program, const Instruction& instruction) {
   if (instruction.is_call()) return 0;
-  const auto operation = decode_operation(program.file().bytes_from(instruction.address));
-  if (!operation) return std::nullopt;
-  if (!operation->writes(ZYDIS_REGISTER_RSP)) return 0;
-  const ZydisDecodedOperand& amount = operation->operands[1];
-  const bool is_constant = amount.type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-  const ZydisMnemonic mnemonic = operation->mnemonic();
-  if (mnemonic == ZYDIS_MNEMONIC_PUSH) return 8;
-  if (mnemonic == ZYDIS_MNEMONIC_POP) return -8;
-  if (mnemonic == ZYDIS_MNEMONIC_SUB && is_constant) return amount.imm.value.s;
-  if (mnemonic == ZYDIS_MNEMONIC_ADD && is_constant) return -amount.imm.value.s;
-  return std::nullopt;
+  return program.instructions().stack_growth(program.file().bytes_from(instruction.address));
 }
 
-std::optional<std::int64_t> stack_depth(const Body& body, const Instruction& instruction) {
-  const FlowGraph& graph = body.graph();
-  if (const FrameState frame = graph.program().frames().at(instruction.address); frame.is_known) {
-    return frame.depth;
-  }
+namespace {
+
+std::optional<std::int64_t> depth_by_code(const FlowGraph& graph, const Instruction& instruction) {
   std::unordered_set<LinkAddr> seen;
   // A place, and what the stack grows by from there to `instruction`.
   std::vector<std::pair<LinkAddr, std::int64_t>> pending{{instruction.address, 0}};
@@ -41,6 +27,20 @@ std::optional<std::int64_t> stack_depth(const Body& body, const Instruction& ins
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+FrameState frame_before(const Body& body, const Instruction& instruction) {
+  const Program& program = body.graph().program();
+  const FrameState frame = program.frames().at(instruction.address);
+  if (!frame.is_open() || program.instructions().has_exact_unwind_tables()) return frame;
+  return depth_by_code(body.graph(), instruction) == 0 ? FrameState{true, 0} : frame;
+}
+
+std::optional<std::int64_t> stack_depth(const Body& body, const Instruction& instruction) {
+  const FrameState frame = frame_before(body, instruction);
+  return frame.is_known ? frame.depth : depth_by_code(body.graph(), instruction);
 }
 
 }  // namespace sdt

@@ -1,6 +1,6 @@
 #include "dtrace/generate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

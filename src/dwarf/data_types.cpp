@@ -1,7 +1,7 @@
 #include "dwarf/data_types.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 
@@ -99,7 +99,7 @@ class DwarfType final : public DataType {
       form = Form::reference;
       scalar = kAddress;
     } else if (tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type) {
-      const PassedType read = scalar_reading(die_);
+      const PassedType read = scalar_reading(units.processor(), die_);
       form = read.shown_as ? Form::scalar : Form::opaque;
       scalar = read.shown_as.value_or(Type{});
       encoding = read.encoding;

@@ -51,7 +51,7 @@ class DebugInfo {
 
   [[nodiscard]] bool is_empty() const { return units_ == nullptr; }
 
-  // Of the x86-64 function that starts at `start`.
+  // Of the function that starts at `start`.
   [[nodiscard]] std::optional<Prototype> prototype(LinkAddr start) const;
   [[nodiscard]] std::optional<SourceLine> line(LinkAddr address) const;
 

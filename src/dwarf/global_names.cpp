@@ -50,6 +50,8 @@ class NameSearch {
     if (dwarf_hasattr(&die, DW_AT_location) != 0 ||
         dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0) {
       offer(&NamedDies::variable, die, depth, variable_depth_);
+    } else if (dwarf_hasattr(&die, DW_AT_declaration) == 0) {
+      offer(&NamedDies::unplaced_variable, die, depth, unplaced_depth_);
     }
   }
 
@@ -98,6 +100,7 @@ class NameSearch {
   std::map<const void*, int> declarations_;  // with their depths
   std::vector<Dwarf_Die> early_definitions_;
   int variable_depth_ = INT32_MAX;
+  int unplaced_depth_ = INT32_MAX;
   int type_depth_ = INT32_MAX;
   int enumerator_depth_ = INT32_MAX;
 };

@@ -1,13 +1,13 @@
 #include "dwarf/locations.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
-#include "arch/registers.h"
+#include "arch/processor.h"
 #include "dwarf/types.h"
 #include "elf/variable_addresses.h"
 
@@ -117,8 +117,9 @@ class Interpreter {
     Dwarf_Die die;
     const bool converts = step.atom == DW_OP_convert || step.atom == DW_OP_GNU_convert;
     if (converts && step.number == 0) return std::nullopt;
-    const PassedType read =
-        dwarf_getlocation_die(&attribute_, &step, &die) == 0 ? scalar_reading(die) : PassedType{};
+    const PassedType read = dwarf_getlocation_die(&attribute_, &step, &die) == 0
+                                ? scalar_reading(processor_, die)
+                                : PassedType{};
     if (!read.shown_as || read.encoding != Encoding::plain) {
       fault_ = "it is worked out in a kind of number that a probe does not have";
     }
@@ -149,10 +150,10 @@ class Interpreter {
       return unavailable("it is optimised out here");
     }
     const std::uint64_t number = inner->atom - DW_OP_reg0;
-    if (context_.is_function_start) return register_value(number);
+    if (context_.is_function_start) return processor_.register_value(number);
     return make_formula({.op = Op::entry_register,
                          .type = kWord,
-                         .left = plus(context_.call_frame, -8),
+                         .left = plus(context_.call_frame, -processor_.return_address_size),
                          .number = number,
                          .failure = "the call began before tracing did"});
   }
@@ -165,15 +166,15 @@ class Interpreter {
     } else if (atom >= DW_OP_const1u && atom <= DW_OP_consts) {
       push(constant(step.number));
     } else if ((atom >= DW_OP_reg0 && atom <= DW_OP_reg31) || atom == DW_OP_regx) {
-      push(register_value(atom == DW_OP_regx ? step.number : atom - DW_OP_reg0));
+      push(processor_.register_value(atom == DW_OP_regx ? step.number : atom - DW_OP_reg0));
       is_value_ = true;
     } else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31) {
-      push(plus(register_value(atom - DW_OP_breg0), offset));
+      push(plus(processor_.register_value(atom - DW_OP_breg0), offset));
     } else if (atom == DW_OP_bregx) {
-      push(plus(register_value(step.number), static_cast<std::int64_t>(step.number2)));
+      push(plus(processor_.register_value(step.number), static_cast<std::int64_t>(step.number2)));
     } else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type) {
       const auto type = type_in(step);
-      push(convert(register_value(step.number), type.value_or(kWord)), type);
+      push(convert(processor_.register_value(step.number), type.value_or(kWord)), type);
     } else if (atom == DW_OP_fbreg) {
       push(plus(context_.frame_base, offset));
     } else if (atom == DW_OP_call_frame_cfa) {
@@ -273,6 +274,7 @@ class Interpreter {
 
   Dwarf_Attribute& attribute_;
   const CodeContext& context_;
+  const Processor& processor_ = processor_of(context_.file.machine());
   std::vector<ValuePiece> pieces_;
   std::uint64_t offset_ = 0;
   // Of the piece that is being described.

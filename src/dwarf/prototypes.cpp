@@ -73,6 +73,7 @@ std::optional<StatedLocation> first_step(Expression steps,
   const auto number = static_cast<std::int64_t>(steps[0].number);
   if (atom >= DW_OP_reg0 && atom <= DW_OP_reg31) return StatedLocation{atom - DW_OP_reg0};
   if (number != static_cast<std::int32_t>(number)) return std::nullopt;
+  if (atom == DW_OP_regx && number >= 0) return StatedLocation{static_cast<unsigned>(number)};
   if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
     return StatedLocation{atom - DW_OP_breg0, number};
   if (atom == DW_OP_call_frame_cfa) return StatedLocation{StatedLocation::kCallFrame, 0};
@@ -155,7 +156,8 @@ std::vector<FormalParameter> read_parameters(Dwarf_Die function, LinkAddr start,
       parameter.is_optimised_out = dwarf_hasattr(&copy, DW_AT_location) == 0;
       parameter.stated = stated_location(copy, start, frame_base);
     }
-    parameter.type = passed_type_of(die, &units.definitions()).value_or(PassedType{});
+    parameter.type =
+        passed_type_of(units.processor(), die, &units.definitions()).value_or(PassedType{});
     parameter.type.source = data_type_of(units, die);
     parameters.push_back(std::move(parameter));
   }
@@ -181,7 +183,7 @@ Convention convention_of(Dwarf_Die function, int language, bool is_llvm) {
   if (!is_c_family(language)) return Convention::other;
   if (stated == kLlvmWin64) return Convention::microsoft;
   if (stated > DW_CC_normal && stated != kLlvmSystemV) return Convention::other;
-  return is_llvm ? Convention::system_v : Convention::unstated;
+  return is_llvm ? Convention::usual : Convention::unstated;
 }
 
 bool is_before_clang_18(std::string_view producer) {
@@ -212,7 +214,7 @@ std::optional<Prototype> read_prototype(Units& units, Dwarf_Die unit, Dwarf_Die 
   const Dwarf_Word inlining = number_attribute(function, DW_AT_inline).value_or(0);
   Prototype prototype{
       .parameters = read_parameters(function, start, units),
-      .result = passed_type_of(function, &units.definitions()),
+      .result = passed_type_of(units.processor(), function, &units.definitions()),
       .convention = convention_of(function, language, is_llvm),
       .is_variadic = has_child(abstract_origin(function), DW_TAG_unspecified_parameters),
       .is_also_inlined = inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined,

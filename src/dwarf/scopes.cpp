@@ -1,19 +1,22 @@
 #include "dwarf/scopes.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <elf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 
-#include "arch/registers.h"
+#include "arch/processor.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/data_types.h"
 #include "dwarf/dies.h"
 #include "dwarf/global_names.h"
 #include "dwarf/lines.h"
 #include "dwarf/locations.h"
+#include "elf/symbols.h"
+#include "elf/variable_addresses.h"
 
 namespace sdt {
 namespace {
@@ -94,6 +97,7 @@ class DwarfSurroundings final : public Surroundings {
       for (Dwarf_Die die : variable_dies(*scope)) {
         std::string_view name = die_name(die);
         if (name.empty() || !data_type_of(*units_, die) || !seen.insert(name).second) continue;
+        if (name.starts_with("sdt_private_")) continue;  // what SDT_SPAN declares
         if (wanted_ == Locals::statics && !is_static(die)) continue;
         const bool is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
         const auto declared = number_attribute(die, DW_AT_decl_line).value_or(0);
@@ -107,9 +111,12 @@ class DwarfSurroundings final : public Surroundings {
   }
 
   [[nodiscard]] std::optional<TypedValue> global(std::string_view name) const override {
-    const auto is_value = [](const NamedDies& dies) { return dies.variable || dies.enumeration; };
+    const auto is_value = [this](const NamedDies& dies) {
+      return dies.variable || dies.enumeration || thread_local_in(dies);
+    };
     const NamedDies near = in_own_unit(name);
     const NamedDies& dies = is_value(near) ? near : find_in_file(*units_, name);
+    if (auto value = thread_local_in(dies)) return value;
     if (dies.variable && data_type_of(*units_, *dies.variable)) {
       const Formula none = unavailable("its DWARF is damaged");
       return value_of(*dies.variable, {file_, address_, false, none, none});
@@ -135,13 +142,29 @@ class DwarfSurroundings final : public Surroundings {
     return scopes_.unit != nullptr ? find_in_unit(scopes_.unit->contents, name) : NamedDies{};
   }
 
+  // For AArch64, compilers give a thread-local variable no location, so only its symbol has one.
+  [[nodiscard]] std::optional<TypedValue> thread_local_in(const NamedDies& dies) const {
+    if (dies.variable || !dies.unplaced_variable) return std::nullopt;
+    const TypeRef type = data_type_of(*units_, *dies.unplaced_variable);
+    const auto symbols = file_.symbols().named(symbol_or_name(*dies.unplaced_variable));
+    const auto is_the_one = [&](const Symbol* each) {
+      return each->type == STT_TLS && each->address == symbols.front()->address;
+    };
+    if (!type || symbols.empty() || !std::all_of(symbols.begin(), symbols.end(), is_the_one))
+      return std::nullopt;
+    return value_in_memory(type, thread_local_address(file_, raw(symbols.front()->address)));
+  }
+
   [[nodiscard]] CodeContext context_in_function() const {
     Dwarf_Die function = scopes_.dies.front();
     FrameState frame = CallFrames(file_).at(address_);
-    if (!frame.is_known) frame = frame_state(dwarf_getcfi(units_->handle()), address_);
+    if (!frame.is_known)
+      frame = frame_state(units_->processor(), dwarf_getcfi(units_->handle()), address_);
     const Formula lost = unavailable("the function's frame cannot be found here");
-    CodeContext context{file_, address_, entry_address(function) == address_,
-                        frame.base ? plus(register_value(*frame.base), frame.offset) : lost, lost};
+    CodeContext context{
+        file_, address_, entry_address(function) == address_,
+        frame.base ? plus(units_->processor().register_value(*frame.base), frame.offset) : lost,
+        lost};
     if (Dwarf_Attribute base; dwarf_attr(&function, DW_AT_frame_base, &base) != nullptr) {
       const std::vector<ValuePiece> pieces = locate(base, context);
       if (pieces.size() == 1) context.frame_base = pieces[0].formula;

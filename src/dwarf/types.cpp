@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "dwarf/dies.h"
@@ -13,7 +12,6 @@ namespace {
 
 constexpr Dwarf_Word kComplexInteger = DW_ATE_lo_user;
 constexpr Passing kInMemory{Passing::Way::memory};
-constexpr Passing kInX87{Passing::Way::x87};
 constexpr Passing kByReference{Passing::Way::reference};
 
 std::optional<Dwarf_Word> type_size(Dwarf_Die type) {
@@ -27,13 +25,13 @@ std::optional<Dwarf_Word> type_size(Dwarf_Die type) {
 }
 
 // Only its name tells a 16-byte float of the x87 from one of quadruple precision.
-bool is_x87_name(std::string_view name) {
-  return name.ends_with("long double") || name.ends_with("_Float64x") ||
-         name.ends_with("__float80");
+bool is_x87_name(const Processor& processor, std::string_view name) {
+  return processor.has_x87 && (name.ends_with("long double") || name.ends_with("_Float64x") ||
+                               name.ends_with("__float80"));
 }
 
 // Sets how a number or pointer is shown, if it can be.
-void show_scalar(Dwarf_Die type, PassedType& passed) {
+void show_scalar(const Processor& processor, Dwarf_Die type, PassedType& passed) {
   const int tag = dwarf_tag(&type);
   const Dwarf_Word size = passed.size;
   if (size != 1 && size != 2 && size != 4 && size != 8 && size != 16) return;
@@ -54,7 +52,8 @@ void show_scalar(Dwarf_Die type, PassedType& passed) {
     passed.shown_as = {Kind::boolean, width};
   } else if (encoding == DW_ATE_float && size > 1 && name != "__bf16") {
     if (size == 2) passed.encoding = Encoding::binary16;
-    if (size == 16) passed.encoding = is_x87_name(name) ? Encoding::x87 : Encoding::binary128;
+    if (size == 16)
+      passed.encoding = is_x87_name(processor, name) ? Encoding::x87 : Encoding::binary128;
     passed.shown_as = parse_type(size == 4 ? "float" : "double");
   } else if (is_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
              encoding == DW_ATE_UTF) {
@@ -70,10 +69,11 @@ bool has_parts(Dwarf_Die type) {
          encoding == DW_ATE_complex_float || encoding == kComplexInteger;
 }
 
-// The convention's classification of a value: what lies in each of its first two eightbytes.
+// Takes a type apart, for the convention to say how it is passed.
 class Classifier {
  public:
-  explicit Classifier(ClassDefinitions* definitions) : definitions_(definitions) {}
+  Classifier(const Processor& processor, ClassDefinitions* definitions)
+      : processor_(processor), definitions_(definitions) {}
 
   PassedType classify(Dwarf_Die type) {
     type = defined(type);
@@ -99,7 +99,7 @@ class Classifier {
       passed.form = PassedType::Form::unknown;
     }
     if (passed.form == PassedType::Form::scalar) {
-      show_scalar(type, passed);
+      show_scalar(processor_, type, passed);
     } else if (passed.data_size > 0 && passed.data_size <= 8) {
       const int width = size > 4 ? 8 : size > 2 ? 4 : static_cast<int>(size);
       passed.shown_as = {Kind::integer, static_cast<std::uint8_t>(width)};
@@ -108,7 +108,7 @@ class Classifier {
   }
 
  private:
-  enum class Word : std::uint8_t { empty, vector, vector_rest, x87, x87_rest, integer, memory };
+  using Part = TypeLayout::Part::Kind;
 
   Dwarf_Die defined(Dwarf_Die type) {
     if (definitions_ == nullptr || dwarf_hasattr(&type, DW_AT_declaration) == 0) return type;
@@ -127,46 +127,25 @@ class Classifier {
     return size;
   }
 
-  [[nodiscard]] std::vector<Passing> by_layout(Dwarf_Die type, Dwarf_Word size) const {
-    const Passing in_vector{.vectors = 1, .starts_in_vector = true};
-    if (size > 16) {
-      // A wide vector is in a register only if the compiler was told that there is such a one.
-      if (widest_vector_ == size) return {kInMemory, in_vector};
-      if (number_attribute(type, DW_AT_encoding) != DW_ATE_complex_float) return {kInMemory};
-      // Clang gives all complex types one name.
-      if (die_name(type) == "complex") return {kInX87, kInMemory};
-      return {is_x87_name(die_name(type)) ? kInX87 : kInMemory};
+  std::vector<Passing> by_layout(Dwarf_Die type, Dwarf_Word size) {
+    using WideComplex = TypeLayout::WideComplex;
+    layout_.size = size;
+    if (number_attribute(type, DW_AT_encoding) == DW_ATE_complex_float) {
+      layout_.wide_complex = die_name(type) == "complex"               ? WideComplex::maybe_of_x87
+                             : is_x87_name(processor_, die_name(type)) ? WideComplex::of_x87
+                                                                       : WideComplex::none;
     }
-    const auto [low, high] = words_;
-    if (is_misaligned_) return {kInMemory};
-    if (low == Word::x87 && high == Word::x87_rest) return {kInX87};
-    if (low == Word::memory || high == Word::memory || high == Word::x87_rest) return {kInMemory};
-    Passing passing{.starts_in_vector = (low != Word::empty ? low : high) == Word::vector};
-    for (const Word word : words_) {
-      if (word == Word::integer) ++passing.integers;
-      if (word == Word::vector || (word == Word::vector_rest && low != Word::vector)) {
-        ++passing.vectors;
-      }
-    }
-    return {passing};
+    return processor_.classify(layout_);
   }
 
-  static Word merged(Word a, Word b) {
-    const auto [lesser, greater] = std::minmax({a, b});
-    if (lesser == Word::empty || lesser == greater || greater >= Word::integer) return greater;
-    return greater >= Word::x87 ? Word::memory : Word::vector;
-  }
-
-  void mark(Dwarf_Word offset, Dwarf_Word size, Word first, Word rest) {
+  void mark(Dwarf_Word offset, Dwarf_Word size, Part kind) {
     data_end_ = std::max(data_end_, offset + size);
-    for (Dwarf_Word i = offset / 8; i < words_.size() && i * 8 < offset + size; ++i) {
-      words_[i] = merged(words_[i], i == offset / 8 ? first : rest);
-    }
+    layout_.parts.push_back({kind, offset, size});
   }
 
   void align(Dwarf_Word offset, Dwarf_Word natural) {
     alignment_ = std::max(alignment_, natural);
-    is_misaligned_ |= natural != 0 && offset % natural != 0;
+    layout_.is_misaligned |= natural != 0 && offset % natural != 0;
   }
 
   void add(Dwarf_Die type, Dwarf_Word offset, int depth) {
@@ -193,20 +172,19 @@ class Classifier {
     const bool is_member_pointer = dwarf_tag(&type) == DW_TAG_ptr_to_member_type;
     align(offset, is_member_pointer ? 8 : has_parts(type) ? size / 2 : size);
     if (encoding == DW_ATE_complex_float) {
-      mark(offset, size, Word::vector, Word::vector);
+      mark(offset, size, Part::complex);
     } else if (encoding != DW_ATE_float && encoding != DW_ATE_decimal_float) {
-      mark(offset, size, Word::integer, Word::integer);
-    } else if (size == 16 && is_x87_name(die_name(type))) {
-      mark(offset, size, Word::x87, Word::x87_rest);
+      mark(offset, size, Part::integer);
+    } else if (size == 16 && is_x87_name(processor_, die_name(type))) {
+      mark(offset, size, Part::x87);
     } else {
-      mark(offset, size, Word::vector, Word::vector_rest);
+      mark(offset, size, Part::floating);
     }
   }
 
   void add_vector(Dwarf_Word offset, Dwarf_Word size) {
-    widest_vector_ = std::max(widest_vector_, size);
     align(offset, size);
-    mark(offset, size, size < 8 ? Word::integer : Word::vector, Word::vector_rest);
+    mark(offset, size, Part::vector);
   }
 
   void add_array(Dwarf_Die type, Dwarf_Word offset, Dwarf_Word size, int depth) {
@@ -214,7 +192,8 @@ class Classifier {
     if (!named) return;
     const Dwarf_Die element = defined(*named);
     const Dwarf_Word step = type_size(element).value_or(0);
-    for (Dwarf_Word at = 0; step != 0 && at < std::min<Dwarf_Word>(size, 16); at += step) {
+    for (Dwarf_Word at = 0; step != 0 && at < size && (at < 16 || (at / step < 4 && size <= 64));
+         at += step) {
       add(element, offset + at, depth + 1);
     }
   }
@@ -248,7 +227,7 @@ class Classifier {
       if (const auto above = number_attribute(member, DW_AT_bit_offset)) {
         first = 8 * number_attribute(member, DW_AT_byte_size).value_or(0) - *above - *bits;
       }
-      mark(offset + first / 8, (first % 8 + *bits + 7) / 8, Word::integer, Word::integer);
+      mark(offset + first / 8, (first % 8 + *bits + 7) / 8, Part::integer);
     } else if (auto type = bare_type_of(member)) {
       if (dwarf_tag(&*type) == DW_TAG_array_type && has_no_length(*type)) return;
       add(defined(*type), offset, depth + 1);
@@ -265,27 +244,28 @@ class Classifier {
     return number_attribute(range, DW_AT_count).value_or(last + 1) == 0;
   }
 
+  const Processor& processor_;
   ClassDefinitions* definitions_;
-  std::array<Word, 2> words_{};
+  TypeLayout layout_;
   Dwarf_Word alignment_ = 8;
   Dwarf_Word data_end_ = 0;
-  Dwarf_Word widest_vector_ = 0;
   Copying copying_ = Copying::trivial;
   int steps_ = 0;
   bool is_unknown_ = false;
-  bool is_misaligned_ = false;
 };
 
 }  // namespace
 
-PassedType scalar_reading(Dwarf_Die type) {
+PassedType scalar_reading(const Processor& processor, Dwarf_Die type) {
   PassedType passed{.size = type_size(type).value_or(0)};
-  if (!has_parts(type)) show_scalar(type, passed);
+  if (!has_parts(type)) show_scalar(processor, type, passed);
   return passed;
 }
 
-std::optional<PassedType> passed_type_of(Dwarf_Die typed, ClassDefinitions* definitions) {
-  if (const auto type = bare_type_of(typed)) return Classifier(definitions).classify(*type);
+std::optional<PassedType> passed_type_of(const Processor& processor, Dwarf_Die typed,
+                                         ClassDefinitions* definitions) {
+  if (const auto type = bare_type_of(typed))
+    return Classifier(processor, definitions).classify(*type);
   // A typedef of void is void; a type that cannot be read is not.
   auto named = referenced_die(typed, DW_AT_type);
   const bool is_void = named ? dwarf_peel_type(&*named, &*named) == 1

@@ -1,7 +1,7 @@
 #include "dwarf/units.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -20,7 +20,8 @@ Diagnosis damage() {
 }  // namespace
 
 Units::Units(const ElfFile& file)
-    : dwarf_(file),
+    : processor_(processor_of(file.machine())),
+      dwarf_(file),
       problem_(dwarf_.problem()),
       ranges_left_(kMostRanges),
       definitions_([this] { return next_unit(); }) {

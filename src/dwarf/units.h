@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "arch/processor.h"
 #include "dwarf/classes.h"
 #include "dwarf/dwarf_file.h"
 
@@ -18,6 +19,7 @@ namespace sdt {
 // What one name means in a unit or a file.
 struct NamedDies {
   std::optional<Dwarf_Die> variable;
+  std::optional<Dwarf_Die> unplaced_variable;  // a definition that has no location
   std::optional<Dwarf_Die> type;
   std::optional<Dwarf_Die> enumeration;  // that has an enumerator of that name
 };
@@ -41,6 +43,7 @@ class Units : public std::enable_shared_from_this<Units> {
   explicit Units(const ElfFile& file);
 
   [[nodiscard]] Dwarf* handle() const { return dwarf_.handle(); }
+  [[nodiscard]] const Processor& processor() const { return processor_; }
   std::vector<Unit>& all() { return units_; }
   Unit* unit_at(LinkAddr address);
   // Gives its `contents`.
@@ -70,6 +73,7 @@ class Units : public std::enable_shared_from_this<Units> {
   void index_functions(Unit& unit, Dwarf_Die scope, bool deeply, int depth);
   std::optional<FoundFunction> find_function(LinkAddr address, bool must_start_there);
 
+  const Processor& processor_;
   DwarfFile dwarf_;
   std::optional<Diagnosis> problem_;  // why `ranges_` may lack some
   std::vector<Unit> units_;

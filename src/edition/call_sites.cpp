@@ -3,14 +3,14 @@
 // section, which the assembler resolved and which so have no relocation.
 #include "edition/call_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "arch/x86_64/code/operands.h"
 #include "base/text.h"
-#include "code/operands.h"
 #include "elf/symbols.h"
 
 namespace sdt {

@@ -1,6 +1,6 @@
 #include "edition/cpu_editions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "edition/elf_image.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -1,6 +1,6 @@
 #include "edition/envelope.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/edition/crc32.h"
 

@@ -1,6 +1,6 @@
 #include "edition/objects.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "edition/patch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "edition/support_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "edition/cpu_editions.h"

@@ -1,6 +1,6 @@
 #include "edition/toolchain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

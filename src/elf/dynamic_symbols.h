@@ -6,7 +6,7 @@
 
 namespace sdt {
 
-// What an x86-64 file defines for the loader, found as the loader finds it: with no section
+// What a 64-bit file defines for the loader, found as the loader finds it: with no section
 // headers.
 std::vector<Symbol> read_dynamic_symbols(const ElfFile& file);
 

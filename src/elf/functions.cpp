@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "arch/processor.h"
 #include "elf/dynamic_symbols.h"
 
 namespace sdt {
@@ -12,15 +13,14 @@ namespace {
 
 bool lacks_sections(const ElfFile& file) { return file.sections().size() <= 1; }
 
-// `push GOT+8(%rip)`, which no function starts with.
-bool starts_as_the_plt(Bytes code) { return code.size() > 1 && code[0] == 0xff && code[1] == 0x35; }
-
 // How many bytes of functions' code there can be from `address` on.
 std::uint64_t code_room(const ElfFile& file, LinkAddr address) {
   const Segment* segment = file.load_segment_at(address);
   if (segment == nullptr || (segment->flags & PF_X) == 0) return 0;
   const std::uint64_t in_segment = file.bytes_from(address).size();
-  if (lacks_sections(file)) return starts_as_the_plt(file.bytes_from(address)) ? 0 : in_segment;
+  if (lacks_sections(file))
+    return processor_of(file.machine()).starts_as_the_plt(file.bytes_from(address)) ? 0
+                                                                                    : in_segment;
   for (const Section& section : file.sections()) {
     if ((section.flags & SHF_EXECINSTR) == 0 || address - section.address >= section.size) continue;
     if (section.name.starts_with(".plt") || section.name == ".iplt") return 0;
@@ -73,7 +73,9 @@ void FunctionTable::add_symbols(const ElfFile& file, const ElfFile* debug_file) 
     if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) return true;
     // A label without a type may as well be data, unless the unwind table vouches for it.
     const auto entry = first_starting_from(entries_, symbol.address);
-    return symbol.type == STT_NOTYPE && entry != entries_.end() && entry->start == symbol.address;
+    // Arm's assemblers mark where code begins with `$x`.
+    return symbol.type == STT_NOTYPE && !symbol.name.starts_with('$') && entry != entries_.end() &&
+           entry->start == symbol.address;
   };
   std::vector<Found> found;
   const auto take = [&](const std::vector<Symbol>& symbols) {

@@ -26,7 +26,7 @@ struct Function {
   [[nodiscard]] bool contains(LinkAddr address) const { return address - start < size; }
 };
 
-// From .symtab, .dynsym and .eh_frame of an x86-64 file. The linker's stubs are not functions.
+// From .symtab, .dynsym and .eh_frame of a 64-bit file. The linker's stubs are not functions.
 class FunctionTable {
  public:
   // `debug_file` may be null. Both files must outlive the table.

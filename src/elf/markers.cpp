@@ -1,7 +1,7 @@
 #include "elf/markers.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

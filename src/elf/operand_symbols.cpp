@@ -1,11 +1,12 @@
 #include "elf/operand_symbols.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "elf/symbols.h"
+#include "elf/variable_addresses.h"
 
 namespace sdt {
 namespace {
@@ -30,13 +31,11 @@ bool are_one_object(const std::vector<const Symbol*>& symbols) {
   });
 }
 
-// On x86 the executable's thread-local block ends, aligned, at the thread pointer.
 Resolved from_thread_pointer(const ElfFile& file, const Symbol& symbol) {
   const Segment* const block = file.find_segment(PT_TLS);
   if (block == nullptr) return Unavailable{"the file has no thread-local block"};
-  const std::uint64_t end = raw(block->start) + block->memory_size;
-  const std::uint64_t padding = (0 - end) & (std::max<std::uint64_t>(block->alignment, 1) - 1);
-  return SymbolValue{static_cast<std::int64_t>(raw(symbol.address) - block->memory_size - padding)};
+  return SymbolValue{offset_of_thread_block(file, *block) +
+                     static_cast<std::int64_t>(raw(symbol.address))};
 }
 
 Resolved from_offset_table(const ElfFile& file, const Symbol& symbol) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "arch/processor.h"
 #include "elf/budget.h"
 
 namespace sdt {
@@ -27,14 +28,15 @@ void StoredPointers::read_relocations(const Section& section) {
   GElf_Shdr table_header{};
   gelf_getshdr(table, &table_header);
 
+  const auto& types = processor_of(file_.machine()).relocations;
   GElf_Rela record;
   for (int i = 0; gelf_getrela(records, i, &record) != nullptr; ++i) {
     Relocation& relocation = relocations_.emplace_back();
     relocation.slot = LinkAddr{record.r_offset};
     const auto type = GELF_R_TYPE(record.r_info);
-    if (type == R_X86_64_RELATIVE) relocation.target = LinkAddr{} + record.r_addend;
-    if (type == R_X86_64_IRELATIVE) relocation.resolver = LinkAddr{} + record.r_addend;
-    if (type != R_X86_64_64 && type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) continue;
+    if (type == types.relative) relocation.target = LinkAddr{} + record.r_addend;
+    if (type == types.resolved) relocation.resolver = LinkAddr{} + record.r_addend;
+    if (type != types.word && type != types.variable && type != types.function) continue;
     GElf_Sym bound;
     if (gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(record.r_info)), &bound) == nullptr) {
       continue;

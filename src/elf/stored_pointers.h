@@ -11,7 +11,7 @@ namespace sdt {
 class ElfFile;
 struct Section;
 
-// The pointers in an x86-64 file's data, as they will be once the loader has relocated them.
+// The pointers in a file's data, as they will be once the loader has relocated them.
 class StoredPointers {
  public:
   explicit StoredPointers(const ElfFile& file);

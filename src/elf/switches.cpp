@@ -1,9 +1,9 @@
 #include "elf/switches.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "arch/x86_64/wide_nop.h"
+#include "arch/processor.h"
 #include "elf/budget.h"
 #include "elf/notes.h"
 #include "elf/symbols.h"
@@ -22,10 +22,11 @@ LinkAddr follow_distance(ByteReader& reader, LinkAddr start) {
   return place + reader.signed_number(4);
 }
 
-bool is_nop_jumping_to(Bytes code, LinkAddr site, LinkAddr target) {
-  if (!starts_with_switch(code)) return false;
-  ByteReader jump(code.subspan(kWideNopJumpAt + 1));
-  return site + kWideNopSize + jump.signed_number(4) == target && jump.ok();
+bool is_switch_leading_to(const ElfFile& file, LinkAddr site, LinkAddr target) {
+  const Processor* processor = find_processor(file.machine());
+  if (processor == nullptr) return false;
+  const auto off = processor->switch_code(static_cast<std::int64_t>(target - site), false);
+  return !off.empty() && as_text(file.bytes_from(site)).starts_with(as_text(off));
 }
 
 std::optional<std::string> switch_problem(const ElfFile& file, const Site& site,
@@ -37,8 +38,7 @@ std::optional<std::string> switch_problem(const ElfFile& file, const Site& site,
     return "the switch's flag is not in writable data";
   }
   if ((segment->flags & PF_X) == 0) return "the switch is not in executable code";
-  if (file.machine().arch != Arch::x86_64 ||
-      !is_nop_jumping_to(file.bytes_from(site.address), site.address, *target)) {
+  if (!is_switch_leading_to(file, site.address, *target)) {
     return "the code there is not a switch's NOP";
   }
   return std::nullopt;
@@ -59,6 +59,7 @@ Site placed_switch(const ElfFile& file, Site site, LinkAddr address,
   }
   site.address = address;
   site.offset = file.to_file_offset(address);
+  site.switched_code = target;
   site.problem = switch_problem(file, site, target);
   if (const Symbol* function = target ? file.symbols().function_at(address) : nullptr) {
     site.function = demangle(function->name);

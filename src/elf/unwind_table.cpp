@@ -16,7 +16,10 @@ struct EntryFormat {
   std::uint8_t code_encoding = DW_EH_PE_absptr;
   std::uint8_t handlers_encoding = DW_EH_PE_omit;
   bool is_augmented = false;
-  Bytes instructions;  // empty unless its factors and columns are x86-64's usual ones
+  std::uint8_t code_factor = 1;
+  std::uint8_t data_factor = 8;
+  std::uint8_t return_column = 0;
+  Bytes instructions;  // empty unless its factors are usual ones
 };
 
 std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
@@ -31,7 +34,10 @@ std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
   const std::uint64_t return_column = version == 1 ? record.byte() : record.leb128();
   EncodedReader data = record.take(record.leb128());
   format.is_augmented = true;
-  if (code_factor == 1 && data_factor == -8 && return_column == 16) {
+  if (code_factor <= 4 && (data_factor == -8 || data_factor == -4) && return_column <= UINT8_MAX) {
+    format.code_factor = code_factor;
+    format.data_factor = -data_factor;
+    format.return_column = return_column;
     format.instructions = record.rest();
   }
   for (const char letter : augmentation.substr(1)) {
@@ -41,7 +47,7 @@ std::optional<EntryFormat> parse_entry_format(EncodedReader record) {
       format.handlers_encoding = data.byte();
     } else if (letter == 'P') {
       data.value(data.byte());
-    } else {
+    } else if (letter != 'B' && letter != 'G') {  // Arm's second key, and its tagged stacks
       return std::nullopt;
     }
   }
@@ -61,6 +67,9 @@ std::optional<UnwindEntry> parse_unwind_entry(EncodedReader record, EntryFormat 
     if (data.ok() && raw(handlers) != 0) entry.handlers = handlers;
   }
   entry.first_instructions = format.instructions;
+  entry.code_factor = format.code_factor;
+  entry.data_factor = format.data_factor;
+  entry.return_column = format.return_column;
   entry.instructions = record.rest();
   return entry;
 }

@@ -21,6 +21,9 @@ struct UnwindEntry {
   // How to leave its frame. The first, which it shares with others, are empty if they are unusual.
   Bytes first_instructions;
   Bytes instructions;
+  std::uint8_t code_factor = 1;
+  std::uint8_t data_factor = 8;  // negated
+  std::uint8_t return_column = 0;
 };
 
 // The entries of a little-endian, 64-bit .eh_frame at `address`, in its order. Damaged ones are

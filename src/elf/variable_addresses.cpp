@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <gelf.h>
 
+#include "arch/processor.h"
+
 namespace sdt {
 namespace {
 
@@ -13,8 +15,9 @@ struct GotSlot {
 };
 
 // The first of this type that `is_wanted`.
-std::optional<GotSlot> find_slot(const ElfFile& file, std::uint32_t type, const auto& is_wanted) {
-  const Section* table = file.find_section(".rela.dyn");
+std::optional<GotSlot> find_slot(const ElfFile& file, std::uint32_t type, const auto& is_wanted,
+                                 std::string_view section = ".rela.dyn") {
+  const Section* table = file.find_section(section);
   if (table == nullptr) return std::nullopt;
   Elf_Data* symbols = elf_getdata(elf_getscn(file.handle(), table->link), nullptr);
   for (ByteReader reader(file.bytes(*table)); !reader.at_end();) {
@@ -49,9 +52,9 @@ bool is_program(const ElfFile& file) {
 }
 
 // glibc keeps a thread's blocks in a vector of pairs of words, whose size lies just before it.
-Formula block_in_glibc(const Formula& module) {
+Formula block_in_glibc(const Processor& processor, const Formula& module) {
   constexpr const char* kUnused = "this thread has not used the library's thread-local variables";
-  const Formula vector = load(from_thread_pointer(8), kAddress, kUnused);
+  const Formula vector = load(from_thread_pointer(processor.thread_vector_at), kAddress, kUnused);
   const Formula fits =
       is_zero(operate(SDT_OP_LESS, load(plus(vector, -16), kWord, kUnused), module));
   const Formula entry = operate(SDT_OP_ADD, vector, operate(SDT_OP_MULTIPLY, module, constant(16)));
@@ -67,30 +70,47 @@ Formula module_address(LinkAddr address) {
 
 Formula variable_address(const ElfFile& file, LinkAddr address) {
   const auto is_it = [&](std::uint64_t value) { return value == raw(address); };
-  const auto slot = is_program(file) ? std::nullopt : find_slot(file, R_X86_64_GLOB_DAT, is_it);
+  const std::uint32_t type = processor_of(file.machine()).relocations.variable;
+  const auto slot = is_program(file) ? std::nullopt : find_slot(file, type, is_it);
   return slot ? load(module_address(slot->address), kAddress) : module_address(address);
+}
+
+std::int64_t offset_of_thread_block(const ElfFile& file, const Segment& block) {
+  const Machine machine = file.machine();
+  return processor_of(machine.arch == Arch::x86_32 ? Machine{Arch::x86_64} : machine)
+      .offset_of({block.start, block.memory_size, std::max<std::uint64_t>(block.alignment, 1)});
 }
 
 Formula thread_local_address(const ElfFile& file, std::uint64_t offset) {
   const Segment* block = file.find_segment(PT_TLS);
   if (block == nullptr) return unavailable("the file has no thread-local block");
-  if (is_program(file)) {
-    const std::uint64_t alignment = std::max<std::uint64_t>(block->alignment, 1);
-    const std::uint64_t padding = -(raw(block->start) + block->memory_size) & (alignment - 1);
-    return from_thread_pointer(static_cast<std::int64_t>(offset - block->memory_size - padding));
-  }
+  const Processor& processor = processor_of(file.machine());
+  if (is_program(file))
+    return from_thread_pointer(offset_of_thread_block(file, *block) +
+                               static_cast<std::int64_t>(offset));
   const auto any = [](std::uint64_t /*value*/) { return true; };
-  if (const auto slot = find_slot(file, R_X86_64_TPOFF64, any)) {
+  if (const auto slot = find_slot(file, processor.relocations.thread_offset, any)) {
     const auto distance = static_cast<std::int64_t>(offset - slot->value.value_or(0));
     return operate(SDT_OP_ADD, from_thread_pointer(distance),
                    load(module_address(slot->address), kWord));
   }
+  // A descriptor's second word is a small offset, or a pointer where the block is made on demand.
+  if (const auto slot =
+          find_slot(file, processor.relocations.thread_descriptor, any, ".rela.plt")) {
+    constexpr std::uint64_t kLargestOffset = 1 << 20;
+    const Formula held = load(module_address(slot->address + 8), kWord);
+    const auto distance = static_cast<std::int64_t>(offset - slot->value.value_or(0));
+    return provided(operate(SDT_OP_LESS | SDT_OP_UNSIGNED, held, constant(kLargestOffset)),
+                    operate(SDT_OP_ADD, from_thread_pointer(distance), held),
+                    "it is thread-local, in a library that was opened too late for sdt to find it");
+  }
   const Section* names = file.find_section(".dynstr");
   const bool is_for_glibc =
       names != nullptr && as_text(file.bytes(*names)).find("GLIBC_2.3") != std::string_view::npos;
-  const auto slot = is_for_glibc ? find_slot(file, R_X86_64_DTPMOD64, any) : std::nullopt;
+  const auto slot =
+      is_for_glibc ? find_slot(file, processor.relocations.thread_module, any) : std::nullopt;
   if (!slot) return unavailable("it is thread-local, in a library whose block sdt cannot find");
-  return plus(block_in_glibc(load(module_address(slot->address), kWord)),
+  return plus(block_in_glibc(processor, load(module_address(slot->address), kWord)),
               static_cast<std::int64_t>(offset));
 }
 

@@ -23,6 +23,18 @@ HIT_INLINE int hit_drop_top(const struct hit_descent* descent) {
   return hit_take_start(descent->hit, &place);
 }
 
+// A call's return address is in the link register until the function saves it, which it must do
+// before it calls another.
+HIT_INLINE int hit_is_unlinked(struct hit* hit, uint64_t frame, uint64_t caller) {
+  const uint64_t mask = hit_limits(hit)->code_address_mask & ((UINT64_C(1) << HIT_CALLER_BITS) - 1);
+  const uint64_t saved_at = frame - 8 * (caller >> HIT_CALLER_BITS);
+  const uint64_t top = hit_register(hit, HIT_STACK_POINTER);
+  if (((hit_register(hit, HIT_LINK_REGISTER) ^ caller) & mask) == 0) return 0;
+  if (saved_at == frame) return top >= frame;
+  return top > saved_at || (hit_read(hit, &hit->hash, saved_at, 8, 0) == HIT_READ &&
+                            ((hit->hash ^ caller) & mask) != 0);
+}
+
 // An exception or a longjmp passes no return. It leaves a frame that lies deeper than the stack, or
 // whose return address has been overwritten.
 HIT_FUNCTION int hit_is_found_over(struct hit* hit, const struct hit_step* step) {
@@ -33,8 +45,9 @@ HIT_FUNCTION int hit_is_found_over(struct hit* hit, const struct hit_step* step)
   if (frame.word < depth) return frame.word + 1 == depth ? 1 : HIT_HAS_DROPPED;
   const struct hit_found_value caller = hit_value_of_found(hit, step->constant + 1);
   const uint64_t base = step->right != HIT_NO_VALUE ? hit->values[hit_slot(step->right)] : 0;
-  return hit_was_read(caller.tag) &&
-         hit_read(hit, &hit->hash, base + frame.word, 8, 0) == HIT_READ && hit->hash != caller.word;
+  if (!hit_was_read(caller.tag)) return 0;
+  if (HIT_HAS_LINK_REGISTER) return hit_is_unlinked(hit, base + frame.word, caller.word);
+  return hit_read(hit, &hit->hash, base + frame.word, 8, 0) == HIT_READ && hit->hash != caller.word;
 }
 
 HIT_CALLBACK long hit_peek_at_top(uint32_t turn, const struct hit_descent* descent) {

@@ -46,7 +46,7 @@ enum hit_doubt {
 struct hit_walk {
   uint64_t pc, sp, bp;
   uint64_t range_start, range_size, range_name;
-  uint32_t range_table, image, frames;
+  uint32_t range_table, image, frames, flags;
 };
 
 struct hit {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "hit/record.h"
+#include "host_registers.h"
 
 enum {
   HIT_MAX_STEPS = 255,
@@ -15,8 +16,12 @@ enum {
   HIT_NO_VALUE = 0xff,
 };
 
-// Registers go by their DWARF numbers. These two follow the general ones.
-enum { HIT_SITE_ADDRESS = 16, HIT_ZERO = 17, HIT_REGISTERS = 18 };
+// Registers go by their DWARF numbers. The site's address follows the general ones, and then this.
+enum { HIT_ZERO = HIT_SITE_ADDRESS + 1, HIT_REGISTERS };
+
+// With a link register, a start has its return address in this many bits of a value. The rest say
+// how many words below its frame that is saved; see InFunction.
+enum { HIT_CALLER_BITS = 48 };
 
 enum hit_op {
   // The first step. It is for question `detail`, `into` values are recorded, a word of the target
@@ -110,6 +115,9 @@ enum hit_scope_flags {
   HIT_LEAVES_OPEN = 16,  // of HIT_OP_FIND
 };
 
+// Whatever the unwind tables say, the return address is in the link register.
+enum hit_stack_flags { HIT_HAS_NO_FRAME = 1 };
+
 enum hit_check_flags { HIT_ONLY_IF_NESTED = 1 };
 
 enum hit_add_flags { HIT_ONLY_SUMS = 1 };
@@ -162,19 +170,21 @@ enum hit_feature {
   HIT_EVERYTHING = 2047,
 };
 
-// The same for all programs of a run. Each is a number of bytes.
+// The same for all programs of a run. The sizes are in bytes.
 struct hit_limits {
-  uint32_t string_size;  // kept of one string
-  uint32_t texts;        // of all strings of a hit
-  uint32_t start_texts;  // the same, for a start
-  uint32_t stack_size;   // kept of a stack
-  uint32_t start_size;   // of a start's record
-  uint32_t area_size;    // of all that a record's values point at
+  uint64_t code_address_mask;  // takes the signature off a return address
+  uint32_t string_size;        // kept of one string
+  uint32_t texts;              // of all strings of a hit
+  uint32_t start_texts;        // the same, for a start
+  uint32_t stack_size;         // kept of a stack
+  uint32_t start_size;         // of a start's record
+  uint32_t area_size;          // of all that a record's values point at
 };
 
 // A stack's snapshot is this, and then the bytes from the stack pointer up.
 struct hit_snapshot {
   uint64_t registers[HIT_ZERO];
+  uint64_t flags;  // of enum hit_stack_flags
   uint64_t image;  // the agent's name for its process's set of modules
 };
 

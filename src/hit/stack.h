@@ -4,7 +4,7 @@
 #include "hit/hash.h"
 #include "hit/hit.h"
 
-enum { HIT_FRAME_POINTER = 6, HIT_STACK_POINTER = 7, HIT_LONGEST_SEARCH = 13 };
+enum { HIT_LONGEST_SEARCH = 13 };
 
 // The last of `count` entries whose first word, shifted, is at most `value`; else the first.
 HIT_INLINE uint32_t hit_search(const struct hit* hit, uint32_t first, uint32_t count,
@@ -54,7 +54,10 @@ HIT_CALLBACK long hit_walk_frame(uint32_t turn, struct hit* const* context) {
   if (address - walk->range_start >= walk->range_size && !hit_find_range(hit, address)) {
     return hit_end_walk(hit, 0);
   }
-  const uint32_t rule = hit_rule_at(hit, address - walk->range_start);
+  const int has_no_frame =
+      HIT_HAS_LINK_REGISTER && walk->frames == 0 && (walk->flags & HIT_HAS_NO_FRAME);
+  const uint32_t rule = has_no_frame ? HIT_ABOVE_SP | HIT_STILL_LINKED << HIT_RETURN_SHIFT
+                                     : hit_rule_at(hit, address - walk->range_start);
   const uint32_t kind = rule & 3;
   uint64_t* name = hit_stack_word(hit, ++walk->frames);
   if (!name || kind == HIT_NEEDS_SNAPSHOT) return hit_end_walk(hit, 0);
@@ -64,12 +67,21 @@ HIT_CALLBACK long hit_walk_frame(uint32_t turn, struct hit* const* context) {
 
   const uint64_t top =
       (kind == HIT_ABOVE_BP ? walk->bp : walk->sp) + 8 * (uint64_t)(rule >> HIT_FRAME_SIZE_SHIFT);
-  const uint64_t saved_bp = top - 8 * (uint64_t)(uint8_t)(rule >> HIT_SAVED_BP_SHIFT);
-  if (top <= walk->sp || !hit_read_stack(hit, top - 8, &walk->pc)) return HIT_LOOP_DONE;
-  // In an epilogue, a register that has been popped already still has its rule.
-  if (saved_bp != top && saved_bp >= walk->sp && !hit_read_stack(hit, saved_bp, &walk->bp)) {
+  const uint64_t above_return = rule >> HIT_RETURN_SHIFT & HIT_STILL_LINKED;
+  const uint64_t saved_pc = top - 8 * (1 + above_return);
+  const uint64_t saved_bp =
+      saved_pc - 8 * (uint64_t)(rule >> HIT_SAVED_BP_SHIFT & HIT_MOST_SAVED_BP);
+  if (HIT_HAS_LINK_REGISTER && above_return == HIT_STILL_LINKED) {
+    if (walk->frames > 1) return HIT_LOOP_DONE;
+    walk->pc = hit_register(hit, HIT_LINK_REGISTER);
+  } else if (top <= walk->sp || !hit_read_stack(hit, saved_pc, &walk->pc)) {
     return HIT_LOOP_DONE;
   }
+  // In an epilogue, a register that has been popped already still has its rule.
+  if (saved_bp != saved_pc && saved_bp >= walk->sp && !hit_read_stack(hit, saved_bp, &walk->bp)) {
+    return HIT_LOOP_DONE;
+  }
+  if (HIT_HAS_LINK_REGISTER) walk->pc &= hit_limits(hit)->code_address_mask;
   walk->sp = top;
   return walk->pc == 0 ? hit_end_walk(hit, HIT_STACK_IS_WHOLE) : HIT_LOOP_ON;
 }
@@ -96,6 +108,7 @@ HIT_INLINE uint64_t hit_walk_stack(struct hit* hit) {
 HIT_RARE int hit_fetch_stack(struct hit* hit, const struct hit_step* step) {
   HIT_NEED(hit_uses(HIT_STACKS) && hit && step);
   const uint32_t offset = hit->area_used = hit_whole_words(hit->area_used);
+  hit->walk.flags = step->flags;
   const uint64_t number = hit_walk_stack(hit);
   if (number != 0) {
     hit_set(hit, step->into, HIT_READ, number);

@@ -9,6 +9,8 @@
 
 #include <stdint.h>
 
+#include "host_registers.h"
+
 enum {
   HIT_RANGE_WORDS = 3,
   HIT_MODULE_SHIFT = 40,
@@ -17,10 +19,17 @@ enum {
   HIT_MAX_STACKS = 1 << 18,  // distinct ones; the others are taken as snapshots
 };
 
-// A rule is its kind, how many words below the caller's stack pointer %rbp is saved (0 if it is
-// not), and how many words above its base that stack pointer is.
+// From the lowest bit on, a rule has: its kind; how many words below the return address the frame
+// pointer is saved, or 0 if it is not; how many words lie between the return address and the
+// caller's stack pointer, or HIT_STILL_LINKED; and how many words above its base that is.
 enum hit_rule_kind { HIT_NEEDS_SNAPSHOT, HIT_ABOVE_SP, HIT_ABOVE_BP, HIT_OUTERMOST };
-enum { HIT_SAVED_BP_SHIFT = 2, HIT_FRAME_SIZE_SHIFT = 10 };
+enum {
+  HIT_SAVED_BP_SHIFT = 2,
+  HIT_MOST_SAVED_BP = HIT_HAS_LINK_REGISTER ? 7 : 255,
+  HIT_RETURN_SHIFT = HIT_HAS_LINK_REGISTER ? 5 : 10,
+  HIT_FRAME_SIZE_SHIFT = HIT_HAS_LINK_REGISTER ? 18 : 10,
+  HIT_STILL_LINKED = (1 << (HIT_FRAME_SIZE_SHIFT - HIT_RETURN_SHIFT)) - 1,
+};
 
 // A stack is one of these words, and then the names of its frames, innermost first.
 enum hit_stack_end { HIT_STACK_IS_WHOLE = 1, HIT_STACK_IS_CUT };

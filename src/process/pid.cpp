@@ -1,6 +1,6 @@
 #include "process/pid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <limits>

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "arch/registers.h"
-#include "arch/x86_64/registers.h"
+#include "arch/processor.h"
 
 namespace sdt {
 namespace {
@@ -43,7 +42,8 @@ hit_step converted(std::uint8_t from, std::uint8_t into, Type type, std::uint8_t
 
 // False for a register that no source sees.
 bool set_register(const std::optional<Register>& wanted, std::uint8_t& number) {
-  const auto found = wanted ? dwarf_number(*wanted) : std::optional<std::uint8_t>(HIT_ZERO);
+  const auto found =
+      wanted ? host_processor().number_of(*wanted) : std::optional<std::uint8_t>(HIT_ZERO);
   number = found.value_or(HIT_ZERO);
   return found.has_value();
 }
@@ -331,7 +331,9 @@ void add_fetch(const SiteValues& values, Field field, std::uint8_t into, StepLis
       break;
     case Field::Source::stack:
       if (values.recorded == nullptr) {
-        list.add(make_step(HIT_OP_STACK, into));
+        const bool has_left =
+            values.site.kind == SiteKind::exit && values.site.in_function.frame_offset == 0;
+        list.add(make_step(HIT_OP_STACK, into)).flags = has_left ? HIT_HAS_NO_FRAME : 0;
       } else if (values.recorded->stack) {
         list.add(input(*values.recorded->stack, into)).flags = HIT_IS_UNCUT;
       }
@@ -362,7 +364,7 @@ void add_frame_fetch(const SiteValues& values, std::uint8_t into, StepList& list
 void add_depth_fetch(const SiteValues& values, std::int32_t offset, std::uint8_t into,
                      StepList& list) {
   hit_step& step = list.add(make_step(HIT_OP_READ, into));
-  step.base = x86_64::kSp;
+  step.base = HIT_STACK_POINTER;
   step.constant = static_cast<std::int64_t>(offset);
   if (!values.site.in_function.is_go) return;
   const StepList::Loan loan(list);
@@ -375,7 +377,7 @@ void add_depth_fetch(const SiteValues& values, std::int32_t offset, std::uint8_t
 
 void add_go_stack_fetch(std::uint8_t into, StepList& list) {
   hit_step& step = list.add(make_step(HIT_OP_READ, into));
-  step.base = x86_64::kGoroutine;
+  step.base = host_processor().goroutine;
   step.constant = 8;  // g.stack.hi
   step.flags = HIT_LOADS;
 }
@@ -387,7 +389,7 @@ bool has_goroutine(const SiteValues& values) {
 
 void add_goroutine_fetch(const SiteValues& values, std::uint8_t into, StepList& list) {
   if (values.recorded == nullptr) {
-    list.add(make_step(HIT_OP_REGISTER, into)).base = x86_64::kGoroutine;
+    list.add(make_step(HIT_OP_REGISTER, into)).base = host_processor().goroutine;
   } else {
     list.add(input(values.recorded->pairing.goroutine.value_or(0), into));
   }

@@ -1,6 +1,7 @@
 #include "query/limits.h"
 
 #include <algorithm>
+#include "host_cpu.h"
 
 namespace sdt {
 
@@ -17,7 +18,8 @@ TextCounts count_texts(const Planner& planner) {
 
 hit_limits make_limits(const Planner& planner, TextCounts texts, std::uint32_t stack_size) {
   const std::uint32_t string_size = planner.options().string_size;
-  hit_limits limits{.string_size = string_size,
+  hit_limits limits{.code_address_mask = host_code_address_mask(),
+                    .string_size = string_size,
                     .texts = hit_whole_words(texts.at_any_site * string_size),
                     .start_texts = hit_whole_words(texts.at_a_start * string_size),
                     .stack_size = planner.any(&Question::stack) ? stack_size : 0};

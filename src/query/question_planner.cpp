@@ -1,6 +1,6 @@
 #include "query/question_planner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,12 +1,14 @@
 #include "query/scope_steps.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/processor.h"
 #include "query/fetch_steps.h"
 
 namespace sdt {
 namespace {
 
 constexpr Field kFirstArgument{Field::Source::argument, 0};
+
+unsigned last_argument_register() { return host_processor().argument_registers.back(); }
 
 void add_span_key(const SiteValues& values, std::uint8_t into, StepList& list) {
   if (values.site.span && values.site.span->token) return add_frame_fetch(values, into, list);
@@ -70,8 +72,18 @@ void add_identity_check(const ValueInfo& identity, std::uint8_t size, hit_loss l
 }
 
 void add_caller_fetch(const Site& entry, std::uint8_t into, StepList& list) {
+  if (host_processor().has_link_register()) {
+    hit_step& held = list.add(make_step(HIT_OP_REGISTER, into));
+    held.base = HIT_LINK_REGISTER;
+    held.size = HIT_CALLER_BITS / 8;
+    const std::uint64_t words = entry.in_function.return_address_depth / 8;
+    hit_step& sum = list.add(make_step(HIT_OP_READ, into));
+    sum.left = into;
+    sum.constant = words >> (64 - HIT_CALLER_BITS) == 0 ? words << HIT_CALLER_BITS : 0;
+    return;
+  }
   hit_step& step = list.add(make_step(HIT_OP_READ, into));
-  step.base = x86_64::kSp;
+  step.base = HIT_STACK_POINTER;
   step.constant = entry.in_function.frame_offset;
   step.flags = HIT_LOADS | HIT_SURELY_MAPPED;
 }
@@ -85,7 +97,7 @@ void require_return(const SiteValues& values, StepList& list) {
 }
 
 void store_entry_registers(const SiteValues& values, const Pairing& call, StepList& list) {
-  for (std::uint8_t number = 0; number <= x86_64::kR9; ++number) {
+  for (std::uint8_t number = 0; number <= last_argument_register(); ++number) {
     list.add(make_step(HIT_OP_REGISTER, list.keep())).base = number;
   }
   add_pair_step(HIT_OP_OPEN, values, call, 0, 0, list);
@@ -99,7 +111,9 @@ void borrow_entry_registers(const SiteValues& values, const Pairing& call,
     if (formula->op != FormulaNode::Op::entry_register)
       return again(formula->left, again), again(formula->right, again);
     frame = formula->left;
-    if (formula->number > x86_64::kR9 || list.entry_registers.contains(formula->number)) return;
+    if (formula->number > last_argument_register() ||
+        list.entry_registers.contains(formula->number))
+      return;
     list.add(make_step(HIT_OP_BUILT_IN, list.entry_registers[formula->number] = list.borrow()))
         .detail = HIT_NOWHERE;
   };

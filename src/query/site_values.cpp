@@ -1,11 +1,10 @@
 #include "query/site_values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "arch/registers.h"
-#include "arch/x86_64/registers.h"
+#include "arch/processor.h"
 #include "base/text.h"
 #include "query/site_names.h"
 #include "value/library_types.h"
@@ -257,7 +256,9 @@ Formula SiteValues::formula(Field field) const {
   const Argument& argument = site.args[field.index];
   const auto* missing = std::get_if<Unavailable>(&argument.location);
   if (missing != nullptr && missing->vector_register) {
-    return convert(register_value(x86_64::kXmm0 + *missing->vector_register), argument.type);
+    const Processor& processor = host_processor();
+    return convert(processor.register_value(processor.first_vector + *missing->vector_register),
+                   argument.type);
   }
   const auto* whole = std::get_if<Formula>(&argument.location);
   if (argument.type.kind != Kind::string || missing != nullptr ||

@@ -1,7 +1,7 @@
 #include "report/annotate.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -53,8 +53,8 @@ std::map<LinkAddr, CountedFunction> counted_functions(const ModulePlan& module,
 // The disassembly, with a name for where a branch leads.
 std::string instruction_text(const Body& body, const Instruction& instruction) {
   const Program& program = body.graph().program();
-  std::string text =
-      disassemble(program.file().bytes_from(instruction.address), instruction.address);
+  std::string text = program.instructions().disassemble(
+      program.file().bytes_from(instruction.address), instruction.address);
   if (instruction.flow == Flow::next) return text;
   if (const std::string_view name = program.imported_name(instruction); !name.empty()) {
     return fmt::format("{} <{}>", text, demangle(name));

@@ -1,6 +1,6 @@
 #include "report/call_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

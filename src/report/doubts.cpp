@@ -1,6 +1,6 @@
 #include "report/doubts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "report/event_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "report/flame_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "report/json_lines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.h"
 #include "report/json_document.h"

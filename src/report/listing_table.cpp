@@ -1,5 +1,5 @@
 // A heading and a table for each file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <set>

@@ -1,6 +1,6 @@
 #include "report/timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "query/pairings.h"

@@ -1,6 +1,6 @@
 #include "report/timeline_size.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

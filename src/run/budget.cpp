@@ -1,6 +1,6 @@
 #include "run/budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>

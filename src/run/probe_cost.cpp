@@ -1,6 +1,6 @@
 #include "run/probe_cost.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "run/status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstring>
@@ -21,6 +21,7 @@ struct Attached {
   std::set<std::string> probes;
   std::set<std::string> files;
   std::size_t sites = 0;
+  bool has_calls = false;
 };
 
 // Of one question, or of all. A site counts once, however many questions it serves.
@@ -35,6 +36,7 @@ Attached survey(const Planner& planner, std::optional<QuestionId> question = std
     sites.emplace(plan->file, plan->site.address,
                   &*attached.probes.insert(probe_name(plan->site)).first);
     attached.files.insert(plan->file->path);
+    attached.has_calls |= plan->site.kind == SiteKind::entry || plan->site.kind == SiteKind::exit;
   }
   attached.sites = sites.size();
   return attached;
@@ -46,12 +48,15 @@ std::string first_few(const std::set<std::string>& names, std::size_t most) {
                      names.size() - most);
 }
 
-std::string what_to_check(const Request& request, const Question& question) {
+std::string what_to_check(const Request& request, const Question& question,
+                          const Attached& attached) {
   std::vector<std::string> checks;
   if (!question.filter.branches.empty()) checks.emplace_back("that --where lets any pass");
   if (!question.during.empty())
     checks.emplace_back("that they fire inside --during, on its thread");
-  if (question.pairs) checks.emplace_back("that the end fires on the start's thread");
+  if (attached.has_calls) checks.emplace_back("that the compiler has not inlined the calls");
+  if (question.pairs && !attached.has_calls)
+    checks.emplace_back("that the end fires on the start's thread");
   if (std::holds_alternative<FileTarget>(request.target)) {
     checks.emplace_back(
         "that a process runs this very file, not a copy or an older build (-p PID "
@@ -139,7 +144,7 @@ void explain_silence(const Request& request, const Planner& planner, QuestionId 
     return;
   }
   note((reasons.empty() ? "check " : "if that is not why, check ") +
-       what_to_check(request, planner.question(question)));
+       what_to_check(request, planner.question(question), attached));
 }
 
 }  // namespace sdt

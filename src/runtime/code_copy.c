@@ -1,27 +1,33 @@
 #include "code_copy.h"
 
 #include <errno.h>
+#include <sdt/detail/switch_machine.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { BREAKPOINT = 0xcc };
+#ifndef SDT_SWITCH_SIZE_  // then no switch is code
+#define SDT_SWITCH_UNIT_ 1
+#define SDT_IS_BREAKPOINT_(code) 0
+#endif
+
+enum { SMALLEST_PAGE = 4096 };
 
 // The kernel knows a uprobe by its file, so one that was copied would kill the process.
 static int check_for_breakpoints(const unsigned char* copy, int file, off_t offset) {
-  static unsigned char original[SDT_CODE_PAGE];  // under the runtime's lock
+  static unsigned char original[SMALLEST_PAGE];  // under the runtime's lock
   const ssize_t size = pread(file, original, sizeof original, offset);
-  if (size <= 0) return -EACCES;
-  for (ssize_t i = 0; i < size; i++) {
-    if (copy[i] == BREAKPOINT && original[i] != BREAKPOINT) return -EBUSY;
+  if (size < 0) return -EACCES;  // 0 where a large page goes on past the file
+  for (ssize_t i = 0; i + SDT_SWITCH_UNIT_ <= size; i += SDT_SWITCH_UNIT_) {
+    if (SDT_IS_BREAKPOINT_(copy + i) && !SDT_IS_BREAKPOINT_(original + i)) return -EBUSY;
   }
   return 0;
 }
 
 // Each byte's offset in the copy is its address.
 static int fill_and_map(int copy, unsigned char* pages, size_t size, int file, off_t offset) {
-  static unsigned char page[SDT_CODE_PAGE];
+  static unsigned char page[SMALLEST_PAGE];
   const off_t start = (off_t)(uintptr_t)pages;
   for (size_t done = 0; done < size; done += sizeof page) {
     __builtin_memcpy(page, pages + done, sizeof page);

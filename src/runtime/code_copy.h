@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum { SDT_CODE_PAGE = 4096 };
-
 // Maps a copy of whole pages over them, at once for all threads. `file` holds their original at
 // `offset`. Returns a descriptor that writes to them as one of the process's memory would, or
 // -EBUSY if a breakpoint lies there, or -EACCES.

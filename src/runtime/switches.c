@@ -45,7 +45,9 @@ static bool remember_rule(const char* pattern, bool on) {
   return true;
 }
 
-enum { SWITCH_SIZE = 10 };
+#ifndef SDT_SWITCH_SIZE_  // then no switch is code
+#define SDT_SWITCH_SIZE_ 0
+#endif
 
 struct copy_request {
   unsigned char* site;
@@ -55,15 +57,16 @@ struct copy_request {
 static int copy_pages_of_site(struct dl_phdr_info* module, size_t size, void* context) {
   (void)size;
   struct copy_request* request = context;
-  const uintptr_t into_page = (uintptr_t)request->site % SDT_CODE_PAGE;
+  const size_t page = getpagesize();
+  const uintptr_t into_page = (uintptr_t)request->site % page;
   for (int i = 0; i < module->dlpi_phnum; i++) {
     const ElfW(Phdr)* segment = &module->dlpi_phdr[i];
     const uintptr_t at = (uintptr_t)request->site - module->dlpi_addr - segment->p_vaddr;
     if (segment->p_type != PT_LOAD || at >= segment->p_filesz) continue;
     const char* path = *module->dlpi_name != '\0' ? module->dlpi_name : "/proc/thread-self/exe";
     const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const size_t pages = into_page + SWITCH_SIZE > SDT_CODE_PAGE ? 2 : 1;
-    request->result = sdt_map_code_copy(request->site - into_page, pages * SDT_CODE_PAGE, file,
+    const size_t pages = into_page + SDT_SWITCH_SIZE_ > page ? 2 : 1;
+    request->result = sdt_map_code_copy(request->site - into_page, pages * page, file,
                                         (off_t)(segment->p_offset + at - into_page));
     if (file >= 0) close(file);
     return 1;

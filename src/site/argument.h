@@ -23,7 +23,7 @@ struct Address {
   enum class Anchor : std::uint8_t {
     none,
     module,          // the load bias: the displacement is a LinkAddr
-    thread_pointer,  // the base of %fs on x86-64, of %gs on i386
+    thread_pointer,  // on x86-64 the base of %fs, on i386 of %gs
   };
   Anchor anchor = Anchor::none;
   std::int64_t displacement = 0;
@@ -35,7 +35,7 @@ struct Address {
 
 struct Unavailable {
   std::string reason;
-  std::optional<std::uint8_t> vector_register;  // it is in this %xmm, which only the agent sees
+  std::optional<std::uint8_t> vector_register;  // it is in this one, which only the agent sees
   bool operator==(const Unavailable&) const = default;
 };
 struct Constant {

@@ -1,6 +1,6 @@
 #include "site/signature.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -9,6 +9,7 @@
 
 #include "base/address.h"
 #include "site/argument.h"
+#include "site/condition.h"
 
 namespace sdt {
 
@@ -30,28 +31,6 @@ struct Semaphore {
   std::optional<FileOffset> offset;  // none in .bss
   KernelReach reach = KernelReach::always;
   bool operator==(const Semaphore&) const = default;
-};
-
-// When a jump is taken: x86's condition codes, numbered as in its opcodes. An odd one is the
-// negation of the one before it.
-enum class Condition : std::uint8_t {
-  o,
-  no,
-  b,
-  ae,
-  e,
-  ne,
-  be,
-  a,
-  s,
-  ns,
-  p,
-  np,
-  l,
-  ge,
-  le,
-  g,
-  always
 };
 
 // An instruction that is probed only to tell what a later hit of a site means.
@@ -81,9 +60,12 @@ struct TailWaypoint {
 struct InFunction {
   LinkAddr start{};  // of the function
   std::string body;  // which one, where a name has several: "__strlen_avx2", "memcpy@GLIBC_2.2.5"
-  // Entries and exits: the stack pointer plus this is where the return address lies, which tells
-  // one call of a thread from every other that is still running.
+  // Entries and exits: the stack pointer plus this is what it was at the function's first
+  // instruction, which tells one call of a thread from every other that is still running.
   std::int32_t frame_offset = 0;
+  // Entries, with a link register: how far below that the return address lies during any call that
+  // the function makes; 0 if there is no one such place.
+  std::uint32_t return_address_depth = 0;
   // A conditional tail call is an exit only when the flags meet this.
   Condition condition = Condition::always;
   bool is_tail_call = false;
@@ -120,10 +102,11 @@ struct Site {
   std::optional<FileOffset> offset;  // always there unless the site has a problem
   std::optional<Semaphore> semaphore;
   std::vector<Argument> args;
-  bool has_declared_types = false;     // our note, DWARF or a signature gave names and kinds
-  bool has_signature = false;          // a description gave it one, which comes before all else
-  bool has_wide_nop = false;           // a marker of ours: the patchable NOP lies at address + 1
-  std::optional<std::string> problem;  // why it must never be attached
+  bool has_declared_types = false;        // our note, DWARF or a signature gave names and kinds
+  bool has_signature = false;             // a description gave it one, which comes before all else
+  bool has_wide_nop = false;              // a marker of ours: the patchable NOP lies at address + 1
+  std::optional<LinkAddr> switched_code;  // where a switch that is no flag leads while it is on
+  std::optional<std::string> problem;     // why it must never be attached
   std::vector<std::string> warnings;
   InFunction in_function;
   std::optional<SpanHalf> span;

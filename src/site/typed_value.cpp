@@ -1,6 +1,6 @@
 #include "site/typed_value.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

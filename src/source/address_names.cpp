@@ -1,7 +1,7 @@
 #include "source/address_names.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.h"
 #include "dwarf/debug_file.h"

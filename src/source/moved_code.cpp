@@ -1,6 +1,6 @@
 #include "source/moved_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "source/survivors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/messages.h"
 

@@ -1,1 +1,1 @@
-sdt_module(stack USES sdt_dwarf sdt_process PRIVATE sdt_hit PkgConfig::libdw)
+sdt_module(stack USES sdt_dwarf sdt_hit sdt_process PRIVATE PkgConfig::libdw)

@@ -8,9 +8,10 @@
 namespace sdt {
 namespace {
 
-constexpr std::uint64_t kBp = 6;
-constexpr std::uint64_t kSp = 7;
-constexpr std::uint64_t kReturnAddress = 16;
+constexpr std::uint64_t kBp = HIT_FRAME_POINTER;
+constexpr std::uint64_t kSp = HIT_STACK_POINTER;
+constexpr std::uint64_t kReturnAddress =
+    HIT_HAS_LINK_REGISTER ? HIT_LINK_REGISTER : HIT_SITE_ADDRESS;
 constexpr std::size_t kMostRememberedStates = 64;
 // In place of the words below the frame's top at which a register is saved.
 constexpr std::uint64_t kUnchanged = 0;
@@ -21,7 +22,7 @@ struct FrameState {
   std::uint64_t base = kElsewhere;
   std::uint64_t size = 0;
   std::uint64_t saved_bp = kUnchanged;
-  std::uint64_t saved_return_address = kElsewhere;
+  std::uint64_t saved_return_address = HIT_HAS_LINK_REGISTER ? kUnchanged : kElsewhere;
   bool moves_sp = false;  // it has a rule of its own, as in longjmp
 
   void save(std::uint64_t number, std::uint64_t where) {
@@ -32,19 +33,30 @@ struct FrameState {
 
   [[nodiscard]] std::uint32_t rule() const {
     if (saved_return_address == kUndefined) return HIT_OUTERMOST;
-    if ((base != kSp && base != kBp) || saved_return_address != 1 || saved_bp > UINT8_MAX ||
-        moves_sp || size % 8 != 0 || size / 8 >> (32 - HIT_FRAME_SIZE_SHIFT) != 0) {
+    const bool is_linked = HIT_HAS_LINK_REGISTER && saved_return_address == kUnchanged;
+    const std::uint64_t above_return =
+        is_linked ? std::uint64_t{HIT_STILL_LINKED} : saved_return_address - 1;
+    const std::uint64_t below_return = saved_bp == kUnchanged ? 0 : saved_bp - saved_return_address;
+    const bool are_near = is_linked ? saved_bp == kUnchanged
+                                    : above_return < std::max<std::uint64_t>(HIT_STILL_LINKED, 1) &&
+                                          below_return <= HIT_MOST_SAVED_BP;
+    if ((base != kSp && base != kBp) || !are_near || moves_sp || size % 8 != 0 ||
+        size / 8 >> (32 - HIT_FRAME_SIZE_SHIFT) != 0) {
       return HIT_NEEDS_SNAPSHOT;
     }
-    return (base == kSp ? HIT_ABOVE_SP : HIT_ABOVE_BP) | saved_bp << HIT_SAVED_BP_SHIFT |
-           size / 8 << HIT_FRAME_SIZE_SHIFT;
+    return (base == kSp ? HIT_ABOVE_SP : HIT_ABOVE_BP) | below_return << HIT_SAVED_BP_SHIFT |
+           above_return << HIT_RETURN_SHIFT | size / 8 << HIT_FRAME_SIZE_SHIFT;
   }
 };
 
 class RuleWriter {
  public:
   void add(const UnwindEntry& entry) {
-    if (entry.start < at_ || entry.first_instructions.empty()) return;
+    if (entry.start < at_ || entry.first_instructions.empty() ||
+        entry.return_column != kReturnAddress)
+      return;
+    code_factor_ = entry.code_factor;
+    data_factor_ = entry.data_factor;
     at_ = entry.start;
     end_ = entry.start + entry.size;
     state_ = {};
@@ -70,6 +82,10 @@ class RuleWriter {
     at_ = at_ + std::min(distance, end_ - at_);
   }
 
+  [[nodiscard]] std::uint64_t in_words(std::uint64_t factored) const {
+    return factored * data_factor_ % 8 == 0 ? factored * data_factor_ / 8 : kElsewhere;
+  }
+
   void restore(std::uint64_t number) {
     if (number == kBp) state_.saved_bp = first_state_.saved_bp;
     if (number == kReturnAddress) state_.saved_return_address = first_state_.saved_return_address;
@@ -87,15 +103,15 @@ class RuleWriter {
     const std::uint8_t low = code & 0x3f;
     switch (code != low ? code - low : code) {
       case DW_CFA_advance_loc:
-        advance(low);
+        advance(low * code_factor_);
         return true;
       case DW_CFA_advance_loc1:
       case DW_CFA_advance_loc2:
       case DW_CFA_advance_loc4:
-        advance(reader.number(1U << (code - DW_CFA_advance_loc1)));
+        advance(reader.number(1U << (code - DW_CFA_advance_loc1)) * code_factor_);
         return true;
       case DW_CFA_offset:
-        state_.save(low, reader.leb128());
+        state_.save(low, in_words(reader.leb128()));
         return true;
       case DW_CFA_restore:
         restore(low);
@@ -122,6 +138,7 @@ class RuleWriter {
         remembered_.pop_back();
         return true;
       case DW_CFA_nop:
+      case DW_CFA_AARCH64_negate_ra_state:  // every return address has its signature taken off
         return true;
       default:
         return perform_on(reader.leb128(), code, reader);
@@ -131,7 +148,7 @@ class RuleWriter {
   bool perform_on(std::uint64_t number, std::uint8_t code, EncodedReader& reader) {
     switch (code) {
       case DW_CFA_offset_extended:
-        state_.save(number, reader.leb128());
+        state_.save(number, in_words(reader.leb128()));
         return true;
       case DW_CFA_undefined:
       case DW_CFA_same_value:
@@ -158,6 +175,8 @@ class RuleWriter {
   std::vector<CompactRule> rules_;
   LinkAddr at_{};
   LinkAddr end_{};
+  std::uint64_t code_factor_ = 1;
+  std::uint64_t data_factor_ = 8;
   FrameState state_;
   FrameState first_state_;
   std::vector<FrameState> remembered_;

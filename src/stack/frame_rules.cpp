@@ -7,6 +7,8 @@
 #include <cstring>
 #include <memory>
 
+#include "host_cpu.h"
+
 namespace sdt {
 namespace {
 
@@ -129,32 +131,55 @@ std::optional<FrameRules> FrameRules::find(Dwarf_CFI* cfi, LinkAddr address,
   const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, &std::free);
 
   FrameRules rules;
-  const int pc_register = dwarf_frame_info(frame.get(), nullptr, nullptr, &rules.is_signal_frame);
+  const int return_column = dwarf_frame_info(frame.get(), nullptr, nullptr, &rules.is_signal_frame);
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  if (pc_register != (word_size == 8 ? 16 : 8)) return {};
+  const std::size_t pc_register = word_size == 8 ? HIT_SITE_ADDRESS : 8;
+  // Assembly may keep its return address in any register.
+  const bool is_usual = HIT_HAS_LINK_REGISTER ? return_column < HIT_STACK_POINTER
+                                              : return_column == static_cast<int>(pc_register);
+  if (return_column < 0 || !is_usual) return {};
   if (dwarf_frame_cfa(frame.get(), &operations, &count) != 0 || count > kLongestExpression)
     return {};
   rules.frame_address = copy_expression(operations, count);
-  for (int number = 0; number <= pc_register; ++number) {
+  for (int number = 0;
+       number <= std::max<int>(return_column, HIT_HAS_LINK_REGISTER ? HIT_LINK_REGISTER : 0);
+       ++number) {
     Dwarf_Op room[3];
     if (dwarf_frame_register(frame.get(), number, room, &operations, &count) != 0 ||
         count > kLongestExpression)
       return {};
     if (count > 0) {
       rules.saved.push_back({static_cast<std::size_t>(number), copy_expression(operations, count)});
-    } else if (number == pc_register) {
-      rules.is_outermost = true;
     }
+    if (number != return_column || (count > 0 && !HIT_HAS_LINK_REGISTER)) continue;
+    // libdw tells a register that keeps its value from one that has none by a null pointer.
+    rules.is_outermost = count == 0 && (operations != nullptr || !HIT_HAS_LINK_REGISTER);
+    if (rules.is_outermost) continue;
+    rules.saved.push_back(
+        {pc_register, count > 0 ? copy_expression(operations, count)
+                                : Expression{{DW_OP_regx, static_cast<std::uint64_t>(number)}}});
   }
   return rules;
 }
 
-FrameRules FrameRules::by_frame_pointer(std::uint8_t word_size) {
-  const std::size_t bp = word_size == 8 ? 6 : 5;
-  const std::size_t pc = word_size == 8 ? 16 : 8;
-  return {.frame_address = {{DW_OP_bregx, bp, 2U * word_size}},
+FrameRules FrameRules::by_frame_pointer(std::uint8_t word_size, std::uint64_t frame_size) {
+  const std::size_t bp = word_size == 8 ? HIT_FRAME_POINTER : 5;
+  const std::size_t pc = word_size == 8 ? HIT_SITE_ADDRESS : 8;
+  return {.frame_address = {{DW_OP_bregx, bp, frame_size}},
           .saved = {{bp, {{DW_OP_bregx, bp, 0}}}, {pc, {{DW_OP_bregx, bp, word_size}}}}};
+}
+
+FrameRules FrameRules::without_frame() {
+  return {.frame_address = {{DW_OP_bregx, HIT_STACK_POINTER}},
+          .saved = {{HIT_SITE_ADDRESS, {{DW_OP_regx, HIT_LINK_REGISTER}}}}};
+}
+
+FrameRules FrameRules::of_signal(std::uint64_t registers_at) {
+  FrameRules rules{.frame_address = {{DW_OP_bregx, HIT_STACK_POINTER}}, .is_signal_frame = true};
+  for (std::size_t number = 0; number < kStackRegisterCount; ++number)
+    rules.saved.push_back({number, {{DW_OP_bregx, HIT_STACK_POINTER, registers_at + 8 * number}}});
+  return rules;
 }
 
 bool FrameRules::step(FrameRegisters& state) const {
@@ -171,6 +196,8 @@ bool FrameRules::step(FrameRegisters& state) const {
       return false;
     }
   }
+  static const std::uint64_t kCodeAddressMask = host_code_address_mask();
+  callers[state.pc_register()] &= kCodeAddressMask;
   state.registers = callers;
   return true;
 }

@@ -20,8 +20,8 @@ class FrameRegisters {
 
   [[nodiscard]] RuntimeAddr pc() const { return RuntimeAddr{registers[pc_register()]}; }
   [[nodiscard]] std::uint64_t sp() const { return registers[sp_register()]; }
-  [[nodiscard]] std::size_t sp_register() const { return word_size == 8 ? 7 : 4; }
-  [[nodiscard]] std::size_t pc_register() const { return word_size == 8 ? 16 : 8; }
+  [[nodiscard]] std::size_t sp_register() const { return word_size == 8 ? HIT_STACK_POINTER : 4; }
+  [[nodiscard]] std::size_t pc_register() const { return word_size == 8 ? HIT_SITE_ADDRESS : 8; }
   // None outside the captured bytes.
   [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t address) const;
 
@@ -56,7 +56,11 @@ struct FrameRules {
   // None where `cfi`, which may be null, does not cover the address, or not within that bound.
   static std::optional<FrameRules> find(Dwarf_CFI_s* cfi, LinkAddr address, std::uint8_t word_size);
   // For a function that keeps a frame pointer and has set it.
-  static FrameRules by_frame_pointer(std::uint8_t word_size);
+  static FrameRules by_frame_pointer(std::uint8_t word_size, std::uint64_t frame_size);
+  // For one that has its return address in the link register, and holds no stack.
+  static FrameRules without_frame();
+  // For the end of a signal handler, with the registers this far above the stack pointer.
+  static FrameRules of_signal(std::uint64_t registers_at);
 
   // False where the caller's frame lies outside the snapshot.
   [[nodiscard]] bool step(FrameRegisters& state) const;

@@ -2,11 +2,12 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <utility>
 
+#include "arch/processor.h"
 #include "base/text.h"
 #include "dwarf/debug_file.h"
 #include "dwarf/dies.h"
@@ -49,14 +50,6 @@ bool find_inlined(Dwarf_Die& parent, LinkAddr address, int depth, std::vector<Dw
   return false;
 }
 
-// The length of `push %rbp; mov %rsp,%rbp` at the start of `code`, with an endbr before it; or 0.
-std::size_t frame_pointer_prologue(std::string_view code) {
-  const std::size_t size = code.size();
-  if (!consume(code, "\xf3\x0f\x1e\xfa")) consume(code, "\xf3\x0f\x1e\xfb");
-  return consume(code, "\x55\x48\x89\xe5") || consume(code, "\x55\x89\xe5") ? size - code.size()
-                                                                            : 0;
-}
-
 void trim_and_measure(ModuleCode::Place& place) {
   constexpr std::size_t kLongestName = 16 << 10;
   place.bytes = sizeof place;
@@ -97,16 +90,20 @@ const Symbol* ModuleCode::function_at(LinkAddr address) const {
 
 std::optional<FrameRules> ModuleCode::find_rules(LinkAddr address) const {
   const std::uint8_t word_size = file_->machine().word_size;
+  const Processor& processor = host_processor();
+  if (const auto at = processor.signal_registers(file_->bytes_from(address)))
+    return FrameRules::of_signal(*at);
   if (auto rules = FrameRules::find(eh_frame_, address, word_size)) return rules;
   if (auto rules = FrameRules::find(dwarf_getcfi(dwarf_), address, word_size)) return rules;
 
   // Follow the frame pointer only where the code shows that there is one, and has not popped it.
   const Symbol* function = function_at(address);
-  if (function == nullptr || as_text(file_->bytes_from(address)).starts_with('\xc3')) return {};
-  const std::size_t prologue =
-      frame_pointer_prologue(as_text(file_->bytes_from(function->address)));
-  if (prologue == 0 || address - function->address < prologue) return {};
-  return FrameRules::by_frame_pointer(word_size);
+  if (function == nullptr) return {};
+  if (processor.has_link_register() && address == function->address)
+    return FrameRules::without_frame();
+  const auto size = processor.frame_size(file_->bytes_from(function->address),
+                                         address - function->address, word_size);
+  return size ? std::optional(FrameRules::by_frame_pointer(word_size, *size)) : std::nullopt;
 }
 
 const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_address) {
@@ -117,7 +114,8 @@ const ModuleCode::Place& ModuleCode::place(LinkAddr address, bool is_return_addr
 
   const LinkAddr instruction = address + (is_return_address ? -1 : 0);
   place.rules = find_rules(instruction);
-  if (!place.rules && is_return_address) {
+  if (is_return_address &&
+      (!place.rules || host_processor().signal_registers(file_->bytes_from(address)))) {
     // A signal handler returns to the first instruction of a trampoline, which no call precedes.
     if (auto rules = find_rules(address); rules && rules->is_signal_frame)
       place.rules = std::move(rules);

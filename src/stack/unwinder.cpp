@@ -175,12 +175,17 @@ class Unwinder::State {
       const auto& place = place_at(*range->code, frame.pc() - range->bias, is_return_address);
       path_.push_back(&place);
       bytes += place.bytes;
-      if (!place.rules) return false;
-      if (place.rules->is_outermost) return true;
+      static const FrameRules kWithoutFrame = FrameRules::without_frame();
+      const bool has_no_frame = snapshot.has_no_frame && path_.size() == 1;
+      if (!place.rules && !has_no_frame) return false;
+      const FrameRules& rules = has_no_frame ? kWithoutFrame : *place.rules;
+      if (rules.is_outermost) return true;
       const std::uint64_t sp = frame.sp();
-      if (!place.rules->step(frame) || frame.sp() < sp) return false;
+      const RuntimeAddr pc = frame.pc();
+      if (!rules.step(frame) || frame.sp() < sp || (frame.sp() == sp && frame.pc() == pc))
+        return false;
       if (frame.pc() == RuntimeAddr{}) return true;
-      is_return_address = !place.rules->is_signal_frame;
+      is_return_address = !rules.is_signal_frame;
       range = locate(pid, space, frame.pc() + (is_return_address ? -1 : 0));
     }
     return false;
@@ -201,9 +206,10 @@ Unwinder::~Unwinder() = default;
 
 void Unwinder::learn(Pid pid) { learn(pid, modules_if_alive(pid)); }
 
-void Unwinder::learn(Pid pid, const std::vector<Module>& modules) {
+void Unwinder::learn(Pid pid, const std::vector<Module>& modules, std::optional<Pid> key) {
   if (modules.empty()) return;
-  state_->share(pid, state_->space_of(pid) = state_->make_space(pid, modules));
+  state_->share(key.value_or(pid),
+                state_->space_of(key.value_or(pid)) = state_->make_space(pid, modules));
   state_->close_idle_files();
 }
 

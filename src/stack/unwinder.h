@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,9 +28,9 @@ class Unwinder {
   ~Unwinder();
 
   // Replaces what it knows of the process. The first does nothing if the process is gone; the
-  // second takes modules that have a bias.
+  // second takes modules that have a bias, and files them under `key`, which need be no pid.
   void learn(Pid pid);
-  void learn(Pid pid, const std::vector<Module>& modules);
+  void learn(Pid pid, const std::vector<Module>& modules, std::optional<Pid> key = {});
   void inherit(Pid child, Pid parent);
   void forget(Pid pid);
 

@@ -1,4 +1,5 @@
-// The vDSO is in no file, but stacks pass through it: on i386, that of every signal handler does.
+// The vDSO is in no file, but stacks pass through it: on i386 and AArch64, that of every signal
+// handler does.
 #pragma once
 
 #include <cstdint>

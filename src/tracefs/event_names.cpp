@@ -1,6 +1,6 @@
 #include "tracefs/event_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,7 +1,7 @@
 #include "tracefs/event_plan.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

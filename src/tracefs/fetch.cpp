@@ -1,6 +1,6 @@
 #include "tracefs/fetch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "tracefs/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

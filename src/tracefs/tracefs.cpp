@@ -1,7 +1,7 @@
 #include "tracefs/tracefs.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/mount.h>

@@ -1,6 +1,6 @@
 #include "value/library_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "value/reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

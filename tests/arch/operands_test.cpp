@@ -1,6 +1,6 @@
 #include "arch/operands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>

@@ -1,7 +1,7 @@
 // The parts of function probes that need no file.
 #include <gmock/gmock.h>
 
-#include "code/instruction.h"
+#include "arch/x86_64/code/decoding.h"
 #include "elf/demangle.h"
 #include "elf/unwind_table.h"
 #include "tracefs/registered_names.h"

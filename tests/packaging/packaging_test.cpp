@@ -1,5 +1,5 @@
 // The toolkit as users get it: installed, fetched into another project, or as a .deb.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>

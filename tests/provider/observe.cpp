@@ -1,6 +1,6 @@
 #include "provider/observe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <set>

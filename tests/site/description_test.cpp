@@ -1,6 +1,6 @@
 #include "site/description.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/error.h"

@@ -66,7 +66,7 @@ TEST(FrameRules, AFramePointerLeadsToTheCallerInBothWordSizes) {
     StackSnapshot snapshot = snapshot_of(word_size == 8 ? wide : narrow);
     snapshot.registers[kBp] = kStackStart + 8;
     FrameRegisters frame(snapshot, word_size);
-    const FrameRules rules = FrameRules::by_frame_pointer(word_size);
+    const FrameRules rules = FrameRules::by_frame_pointer(word_size, std::uint64_t{2} * word_size);
     ASSERT_TRUE(rules.step(frame));
     EXPECT_EQ(raw(frame.pc()), 0x1234U);
     EXPECT_EQ(frame.sp(), kStackStart + 8 + 2 * word_size);

@@ -13,6 +13,8 @@ std::string build_path(const std::string& relative) { return SDT_BINARY_DIR "/" 
 std::string tool(const std::string& name) { return build_path("bin/" + name); }
 std::string fixture(const std::string& relative) { return build_path("fixtures/" + relative); }
 
+std::string system_library(const std::string& name) { return SDT_LIBRARY_DIR "/" + name; }
+
 bool is_root() { return ::geteuid() == 0; }
 
 bool has_program(const std::string& name_or_path) {

@@ -12,6 +12,8 @@ std::string build_path(const std::string& relative);
 std::string tool(const std::string& name);         // build/bin/NAME
 std::string fixture(const std::string& relative);  // build/fixtures/RELATIVE
 
+std::string system_library(const std::string& name);  // where Debian has it for this processor
+
 bool is_root();
 bool has_program(const std::string& name_or_path);
 bool has_file(const std::string& path);

@@ -1,5 +1,5 @@
 // The recipes that read values in real servers, on copies of Debian's binaries.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

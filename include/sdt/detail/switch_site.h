@@ -4,6 +4,8 @@
 
 #pragma GCC system_header
 
+#include "switch_machine.h"
+
 /* clang-format off */
 
 /* An entry of the table: the distance to the site, the distance to the code that runs while it is
@@ -18,16 +20,14 @@
   ".balign 4\n"                                                \
   ".popsection\n"
 
-#if defined(__x86_64__) && defined(__LP64__) && !defined(SDT_SWITCH_FLAGS)
+#if defined(SDT_SWITCH_SIZE_) && !defined(SDT_SWITCH_FLAGS)
 
-/* A ten-byte NOP, whose last five bytes are ignored and hold a jump. With 0xa9 over its first
- * byte it reads `test $imm32, %eax; jmp`. The empty relocation makes each site unlike any other,
- * so that a linker's identical code folding cannot merge two switches. */
+/* The empty relocation makes each site unlike any other, so that a linker's identical code folding
+ * cannot merge two switches. */
 #define SDT_SWITCH_GOTO_(name, label)                          \
-  __asm__ goto("994: " SDT_WIDE_NOP_ASSEMBLY_ ", 0xe9\n" \
-               ".long %l0 - . - 4\n"                           \
+  __asm__ goto("994: " SDT_SWITCH_NOP_("%l0")                  \
                SDT_SWITCH_ENTRY_("994b", "%l0 - .", name)      \
-               ".reloc 994b, R_X86_64_NONE, 995b\n"            \
+               ".reloc 994b, " SDT_NO_RELOCATION_ ", 995b\n"   \
                : : : "cc" : label)
 
 #ifdef __cplusplus

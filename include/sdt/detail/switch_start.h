@@ -44,7 +44,9 @@ SDT_HELPER_ void sdt_obey_environment_(const int32_t* at, const int32_t* end) {
     if (result == 0) continue;
     fprintf(stderr, "SDT_ON: %s stays off: %s\n", entry.name,
             result == -EBUSY ? "a breakpoint lies on it"
-                             : "neither /proc/self/mem nor mprotect lets the code be written");
+            : result == -ERANGE
+                ? "its code is out of a branch's reach; build with -DSDT_SWITCH_FLAGS"
+                : "neither /proc/self/mem nor mprotect lets the code be written");
   }
   sdt_close_memory_(memory);
 }

@@ -13,13 +13,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "wide_nop.h"
+#include "switch_machine.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define SDT_HELPER_ static __inline__ __attribute__((always_inline, no_instrument_function))
 
 /* Notes of the owner "sdt" in a PT_NOTE segment. Each holds a version, then distances. */
 #define SDT_NOTE_SWITCHES_ 0x100 /* to the start and the end of the module's table */
@@ -132,47 +130,52 @@ SDT_HELPER_ bool sdt_patterns_match_(const char* patterns, const char* name) {
   return true;
 }
 
-#if defined(__x86_64__) && defined(__LP64__)
+#ifdef SDT_SWITCH_SIZE_
+
+extern int sdt_page_size_(void) __asm__("getpagesize") __attribute__((visibility("default")));
 
 /* /proc/self/mem writes to code without making it writable, which hardened processes forbid.
  * Returns -1 where it cannot be opened. */
 SDT_HELPER_ int sdt_open_memory_(void) {
   /* /proc/self/mem is empty once the main thread has left. */
-  return (int)sdt_syscall_(257 /* openat */, -100L /* AT_FDCWD */, "/proc/thread-self/mem",
+  return (int)sdt_syscall_(SDT_CALL_OPENAT_, -100L /* AT_FDCWD */, "/proc/thread-self/mem",
                            02000002L /* O_RDWR | O_CLOEXEC */);
 }
 
 SDT_HELPER_ void sdt_close_memory_(int memory) {
-  if (memory >= 0) sdt_syscall_(3 /* close */, (long)memory);
+  if (memory >= 0) sdt_syscall_(SDT_CALL_CLOSE_, (long)memory);
 }
 
 SDT_HELPER_ int sdt_write_code_(int memory, unsigned char* at, const void* bytes, size_t size) {
-  const uintptr_t page = (uintptr_t)at & ~(uintptr_t)4095;
-  const size_t span = (uintptr_t)at + size - page;
-  if (sdt_syscall_(18 /* pwrite */, (long)memory, bytes, size, at) == (long)size) return 0;
-  if (sdt_syscall_(10 /* mprotect */, page, span, 7L /* rwx */) != 0) return -EACCES;
-  __builtin_memcpy(at, bytes, size);
-  sdt_syscall_(10 /* mprotect */, page, span, 5L /* r-x */);
+  if (sdt_syscall_(SDT_CALL_PWRITE_, (long)memory, bytes, size, at) != (long)size) {
+    const uintptr_t page = (uintptr_t)at & -(uintptr_t)sdt_page_size_();
+    const size_t span = (uintptr_t)at + size - page;
+    if (sdt_syscall_(SDT_CALL_MPROTECT_, page, span, 7L /* rwx */) != 0) return -EACCES;
+    __builtin_memcpy(at, bytes, size);
+    sdt_syscall_(SDT_CALL_MPROTECT_, page, span, 5L /* r-x */);
+  }
+  /* Arm's instruction caches do not see stores. The kernel minds that only for /proc. */
+  __builtin___clear_cache((char*)at, (char*)at + size);
   return 0;
 }
 
 SDT_HELPER_ int sdt_flip_nop_(int memory, const struct sdt_switch_* entry, bool on) {
-  const unsigned char first = on ? SDT_WIDE_NOP_ON_ : SDT_WIDE_NOP_OFF_;
-  const int32_t distance =
-      (int32_t)((uintptr_t)entry->target - (uintptr_t)entry->site - SDT_WIDE_NOP_SIZE_);
-  unsigned char jump[5] = {SDT_WIDE_NOP_JUMP_, 0, 0, 0, 0};
-  if (!SDT_IS_WIDE_NOP_(entry->site, SDT_WIDE_NOP_OFF_) &&
-      !SDT_IS_WIDE_NOP_(entry->site, SDT_WIDE_NOP_ON_)) {
-    return -EBUSY;
-  }
-  if (entry->site[0] == first) return 0;
+  const intptr_t distance = (intptr_t)((uintptr_t)entry->target - (uintptr_t)entry->site);
+  const size_t rest = SDT_SWITCH_SIZE_ - SDT_SWITCH_HEAD_;
+  unsigned char wanted[SDT_SWITCH_SIZE_];
+  unsigned char other[SDT_SWITCH_SIZE_];
+  if (!sdt_switch_code_(wanted, distance, on) || !sdt_switch_code_(other, distance, !on))
+    return -ERANGE;
+  if (__builtin_memcmp(entry->site, wanted, SDT_SWITCH_HEAD_) == 0) return 0;
+  if (__builtin_memcmp(entry->site, other, SDT_SWITCH_HEAD_) != 0) return -EBUSY;
   /* A uprobe that has come and gone may have left other bytes in the place of the jump. */
-  __builtin_memcpy(jump + 1, &distance, 4);
-  if (on && __builtin_memcmp(entry->site + SDT_WIDE_NOP_JUMP_AT_, jump, 5) != 0 &&
-      sdt_write_code_(memory, entry->site + SDT_WIDE_NOP_JUMP_AT_, jump, 5) != 0) {
+  if (on &&
+      __builtin_memcmp(entry->site + SDT_SWITCH_HEAD_, wanted + SDT_SWITCH_HEAD_, rest) != 0 &&
+      sdt_write_code_(memory, entry->site + SDT_SWITCH_HEAD_, wanted + SDT_SWITCH_HEAD_, rest) !=
+          0) {
     return -EACCES;
   }
-  return sdt_write_code_(memory, entry->site, &first, 1);
+  return sdt_write_code_(memory, entry->site, wanted, SDT_SWITCH_UNIT_);
 }
 
 #else

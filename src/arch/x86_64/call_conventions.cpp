@@ -2,58 +2,27 @@
 
 #include <algorithm>
 
-namespace sdt {
+#include "arch/x86_64/registers.h"
+
+namespace sdt::x86_64 {
 namespace {
 
 using Way = Passing::Way;
 using PlaceKind = CallPlace::Kind;
 
 constexpr unsigned kResultRegister = 0;
-constexpr std::uint64_t kLargestOnStack = 1 << 30;
+constexpr unsigned kFirstVectorRegister = kXmm0;
+constexpr unsigned kVectorArguments = Processor::kVectorArguments;
 
-struct Candidate {
-  Passing passing;
-  bool is_surprise = false;
-};
-
-std::vector<Candidate> candidates_for(const PassedType& type) {
-  static constexpr Passing kAll[] = {{Way::reference},
-                                     {Way::memory},
-                                     {},
-                                     {.integers = 1},
-                                     {.vectors = 1, .starts_in_vector = true},
-                                     {.integers = 2},
-                                     {.integers = 1, .vectors = 1},
-                                     {.integers = 1, .vectors = 1, .starts_in_vector = true},
-                                     {.vectors = 2, .starts_in_vector = true}};
-  std::vector<Candidate> candidates;
-  for (const Passing& passing : type.passings) candidates.push_back({passing});
-  if (type.form == PassedType::Form::scalar) return candidates;
-  const bool is_known = !type.passings.empty();
-  const std::uint64_t words = !is_known ? 2 : type.size > 16 ? 0 : (type.size + 7) / 8;
-  for (const Passing& passing : kAll) {
-    const unsigned registers = passing.integers + passing.vectors;
-    const bool vanishes = passing == Passing{} && is_known && !type.is_empty();
-    if (registers > words || vanishes ||
-        std::count(type.passings.begin(), type.passings.end(), passing) != 0) {
-      continue;
-    }
-    candidates.push_back({passing, is_known});
-  }
-  return candidates;
-}
-
-CallMove on_stack(CallCursor cursor, std::uint64_t size, std::uint64_t alignment) {
-  CallMove move{{PlaceKind::on_stack, CallCursor::kLost}, cursor};
-  move.next.stack = CallCursor::kLost;
-  if (cursor.stack == CallCursor::kLost || alignment > kLargestOnStack) return move;
-  const std::uint64_t start = (cursor.stack + alignment - 1) / alignment * alignment;
-  move.place.number = static_cast<std::int64_t>(start);
-  if (size != 0 && size <= kLargestOnStack) {
-    move.next.stack = static_cast<std::int64_t>(start + (size + 7) / 8 * 8);
-  }
-  return move;
-}
+constexpr Passing kConceivable[] = {{Way::reference},
+                                    {Way::memory},
+                                    {},
+                                    {.integers = 1},
+                                    {.vectors = 1, .starts_in_vector = true},
+                                    {.integers = 2},
+                                    {.integers = 1, .vectors = 1},
+                                    {.integers = 1, .vectors = 1, .starts_in_vector = true},
+                                    {.vectors = 2, .starts_in_vector = true}};
 
 bool fits_registers(const Passing& passing, const CallCursor& cursor) {
   return passing.way == Way::registers &&
@@ -170,14 +139,14 @@ std::vector<CallMove> result_moves(const PassedType& result, CallCursor cursor,
                                    const Prototype& prototype) {
   if (cursor.is_microsoft) return microsoft_result_moves(result, cursor, prototype.is_by_llvm);
   std::vector<CallMove> moves;
-  for (const auto& [passing, is_surprise] : candidates_for(result)) {
+  for (const auto& [passing, is_surprise] : candidates_for(result, kConceivable)) {
     if (passing.way == Way::memory || passing.way == Way::reference) {
       moves.push_back(through_hidden_argument(cursor, is_surprise));
       continue;
     }
     CallPlace place{PlaceKind::in_x87};
     if (passing.way == Way::registers) place = in_registers(passing, cursor).place;
-    if (place.kind == PlaceKind::in_register && !place.is_in_vector())
+    if (place.kind == PlaceKind::in_register && place.number < kFirstVectorRegister)
       place.number = kResultRegister;
     moves.push_back({place, cursor, is_surprise});
   }
@@ -214,7 +183,7 @@ std::vector<CallMove> argument_moves(const PassedType& type, CallCursor cursor,
     move.is_surprise = is_surprise;
     moves.push_back(move);
   };
-  for (const auto& [passing, is_surprise] : candidates_for(type)) {
+  for (const auto& [passing, is_surprise] : candidates_for(type, kConceivable)) {
     if (passing.way == Way::reference) {
       add(one_word(cursor, false, true), is_surprise);
     } else if (fits_registers(passing, cursor)) {
@@ -227,4 +196,4 @@ std::vector<CallMove> argument_moves(const PassedType& type, CallCursor cursor,
   return moves;
 }
 
-}  // namespace sdt
+}  // namespace sdt::x86_64

@@ -29,11 +29,9 @@ enum RegisterNumber : std::uint8_t {
   kXmm15 = kXmm0 + 15,
 };
 
-inline constexpr RegisterNumber kGoroutine = kR14;  // since Go 1.17
-
 // As the kernel's pt_regs has them.
-inline constexpr std::array<std::string_view, kIp + 1> kRegisterNames = {
-    "ax", "dx",  "cx",  "bx",  "si",  "di",  "bp",  "sp", "r8",
-    "r9", "r10", "r11", "r12", "r13", "r14", "r15", "ip"};
+inline constexpr std::array<std::string_view, kIp> kRegisterNames = {
+    "ax", "dx", "cx",  "bx",  "si",  "di",  "bp",  "sp",
+    "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
 
 }  // namespace sdt::x86_64

@@ -1,5 +1,5 @@
 // Removal goes by our record of the events, so it works once their file is gone.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

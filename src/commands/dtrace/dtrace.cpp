@@ -1,7 +1,7 @@
 #include "commands/dtrace/dtrace.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "commands/edition/edition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -1,5 +1,5 @@
 // The verb list. Its JSON follows schemas/sdt-edition.schema.json.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/messages.h"
 #include "base/output.h"

@@ -1,5 +1,5 @@
 // The verbs that make editions: twin and build.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // The verbs that put an edition to use: apply and run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 

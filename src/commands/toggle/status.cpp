@@ -1,6 +1,6 @@
 #include "commands/toggle/status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "process/semaphores.h"

@@ -1,6 +1,6 @@
 #include "commands/toggle/toggle.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "commands/trace/declarations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

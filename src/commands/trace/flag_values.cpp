@@ -1,6 +1,6 @@
 #include "commands/trace/flag_values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "commands/trace/snapshot_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/trace/flag_values.h"
 

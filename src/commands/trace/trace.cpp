@@ -1,7 +1,7 @@
 #include "commands/trace/trace.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

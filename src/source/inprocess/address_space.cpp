@@ -7,17 +7,12 @@ namespace {
 
 // A null pointer plus an offset must still fault.
 constexpr std::uint64_t kLowestCode = 1 << 20;
-constexpr std::uint64_t kUserSpaceEnd = 0x7fff'ffff'f000;
+constexpr std::uint64_t kUserSpaceEnd = HOST_USER_SPACE_END;
 constexpr std::uint64_t kStackGuardGap = 1 << 20;
 constexpr std::uint64_t kMostStackRoom = 1 << 30;
-constexpr std::uint64_t kJumpReach = 0x7fff'0000;
 // Right below a library is where the next mmap goes, and where many one-byte sites land.
 constexpr std::uint64_t kPreferredDistance = 96 << 20;
 
-constexpr std::uint64_t page_below(std::uint64_t address) { return address & ~(kCodePageSize - 1); }
-constexpr std::uint64_t page_above(std::uint64_t address) {
-  return page_below(address + kCodePageSize - 1);
-}
 constexpr std::uint64_t minus_or_zero(std::uint64_t a, std::uint64_t b) {
   return a > b ? a - b : 0;
 }
@@ -64,12 +59,13 @@ bool AddressSpace::is_free(AddressRange range) const {
   return range.start < range.end && !occupied_.overlaps(range);
 }
 
-std::optional<AddressRange> AddressSpace::find_near(AddressRange code, std::uint64_t size) const {
+std::optional<AddressRange> AddressSpace::find_near(AddressRange code, std::uint64_t size,
+                                                    std::uint64_t reach) const {
   size = page_above(size);
   const std::uint64_t wanted =
       page_below(minus_or_zero(raw(code.start), kPreferredDistance + size));
-  const std::uint64_t lowest = page_above(minus_or_zero(raw(code.end), kJumpReach));
-  const std::uint64_t highest = page_below(raw(code.start) + kJumpReach);
+  const std::uint64_t lowest = page_above(minus_or_zero(raw(code.end), reach));
+  const std::uint64_t highest = page_below(raw(code.start) + reach);
   std::optional<AddressRange> best;
   std::uint64_t best_distance = UINT64_MAX;
   const std::vector<AddressRange> occupied = occupied_.ranges();

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/pages.h"
+#include "host_registers.h"
 #include "process/mappings.h"
 
 namespace sdt::inprocess {
-
-constexpr std::uint64_t kCodePageSize = 4096;
 
 struct AddressRange {
   RuntimeAddr start{};
@@ -39,8 +39,9 @@ class AddressSpace {
   [[nodiscard]] bool is_free(AddressRange range) const;
   void occupy(AddressRange range) { occupied_.add(range.pages()); }
 
-  // Free pages for `size` bytes, every one within a five-byte jump of every byte of `code`.
-  [[nodiscard]] std::optional<AddressRange> find_near(AddressRange code, std::uint64_t size) const;
+  // Free pages for `size` bytes, every one within `reach` of every byte of `code`.
+  [[nodiscard]] std::optional<AddressRange> find_near(AddressRange code, std::uint64_t size,
+                                                      std::uint64_t reach = HOST_JUMP_REACH) const;
 
  private:
   RangeSet occupied_;

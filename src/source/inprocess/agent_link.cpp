@@ -1,6 +1,6 @@
 #include "source/inprocess/agent_link.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>

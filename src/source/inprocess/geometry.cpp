@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/pages.h"
 #include "query/limits.h"
 #include "source/inprocess/hit_clock.h"
 #include "source/inprocess/pid_translator.h"
@@ -86,6 +87,7 @@ sdt_geometry choose_geometry(const Planner& planner) {
   const std::uint64_t room =
       std::min({limit_on(RLIMIT_AS) / kShareOfAddressSpace, limit_on(RLIMIT_FSIZE),
                 std::uint64_t{SDT_MAX_WINDOWS} * SDT_WINDOW_SIZE});
+  geometry.page_size = page_size();
   for (std::uint64_t heap = kLargestHeap;; heap = std::max(kSmallestHeap, heap / 4)) {
     geometry.store = store_shape(planner.questions().size(), heap);
     if (planner.any(&Question::stack)) {

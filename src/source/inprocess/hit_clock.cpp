@@ -5,22 +5,9 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "host_cpu.h"
 
 namespace sdt::inprocess {
-namespace {
-
-std::uint64_t ordered_tsc() {
-#ifdef __x86_64__
-  __builtin_ia32_lfence();
-  const std::uint64_t ticks = __builtin_ia32_rdtsc();
-  __builtin_ia32_lfence();
-  return ticks;
-#else
-  return 0;
-#endif
-}
-
-}  // namespace
 
 bool tsc_is_reliable() {
   // The kernel takes it off this list when it finds it unstable.
@@ -28,13 +15,15 @@ bool tsc_is_reliable() {
       try_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource")
           .value_or("");
   const auto names = split(trim(sources), ' ');
-  return std::find(names.begin(), names.end(), "tsc") != names.end();
+  return std::find(names.begin(), names.end(), HOST_CLOCK_SOURCE) != names.end();
 }
 
 HitClock::HitClock(bool use_tsc)
     : use_tsc_(use_tsc), first_(read_both()), previous_(first_), latest_(first_) {}
 
-std::uint64_t HitClock::ticks_now() const { return use_tsc_ ? ordered_tsc() : monotonic_now(); }
+std::uint64_t HitClock::ticks_now() const {
+  return use_tsc_ ? host_ordered_ticks() : monotonic_now();
+}
 
 // The tightest of a few tries, since an interrupt may come between the two clocks.
 HitClock::Reading HitClock::read_both() const {

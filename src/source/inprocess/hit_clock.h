@@ -8,7 +8,7 @@
 
 namespace sdt::inprocess {
 
-// Whether the kernel trusts the time-stamp counter to run at one rate on all processors.
+// Whether the kernel trusts the processor's counter to run at one rate on all processors.
 bool tsc_is_reliable();
 
 class HitClock {

@@ -20,7 +20,7 @@ void Images::share_tables(std::span<std::uint64_t> words) {
   unwinder_.share_tables(words, [this](Pid /*key*/, std::uint32_t at) { latest_in_tables_ = at; });
 }
 
-Image Images::add(const std::vector<Module>& modules) {
+Image Images::add(Pid pid, const std::vector<Module>& modules) {
   sizes_.push_back(modules.size());
   module_count_ += modules.size();
   ++latest_;
@@ -29,14 +29,12 @@ Image Images::add(const std::vector<Module>& modules) {
     module_count_ -= sizes_.front();
     sizes_.pop_front();
   }
-  unwinder_.learn(key_of_image(latest_), modules);
+  unwinder_.learn(pid, modules, key_of_image(latest_));
   return {latest_, latest_in_tables_};
 }
 
 const Stack& Images::unwind(const hit_snapshot& taken, Bytes bytes) {
-  StackSnapshot snapshot{.bytes = bytes};
-  std::copy_n(taken.registers, snapshot.registers.size(), snapshot.registers.begin());
-  return unwinder_.unwind(key_of_image(taken.image), snapshot);
+  return unwinder_.unwind(key_of_image(taken.image), StackSnapshot::of(taken, bytes));
 }
 
 }  // namespace sdt::inprocess

@@ -20,7 +20,7 @@ struct Image {
 class Images {
  public:
   void share_tables(std::span<std::uint64_t> words);
-  Image add(const std::vector<Module>& modules);
+  Image add(Pid pid, const std::vector<Module>& modules);
 
   // Valid until the next call.
   const Stack& unwind(const hit_snapshot& taken, Bytes bytes);

@@ -1,6 +1,6 @@
 #include "source/inprocess/inherited_filters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,11 +18,7 @@
 namespace sdt::inprocess {
 namespace {
 
-#ifdef __x86_64__
 constexpr std::array<sdt_call_row, SDT_CALL_COUNT> kCallRows{{SDT_CALLS(SDT_CALL_ROW)}};
-#else
-constexpr std::array<sdt_call_row, SDT_CALL_COUNT> kCallRows{};
-#endif
 #define SDT_CALL_NAME(row, name, ...) #name,
 constexpr std::array<std::string_view, SDT_CALL_COUNT> kCallNames{SDT_CALLS(SDT_CALL_NAME)};
 

@@ -1,6 +1,6 @@
 #include "source/inprocess/inprocess_engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -267,7 +267,8 @@ class InprocessEngine final : public Source {
     collector_.names().on_process(link.pid());
     for (const Error& error : process.unreadable) warn_once(error.what());
     patcher_.patch(link, process.modules);
-    return planner_.any(&Question::stack) ? collector_.images().add(process.modules) : Image{};
+    return planner_.any(&Question::stack) ? collector_.images().add(link.pid(), process.modules)
+                                          : Image{};
   }
 
   Image patch_new_modules(AgentLink& agent) {
@@ -341,9 +342,6 @@ class InprocessEngine final : public Source {
 }  // namespace inprocess
 
 std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup) {
-  if (!runs_on_this_host({.arch = Arch::x86_64})) {
-    return Error({.subject = "--engine inprocess", .cause = "it needs an x86-64 host"});
-  }
   if (std::holds_alternative<FileTarget>(setup.target)) {
     return Error(
         {.subject = "--engine inprocess",

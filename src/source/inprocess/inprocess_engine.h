@@ -1,4 +1,4 @@
-// The engine that needs no privilege: a preloaded agent patches a command's markers.
+// The engine that needs no privilege: an agent in the process takes the hits of patched code.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,7 @@
 
 namespace sdt {
 
-// Why it cannot serve this request, if so: only the kernel can trace a file, a running process or
-// a function.
+// Why it cannot serve this request, if so: only the kernel can trace every user of a file.
 std::optional<Error> inprocess_engine_obstacle(const SourceSetup& setup);
 
 std::unique_ptr<Source> make_inprocess_engine(const SourceSetup& setup);

@@ -1,8 +1,8 @@
 // Letting the agent see the few system calls that change what it may do: those that install a
 // seccomp filter, run another program, or make a child that shares the memory.
 //
-// They are caught at libc's `syscall` instructions, not by replacing libc's functions. So it does
-// not matter how the program found the function, or whether libc called it by itself, and a
+// They are caught at libc's own system call instructions, not by replacing libc's functions. So it
+// does not matter how the program found the function, or whether libc called it by itself, and a
 // sanitizer that replaces the function still gets the call first.
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "process/modules.h"
-#include "source/inprocess/process_link.h"
+#include "source/inprocess/host_code.h"
 
 namespace sdt::inprocess {
 
@@ -21,13 +21,8 @@ class LibcHooks {
   // new modules. False if a call is left unseen.
   bool install(ProcessLink& link, const Module& module, std::uint32_t index);
 
-  // Instructions, long enough for a jump, that start with a `syscall` or are followed by one.
-  struct Place {
-    LinkAddr address{};
-    std::vector<std::uint8_t> code;
-  };
   struct Places {
-    std::vector<Place> found;
+    std::vector<HookPlace> found;
     bool is_complete = true;
   };
 

@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "base/clock.h"
-#include "source/inprocess/route_code.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -18,25 +18,12 @@ constexpr const char* kNoPairs =
     "kernel engine can trace it";
 constexpr const char* kNoWaypoint =
     "a jump that tells its calls from other hits cannot be patched; the kernel engine can trace it";
-constexpr const char* kCannotMap = "the process would not map the pages that its jump needs";
+constexpr const char* kNoRoom =
+    "the process has no room for stubs within a jump's reach of it; the kernel engine can trace it";
 constexpr const char* kCannotWrite =
     "the process can write code neither through /proc nor with mprotect";
 constexpr const char* kOtherBytes =
     "a breakpoint of another tracer or a debugger lies on it or close by";
-
-// A hook's jump stays where it is, and control comes back after it.
-void take_in(const CodeChange& hook, LoadBias bias, Window& window) {
-  const LinkAddr start = hook.address - bias;
-  const LinkAddr end = start + hook.expected.size();
-  for (std::size_t i = 0; i < hook.bytes.size(); ++i) {
-    const std::uint64_t at = (start + i) - window.pieces.front().address;
-    if (at < window.bytes.size()) window.bytes[at] = hook.bytes[i];
-  }
-  for (Piece& piece : window.pieces) {
-    if (piece.end() > start && piece.address < end) piece.pin();
-    piece.is_entry |= piece.address > start && piece.address <= end;
-  }
-}
 
 // The patching of one module in one process. Each step leaves out the points that have failed.
 class ModulePatch {
@@ -58,15 +45,16 @@ class ModulePatch {
   }
 
   WrittenPatches apply(PatchWatch& watch) {
-    const std::vector<Route> routes = points_.empty() ? std::vector<Route>{} : place_routes();
-    withhold_sites(routes);
-    if (!points_.empty()) write_patches(write_stubs(routes), watch);
+    const std::vector<Diversion> diversions = divert();
+    if (!diversions.empty()) place(diversions);
+    withhold_sites();
+    for (const Region& region : regions_) write_patches(write_stubs(region), watch);
     for (const auto& [point, failure] : failures_) {
       if (failure.empty()) continue;
       for (const SitePlan* plan : point->sites) planner_.skip(*plan, failure);
       if (point->waypoint && (point->waypoint->ways >> HIT_WAY_TAIL_SHIFT) != 0) {
         planner_.warn_once(
-            survey_.code().file().path() +
+            survey_.plan().module.file->path() +
             ": a function that others end by jumping to cannot be patched wholly, so "
             "some of their returns may be missed; the kernel engine can trace them");
       }
@@ -81,24 +69,33 @@ class ModulePatch {
     std::vector<const PatchPoint*> points;
   };
 
-  struct Assembly {
-    MachineCode code;
-    std::vector<CodeChange> landings;
-    std::vector<Patch> patches;
+  using Group = std::span<const Diversion>;
+
+  // Pages that have been mapped for a group's stubs.
+  struct Region {
+    Group group;
+    RuntimeAddr start{};
   };
 
-  void fail_all(const std::string& reason) {
-    for (const auto& [address, point] : points_) failures_[point] = reason;
+  void fail(Group group, const char* reason) {
+    for (const Diversion& diversion : group) {
+      for (const LinkAddr address : diversion.reached) {
+        if (const auto found = points_.find(address); found != points_.end())
+          failures_[found->second] = reason;
+      }
+    }
   }
 
   // A site whose hits would mislead without a point that has no route is left out too.
-  void withhold_sites(const std::vector<Route>& routes) {
+  void withhold_sites() {
     std::set<LinkAddr> missing;
-    for (const auto& [point, failure] : failures_) {
-      if (!point->has_wide_nop || !point->obstacle.empty()) missing.insert(point->address);
-    }
-    for (const Route& route : routes) {
-      for (const LinkAddr address : reached_by(route)) missing.erase(address);
+    for (const auto& [point, failure] : failures_) missing.insert(point->address);
+    for (const Region& region : regions_) {
+      for (const Diversion& diversion : region.group) {
+        for (const LinkAddr address : diversion.reached) {
+          if (points_.contains(address)) missing.erase(address);
+        }
+      }
     }
     const auto is_half_of_call = [](const SitePlan& plan) {
       return (plan.site.kind == SiteKind::entry || plan.site.kind == SiteKind::exit) &&
@@ -127,9 +124,9 @@ class ModulePatch {
     sdt_site header{.id = raw(plan.id)};
     header.address = raw(plan.site.address + bias_);
     // An agent that is injected has a journal and a guardian in place of this.
-    if (links.patched_byte && !link_.is_injected()) header.patched_byte = raw(*links.patched_byte);
-    header.byte_when_off = links.byte_when_off;
-    header.byte_when_on = links.byte_when_on;
+    if (links.patched_unit && !link_.is_injected()) header.patched_unit = raw(*links.patched_unit);
+    header.unit_when_off = links.unit_when_off;
+    header.unit_when_on = links.unit_when_on;
     if (const auto& semaphore = plan.site.semaphore)
       header.semaphore = raw(semaphore->address + bias_);
     if (const Segment* constants = survey_.constants()) {
@@ -159,100 +156,76 @@ class ModulePatch {
       add_waypoint(stop->ways & always, Condition::always);
       add_waypoint(stop->ways & ~always, stop->point.condition);
     }
-    for (StubSite& site : stub.sites) site.header.stack_shift = links.follows_call ? 8 : 0;
+    for (StubSite& site : stub.sites)
+      site.header.stack_shift = links.follows_call ? host_processor().return_address_size : 0;
     return stub.sites.empty() ? StubCode{} : assemble_stub(stub, link_.report().agent);
   }
 
-  // Marks what it could not map as occupied, and returns whether it mapped all.
-  bool map_landings(const std::vector<Route>& routes, RangeSet& mapped) {
-    RangeSet wanted;
-    for (const AddressRange& pages : landing_pages(routes)) {
-      for (RuntimeAddr page = pages.start; page < pages.end; page = page + kCodePageSize) {
-        const AddressRange one{page, page + kCodePageSize};
-        if (!mapped.overlaps(one)) wanted.add(one);
-      }
-    }
-    const std::vector<AddressRange> ranges = wanted.ranges();
-    Orders orders;
-    for (const AddressRange& range : ranges) orders.push_back(Order::map(range, module_));
-    const auto results = link_.execute(orders);
-    for (std::size_t i = 0; i < ranges.size(); ++i) {
-      results[i] == SDT_DONE ? mapped.add(ranges[i]) : space_.occupy(ranges[i]);
-    }
-    return std::all_of(results.begin(), results.end(), [](auto each) { return each == SDT_DONE; });
-  }
-
-  std::vector<Route> place_routes() {
-    WantedRoutes wanted{.bias = bias_, .is_live = link_.is_injected()};
+  std::vector<Diversion> divert() {
+    if (points_.empty()) return {};
+    WantedPoints wanted;
+    const auto is_marker = [](const SitePlan* plan) { return plan->site.kind == SiteKind::marker; };
     for (const auto& [address, point] : points_) {
-      if (point->has_wide_nop) continue;
-      wanted.points.insert(address);
-      const auto is_marker = [](const SitePlan* plan) {
-        return plan->site.kind == SiteKind::marker;
-      };
+      wanted.all.insert(address);
       if (std::any_of(point->sites.begin(), point->sites.end(), is_marker))
         wanted.markers.insert(address);
     }
-    const auto window = [this](LinkAddr point, Sight sight) {
-      Window seen = survey_.code().window(point, sight);
-      for (const CodeChange& hook : link_.hooks()) take_in(hook, bias_, seen);
-      return seen;
-    };
-    const auto plan = [&] { return plan_routes(wanted, window, space_); };
-    RangeSet mapped;
-    std::vector<Route> routes = plan();
-    for (int attempt = 1; !map_landings(routes, mapped); ++attempt) {
-      if (attempt == kMappingAttempts) {
-        for (const LinkAddr point : wanted.points) failures_[points_[point]] = kCannotMap;
-        routes.clear();
-        break;
-      }
-      routes = plan();
-    }
-    for (const AddressRange& range : mapped.ranges()) space_.occupy(range);
-    return routes;
+    Diversions diversions = survey_.code().divert(wanted, link_, module_);
+    for (const auto& [address, reason] : diversions.failures) failures_[points_[address]] = reason;
+    return std::move(diversions.all);
   }
 
-  // Routes come first, since they expect a wide NOP that they borrow to be off.
-  [[nodiscard]] Assembly assemble(const std::vector<Route>& routes, RuntimeAddr start) const {
+  [[nodiscard]] std::pair<StubArea, std::vector<Patch>> assemble(const Region& region) const {
     std::vector<Patch> patches;
     std::vector<const PatchPoint*> served;
-    RouteCode code(start, bias_, [&](LinkAddr address, const StubLinks& links) {
-      const auto found = points_.find(address);
-      return found != points_.end() ? stub_of(*served.emplace_back(found->second), links)
-                                    : StubCode{};
-    });
-    const auto add = [&](CodeChange change) {
+    StubArea area{region.start, [&](LinkAddr address, const StubLinks& links) {
+                    const auto found = points_.find(address);
+                    return found != points_.end()
+                               ? stub_of(*served.emplace_back(found->second), links)
+                               : StubCode{};
+                  }};
+    for (const Diversion& diversion : region.group) {
+      CodeChange change = diversion.assemble(area);
       patches.push_back({std::move(change), std::exchange(served, {})});
-    };
-    for (const Route& route : routes) add(code.add(route));
-    for (const auto& [address, point] : points_) {
-      if (point->has_wide_nop) add(code.add_wide_nop(address));
     }
-    return {code.code(), code.landings(), std::move(patches)};
+    area.stubs = nullptr;
+    return {std::move(area), std::move(patches)};
+  }
+
+  // The code of a large file is in reach of no one place, so it is parted until each part is.
+  void place(Group group) {
+    AddressRange reach = group.front().reach;
+    for (const Diversion& each : group)
+      reach = {std::min(reach.start, each.reach.start), std::max(reach.end, each.reach.end)};
+    const auto has_room_for = [&](std::uint64_t size) {
+      return link_.space().find_near(reach, size).has_value();
+    };
+    const RuntimeAddr middle{(raw(reach.start) + reach.size() / 2) & ~std::uint64_t{15}};
+    const std::uint64_t size =
+        has_room_for(1) ? assemble({group, middle}).first.code.size() + sizeof written_.number : 0;
+    const bool fits = size != 0 && has_room_for(size);
+    if (!fits && group.size() > 1) {
+      place(group.first(group.size() / 2));
+      place(group.subspan(group.size() / 2));
+    } else if (const auto start = fits ? link_.map_near(reach, size, module_) : std::nullopt) {
+      regions_.push_back({group, *start});
+    } else {
+      fail(group, kNoRoom);
+    }
   }
 
   // Returns the patches that lead to them.
-  std::vector<Patch> write_stubs(const std::vector<Route>& routes) {
-    const RuntimeAddr first = points_.begin()->first + bias_;
-    const std::size_t size = assemble(routes, first + -raw(first) % 16).code.size();
-    if (size == 0) return {};
-    const std::uint64_t margin = Window::kAfter + (routes.empty() ? 0 : kFarthestReference);
-    const AddressRange reach{first + -std::min(margin, raw(first)),
-                             points_.rbegin()->first + bias_ + margin};
-    const auto start = link_.map_near(reach, size + sizeof written_.number, module_);
-    if (!start) {
-      fail_all("the process has no room for stubs within a jump's reach of it");
-      return {};
+  std::vector<Patch> write_stubs(const Region& region) {
+    auto [area, patches] = assemble(region);
+    if (written_.number == 0) {
+      written_.seal = area.here();
+      const Bytes number = memory_of(written_.number = monotonic_now());
+      area.code.insert(area.code.end(), number.begin(), number.end());
     }
-    Assembly assembly = assemble(routes, *start);
-    written_.seal = *start + assembly.code.size();
-    const Bytes number = memory_of(written_.number = monotonic_now());
-    assembly.code.insert(assembly.code.end(), number.begin(), number.end());
-    Orders orders{Order::write({*start, {}, std::move(assembly.code)})};
-    for (const CodeChange& landing : assembly.landings) orders.push_back(Order::write(landing));
-    if (link_.obeys(orders)) return std::move(assembly.patches);
-    fail_all(kCannotWrite);
+    Orders orders{Order::write({region.start, {}, std::move(area.code)})};
+    for (const CodeChange& landing : area.landings) orders.push_back(Order::write(landing));
+    if (link_.obeys(orders)) return std::move(patches);
+    fail(region.group, kCannotWrite);
     return {};
   }
 
@@ -286,7 +259,6 @@ class ModulePatch {
   }
 
   ProcessLink& link_;
-  AddressSpace& space_ = link_.space();
   const ModuleSurvey& survey_;
   Planner& planner_;
   WrittenPatches written_{&survey_.plan()};
@@ -295,6 +267,7 @@ class ModulePatch {
   std::map<LinkAddr, const PatchPoint*> points_;       // those without an obstacle
   std::map<const PatchPoint*, std::string> failures_;  // empty once its patch is in place
   std::map<const SitePlan*, const char*> withheld_;
+  std::vector<Region> regions_;
 };
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <elf.h>
 
-#include "source/inprocess/stack_use.h"
-
 namespace sdt::inprocess {
 namespace {
 
@@ -36,14 +34,14 @@ bool stays_writable(const ElfFile& file, LinkAddr address) {
 ModuleSurvey::ModuleSurvey(Planner& planner, const ModulePlan& plan)
     : file_(*plan.module.file),
       plan_(plan),
-      code_(plan.module),
+      code_(PatchableCode::of(plan.module)),
       constants_(segment_of_constants(file_)),
       relocates_text_(has_text_relocations(file_)) {
   std::map<LinkAddr, PatchPoint> points;
   // A marker's wide NOP is reached only from the marker.
   const auto at = [&](LinkAddr address) -> PatchPoint& {
-    if (code_.has_wide_nop(address + -1)) address = address + -1;
-    return points.try_emplace(address, PatchPoint{address, code_.has_wide_nop(address)})
+    if (code_->has_wide_nop(address + -1)) address = address + -1;
+    return points.try_emplace(address, PatchPoint{address, code_->has_wide_nop(address)})
         .first->second;
   };
   for (const SitePlan& each : plan.sites) at(each.site.address).sites.push_back(&each);
@@ -66,7 +64,7 @@ std::string ModuleSurvey::obstacle_to(const PatchPoint& point) const {
     // A call has a stack at both its ends.
     if (plan->site.kind == SiteKind::entry && !plan->site.in_function.is_inlined) continue;
     if (plan->site.kind == SiteKind::exit) continue;
-    if (auto problem = stack_problem(code_, plan->site)) return *problem;
+    if (auto problem = code_->stack_problem(plan->site)) return *problem;
   }
   if (!point.has_wide_nop && relocates_text_) {
     return "the loader may rewrite the bytes around it; build the file with -fPIC";

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "query/planner.h"
-#include "source/inprocess/code_map.h"
+#include "source/inprocess/host_code.h"
 #include "source/waypoints.h"
 
 namespace sdt::inprocess {
@@ -26,7 +26,7 @@ class ModuleSurvey {
   ModuleSurvey(const ModuleSurvey&) = delete;
   ModuleSurvey& operator=(const ModuleSurvey&) = delete;
 
-  [[nodiscard]] const CodeMap& code() const { return code_; }
+  [[nodiscard]] const PatchableCode& code() const { return *code_; }
   [[nodiscard]] const std::vector<PatchPoint>& points() const { return points_; }  // by address
 
   [[nodiscard]] const ModulePlan& plan() const { return plan_; }
@@ -39,7 +39,7 @@ class ModuleSurvey {
 
   const ElfFile& file_;
   const ModulePlan& plan_;
-  CodeMap code_;
+  std::unique_ptr<PatchableCode> code_;
   std::vector<PatchPoint> points_;
   const Segment* constants_ = nullptr;
   bool relocates_text_ = false;

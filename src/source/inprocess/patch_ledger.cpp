@@ -1,6 +1,6 @@
 #include "source/inprocess/patch_ledger.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

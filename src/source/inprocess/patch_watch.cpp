@@ -1,12 +1,13 @@
 #include "source/inprocess/patch_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
 #include "base/error.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "source/code_units.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -47,10 +48,13 @@ PatchWatch::State PatchWatch::state_of(const CodeChange& written, CodeEditor& co
   const MachineCode found = code.read(written.address, written.bytes.size());
   if (found.empty()) return State::gone;
   State state = State::intact;
-  for (std::size_t i = 0; i < found.size(); ++i) {
+  for (std::size_t i = 0; i < written.expected.size(); i += kUnitSize) {
+    const host_code_unit ours = unit_at(written.bytes, i);
+    const host_code_unit own = unit_at(written.expected, i);
+    const host_code_unit now = unit_at(found, i);
     // Borrowed bytes may change: their jump has landings for that.
-    if (written.bytes[i] == written.expected[i] || found[i] == written.bytes[i]) continue;
-    if (found[i] != kBreakpoint && found[i] != written.expected[i]) return State::gone;
+    if (ours == own || now == ours) continue;
+    if (!host_is_breakpoint(now) && now != own) return State::gone;
     state = State::changed;
   }
   return state;

@@ -8,7 +8,6 @@
 #include <string>
 
 #include "source/inprocess/attach/code_editor.h"
-#include "source/inprocess/routes.h"
 
 namespace sdt::inprocess {
 

@@ -1,6 +1,6 @@
 #include "source/inprocess/patcher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "source/inprocess/preload.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -52,9 +52,7 @@ bool needs_injection(const ElfFile& program) {
 }
 
 std::string preload_obstacle(const ElfFile& program, bool runs_as_root) {
-  if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8) {
-    return "it is not a 64-bit x86-64 program";
-  }
+  if (!is_for_the_agent(program)) return foreign_program();
   if (!needs_injection(program)) return privilege_obstacle(program, runs_as_root);
   return loader_path(program).empty() ? "it is a static program, so no agent can be preloaded"
                                       : "it uses musl, so no agent can be preloaded";

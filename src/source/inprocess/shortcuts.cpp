@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "arch/x86_64/registers.h"
-
 namespace sdt::inprocess {
 namespace {
 
@@ -56,7 +54,7 @@ void choose_for_call(Steps program, sdt_site& site) {
       std::adjacent_find(program.begin(), program.end(), [](const auto& frame, const auto& step) {
         return (step.op == HIT_OP_OPEN || step.op == HIT_OP_FIND) &&
                step.flags == HIT_COUNTS_LOOSE_ENDS && step.left == frame.into &&
-               adds_constant_to_register(frame) && frame.base == x86_64::kSp;
+               adds_constant_to_register(frame) && frame.base == HIT_STACK_POINTER;
       });
   if (program.front().detail != 0 || scope_step == program.end()) return;
   const hit_step& step = scope_step[1];

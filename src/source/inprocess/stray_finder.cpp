@@ -1,6 +1,6 @@
 #include "source/inprocess/stray_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-// The x86-64 code that a patched site jumps to.
+// What a patched site jumps to: its sites and their programs, and then code that calls the agent.
 #pragma once
 
 #include <cstdint>
@@ -32,10 +32,21 @@ struct StubCode {
   std::size_t entry = 0;
 };
 
-// It can lie at any multiple of 8.
-StubCode assemble_stub(const Stub& stub, const sdt_agent_addresses& agent);
+// The sites of one condition, which the agent takes in one call.
+struct Chain {
+  Condition condition = Condition::always;
+  std::size_t at = 0;
+  std::vector<std::uint32_t> counted;  // all its sites, if counting is all that they do
+};
 
-// Five bytes where those reach, else fourteen. It changes no register.
-MachineCode assemble_jump(RuntimeAddr from, RuntimeAddr to);
+// Where a stub has the two addresses that it begins with.
+constexpr std::size_t kOnHitAt = 0;
+constexpr std::size_t kPlacesAt = 8;
+
+struct StubData {
+  MachineCode bytes;
+  std::vector<Chain> chains;
+};
+StubData lay_out_stub(const Stub& stub, const sdt_agent_addresses& agent);
 
 }  // namespace sdt::inprocess

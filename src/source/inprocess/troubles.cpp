@@ -1,6 +1,6 @@
 #include "source/inprocess/troubles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <csignal>

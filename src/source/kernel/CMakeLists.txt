@@ -1,7 +1,7 @@
 find_program(SDT_BPF_COMPILER NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14
              DOC "The clang that compiles the BPF program")
 
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+if(SDT_HOST STREQUAL other)
   sdt_module(kernel SOURCES other_hosts/kernel_engine.cpp USES sdt_source)
   return()
 endif()
@@ -12,7 +12,7 @@ endif()
 set(source ${PROJECT_SOURCE_DIR}/src/source/kernel/bpf/engine.bpf.c)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/engine.bpf.o)
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/source/kernel/bpf/*.h
-     ${PROJECT_SOURCE_DIR}/src/hit/*.h)
+     ${PROJECT_SOURCE_DIR}/src/hit/*.h ${SDT_HOST_HEADERS}/*.h)
 # For the BPF target, clang does not look where the host keeps <asm/types.h>.
 set(includes ${libbpf_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM includes PREPEND -idirafter)
@@ -20,7 +20,7 @@ add_custom_command(
   OUTPUT ${object}
   COMMAND ${SDT_BPF_COMPILER} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${SDT_WERROR}>:-Werror>
           -ffreestanding -fno-stack-protector -fno-strict-aliasing -I${PROJECT_SOURCE_DIR}/src
-          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. ${includes}
+          -I${SDT_HOST_HEADERS} -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. ${includes}
           -c ${source} -o ${object}
   DEPENDS ${source} ${headers}
   COMMENT "Compiling the BPF program"

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/pages.h"
+#include "source/code_units.h"
 #include "source/kernel/file_mappings.h"
 
 namespace sdt::kernel {
 namespace {
 
-constexpr std::uint8_t kInt3 = 0xcc;
 // Linkers pad with int3, so a sample can agree with the file and still say little.
 constexpr std::size_t kTellingBytes = 8;
 
@@ -44,20 +45,21 @@ CodeCopies::CodeCopies(const ArmedFile& armed) : file_(*armed.file) {
 }
 
 // 0 unless the sample is the file's code there, with or without each of our breakpoints; else the
-// number of its bytes that are no int3.
+// number of its bytes that are no breakpoint.
 std::size_t CodeCopies::likeness(const CodeSample& sample, FileOffset breakpoint) const {
   const std::uint64_t lead = raw(sample.breakpoint) - bpf::sample_start(raw(sample.breakpoint));
   const FileOffset start = breakpoint + -lead;
   const Bytes code = file_.bytes(start, sample.bytes.size());
-  if (code.size() <= lead || code[lead] == kInt3) return 0;
+  if (code.size() < lead + kUnitSize || unit_at(code, lead) == kBreakpoint) return 0;
   std::size_t telling = 0;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    const bool is_int3 = sample.bytes[i] == kInt3;
-    if (sample.bytes[i] != code[i] &&
-        !(is_int3 && std::binary_search(breakpoints_.begin(), breakpoints_.end(), start + i))) {
+  for (std::size_t i = 0; i + kUnitSize <= code.size(); i += kUnitSize) {
+    const bool is_breakpoint = unit_at(sample.bytes, i) == kBreakpoint;
+    if (unit_at(sample.bytes, i) != unit_at(code, i) &&
+        !(is_breakpoint &&
+          std::binary_search(breakpoints_.begin(), breakpoints_.end(), start + i))) {
       return 0;
     }
-    telling += is_int3 ? 0 : 1;
+    telling += is_breakpoint ? 0 : kUnitSize;
   }
   return std::max<std::size_t>(telling, 1);
 }
@@ -66,14 +68,14 @@ std::size_t CodeCopies::likeness(const CodeSample& sample, FileOffset breakpoint
 // the byte that the breakpoint hides.
 std::optional<FileOffset> CodeCopies::find_original(const CodeSample& sample) const {
   std::optional<FileOffset> found;
-  std::set<std::uint8_t> hidden_bytes;
+  std::set<host_code_unit> hidden_bytes;
   for (const FileOffset breakpoint : breakpoints_) {
     const std::size_t telling = likeness(sample, breakpoint);
     const bool keeps_place = (raw(sample.breakpoint) - raw(breakpoint)) % bpf::PAGE_BYTES == 0;
     if (telling > 0 && keeps_place) return breakpoint;
     if (telling < kTellingBytes) continue;
     found = breakpoint;
-    hidden_bytes.insert(file_.bytes(breakpoint, 1)[0]);
+    hidden_bytes.insert(unit_at(file_.bytes(breakpoint, kUnitSize), 0));
   }
   return hidden_bytes.size() == 1 ? found : std::nullopt;
 }
@@ -86,9 +88,11 @@ std::size_t CodeCopies::repair(const ProcessMemory& memory, const std::vector<Ma
     const RuntimeAddr address = origin + raw(breakpoint);
     if (!has_foreign_code(mappings, own, address, address + 1)) continue;
     const auto sample = take_sample(memory, address);
-    if (!sample || sample->bytes[raw(address) - bpf::sample_start(raw(address))] != kInt3) continue;
+    if (!sample ||
+        unit_at(sample->bytes, raw(address) - bpf::sample_start(raw(address))) != kBreakpoint)
+      continue;
     if (likeness(*sample, breakpoint) > 0 &&
-        memory.try_write(address, file_.bytes(breakpoint, 1))) {
+        memory.try_write(address, file_.bytes(breakpoint, kUnitSize))) {
       ++repaired;
     }
   }
@@ -103,7 +107,7 @@ std::vector<RuntimeAddr> moved_code_origins(const ElfFile& file,
   for (const Mapping& mapping : own) {
     for (const Segment& segment : file.segments()) {
       const std::uint64_t into_page = segment.offset - mapping.offset;
-      if (segment.type != PT_LOAD || into_page >= bpf::PAGE_BYTES) continue;
+      if (segment.type != PT_LOAD || into_page >= page_size()) continue;
       biases.insert(LoadBias{raw(mapping.start + into_page) - raw(segment.start)});
     }
   }

@@ -53,9 +53,7 @@ EventReader::EventReader(const Program& program, const SourceSetup& setup, Unwin
 DecodingHelpers EventReader::helpers() {
   return {
       .unwind = [this](std::uint32_t pid, const hit_snapshot& taken, Bytes bytes) -> const Stack& {
-        StackSnapshot snapshot{.bytes = bytes};
-        std::copy_n(taken.registers, snapshot.registers.size(), snapshot.registers.begin());
-        return unwinder_.unwind(static_cast<Pid>(pid), snapshot);
+        return unwinder_.unwind(static_cast<Pid>(pid), StackSnapshot::of(taken, bytes));
       },
       .name_stack = std::bind_front(&EventReader::name_stack, this)};
 }

@@ -1,7 +1,7 @@
 #include "source/kernel/features.h"
 
 #include <bpf/bpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>

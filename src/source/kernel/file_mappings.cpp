@@ -1,18 +1,12 @@
 #include "source/kernel/file_mappings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <filesystem>
 #include <map>
 
 #include "process/family.h"
 
 namespace sdt::kernel {
-
-std::string link_text(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(path, ignored);
-}
 
 std::vector<Mapping> try_read_mappings(Pid pid) {
   return parse_mappings(try_read_file(live_proc_path(pid, "maps")).value_or(""));

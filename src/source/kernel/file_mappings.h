@@ -9,9 +9,6 @@
 
 namespace sdt::kernel {
 
-// What a link in /proc says, also of a file that is deleted or out of our sight; else empty.
-std::string link_text(const std::string& path);
-
 // None for a process that has ended, or is not ours to see.
 std::vector<Mapping> try_read_mappings(Pid pid);
 

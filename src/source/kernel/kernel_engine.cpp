@@ -1,6 +1,6 @@
 #include "source/kernel/kernel_engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

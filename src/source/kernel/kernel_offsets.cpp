@@ -1,7 +1,7 @@
 #include "source/kernel/kernel_offsets.h"
 
 #include <bpf/btf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -106,8 +106,10 @@ bpf::kernel_offsets find_kernel_offsets(const btf& types) {
       .task_comm = of_task("comm"),
       .task_self_exec_id = of_task("self_exec_id"),
       .task_blocked = of_task("blocked"),
-      .task_fsbase = of_task("thread") + kernel.offset("thread_struct", "fsbase"),
-      .task_tls_array = of_task("thread") + kernel.offset("thread_struct", "tls_array"),
+      .task_thread_pointer =
+          of_task("thread") + kernel.offset("thread_struct", HOST_THREAD_POINTER_MEMBER),
+      .task_narrow_thread_pointer =
+          of_task("thread") + kernel.offset("thread_struct", HOST_NARROW_THREAD_POINTER_MEMBER),
       .signal_live = kernel.offset("signal_struct", "live"),
       .signal_flags = kernel.offset("signal_struct", "flags"),
       .mm_exec_vm = kernel.offset("mm_struct", "exec_vm"),

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "base/pages.h"
 #include "query/limits.h"
 #include "query/terms.h"
 
@@ -159,9 +160,9 @@ void size_rings(const Planner& planner, Layout& layout) {
   layout.streams = planner.any(is_for_events) || planner.any(&Question::stack) ||
                    planner.any(&Question::reports_open);
   const bool has_key_texts = layout.key_count > 0 || planner.any(&Question::stack);
-  layout.key_ring_size = has_key_texts ? 4 * kMebibyte : +bpf::PAGE_BYTES;
+  layout.key_ring_size = has_key_texts ? 4 * kMebibyte : page_size();
   if (layout.work == Layout::Work::counts) {
-    layout.event_ring_size = bpf::PAGE_BYTES;
+    layout.event_ring_size = page_size();
   } else if (layout.streams) {
     layout.event_ring_size =
         std::clamp(std::bit_ceil(std::uint64_t{256} * layout.config.limits.area_size),

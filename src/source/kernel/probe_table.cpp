@@ -15,7 +15,10 @@ constexpr std::uint64_t kRefusedCookie = ~std::uint64_t{0};
 constexpr std::size_t kMaxProbesInLink = 1 << 20;
 
 std::uint64_t condition_bits(Condition condition) {
-  return static_cast<std::uint64_t>(condition) << bpf::STOP_CONDITION_SHIFT;
+  const auto code = static_cast<std::uint64_t>(condition);
+  if (!is_of_register(condition)) return code << bpf::STOP_CONDITION_SHIFT;
+  return std::uint64_t{bpf::CONDITION_OF_REGISTER} << bpf::STOP_CONDITION_SHIFT |
+         code << bpf::STOP_PROGRAM_SHIFT;
 }
 
 std::uint64_t frame_bits(std::int32_t frame_offset) {

@@ -1,6 +1,6 @@
 #include "source/kernel/process_tracker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "source/kernel/bpf/shared.h"
+#include "base/pages.h"
 
 namespace sdt::kernel {
 namespace {
@@ -18,10 +18,10 @@ constexpr std::uint64_t kBytesBetweenReleases = 256 * 1024;
 Ring::Ring(int map, std::uint32_t size, std::uint32_t longest_message)
     : map_(map),
       mask_(size - 1),
-      consumed_(map, bpf::PAGE_BYTES),
-      produced_(map, bpf::PAGE_BYTES + size + std::min(size, longest_message), PROT_READ,
-                bpf::PAGE_BYTES),
-      data_(reinterpret_cast<const std::uint8_t*>(produced_.get()) + bpf::PAGE_BYTES) {}
+      consumed_(map, page_size()),
+      produced_(map, page_size() + size + std::min(size, longest_message), PROT_READ,
+                static_cast<off_t>(page_size())),
+      data_(reinterpret_cast<const std::uint8_t*>(produced_.get()) + page_size()) {}
 
 std::uint64_t Ring::waiting_bytes() const {
   return load_shared(*produced_.get()) - *consumed_.get();

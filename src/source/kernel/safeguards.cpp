@@ -1,6 +1,6 @@
 #include "source/kernel/safeguards.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

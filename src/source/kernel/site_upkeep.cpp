@@ -1,6 +1,6 @@
 #include "source/kernel/site_upkeep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

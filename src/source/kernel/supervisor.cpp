@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -12,6 +11,7 @@
 #include <cstddef>
 
 #include "base/blocked_signals.h"
+#include "host_thread.h"
 #include "process/family.h"
 #include "source/kernel/bpf/shared.h"
 
@@ -31,10 +31,10 @@ int cancellably(Wait wait) {
   return result;
 }
 
-bool has_signal_from_kernel(pid_t thread) {
+int signal_code(pid_t thread) {
   siginfo_t info{};
   ::ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
-  return info.si_code == SI_KERNEL;
+  return info.si_code;
 }
 
 // Ctrl-Z reaches us and the command at once. If we stopped before passing the signal on, the
@@ -153,20 +153,20 @@ void Supervisor::resume(pid_t thread, int status) {
 }
 
 bool Supervisor::undo_trap(pid_t thread) {
-  constexpr std::size_t kInstructionPointer = offsetof(user, regs.rip);
   const auto pid = process_of_thread(Pid{thread});
-  const std::uint64_t breakpoint = ::ptrace(PTRACE_PEEKUSER, thread, kInstructionPointer, 0) - 1;
-  return pid && ask({Stop::Reason::trapped, *pid, RuntimeAddr{breakpoint}}) == Next::retry &&
-         ::ptrace(PTRACE_POKEUSER, thread, kInstructionPointer, breakpoint) == 0;
+  return pid &&
+         ask({Stop::Reason::trapped, *pid, RuntimeAddr{breakpoint_of(thread)}}) == Next::retry &&
+         go_back_to_breakpoint(thread);
 }
 
 void Supervisor::resume_from_signal(pid_t thread, int signal) {
   if (signal == bpf::HOLD_SIGNAL && bpf_map_delete_elem(signalled_map_, &thread) == 0) {
     if (const auto pid = process_of_thread(Pid{thread})) ask({Stop::Reason::at_gate, *pid});
     // Ours merges with one that another thread had sent already, and that one is the program's.
-    if (has_signal_from_kernel(thread)) signal = 0;
+    if (signal_code(thread) == SI_KERNEL) signal = 0;
   }
-  if (signal == SIGTRAP && has_signal_from_kernel(thread) && undo_trap(thread)) signal = 0;
+  if (signal == SIGTRAP && signal_code(thread) == HOST_BREAKPOINT_SIGNAL_CODE && undo_trap(thread))
+    signal = 0;
   ::ptrace(PTRACE_CONT, thread, 0, static_cast<long>(signal));
   if (signal == SIGTSTP) has_passed_suspend = true;
 }

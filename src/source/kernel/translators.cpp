@@ -14,11 +14,12 @@ struct Translator {
   std::string_view name;
 };
 
-// Those that can run x86 code. Any other is noticed when its program has died.
+// Those that can run the code of our hosts. Any other is noticed when its program has died.
 constexpr Translator kTranslators[] = {
     {"valgrind", "valgrind"},         {"valgrind.bin", "valgrind"},
     {"qemu-x86_64", "qemu-user"},     {"qemu-x86_64-static", "qemu-user"},
     {"qemu-i386", "qemu-user"},       {"qemu-i386-static", "qemu-user"},
+    {"qemu-aarch64", "qemu-user"},    {"qemu-aarch64-static", "qemu-user"},
     {"libdynamorio.so", "DynamoRIO"}, {"pinbin", "Pin"},
 };
 constexpr std::string_view kValgrindTools[] = {"memcheck",  "helgrind", "drd",  "cachegrind",
@@ -37,8 +38,9 @@ std::optional<std::string_view> translator_named(std::string_view file_or_thread
   }
   for (const std::string_view tool : kValgrindTools) {
     if (!name.starts_with(tool)) continue;
-    if (is(std::string(tool) + "-amd64-linux") || is(std::string(tool) + "-x86-linux"))
-      return "valgrind";
+    for (const char* platform : {"-amd64-linux", "-x86-linux", "-arm64-linux"}) {
+      if (is(std::string(tool) + platform)) return "valgrind";
+    }
   }
   return {};
 }

@@ -1,6 +1,6 @@
 #include "source/kernel/wide_probes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "source/kernel/site_upkeep.h"

@@ -1,5 +1,5 @@
 // A recording's outer form: a header, then compressed chunks that each have a checksum.
-// docs/recordings.md describes the format.
+// docs/internals/recording-format.md describes the format.
 #pragma once
 
 #include <cstdint>

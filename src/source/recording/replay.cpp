@@ -1,6 +1,6 @@
 #include "source/recording/replay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

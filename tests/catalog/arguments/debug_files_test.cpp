@@ -1,6 +1,6 @@
 // DWARF that is there, or should be, and cannot be read: a warning names the cause, and nothing
 // that a file names or claims makes a command block or take memory without bound.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "generated_calls.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

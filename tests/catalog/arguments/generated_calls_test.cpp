@@ -1,7 +1,7 @@
 // Every value of a generated call is right or unavailable, and gdb judges what may be unavailable.
 #include "generated_calls.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "generated_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Calls that the generated ones do not cover, and what is said about values that may mislead.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "building.h"

@@ -1,5 +1,5 @@
 // Which sites a description selects, and what is refused.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "catalog/selector.h"

@@ -1,5 +1,5 @@
 // Each call returns once, whatever code it ends in; and where that cannot be known, a warning.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <random>

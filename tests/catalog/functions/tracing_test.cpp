@@ -1,5 +1,5 @@
 // Function probes, with each engine.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

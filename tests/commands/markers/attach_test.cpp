@@ -1,6 +1,6 @@
 // How sdt-attach shares uprobe_events: all or nothing, repeatable, and never touching others'
 // events.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/markers/attaching.h"
 #include "tracefs/session.h"

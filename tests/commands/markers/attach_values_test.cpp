@@ -1,5 +1,5 @@
 // What the kernel reports for the events that sdt-attach defines.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/markers/attaching.h"
 

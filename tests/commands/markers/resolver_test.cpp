@@ -1,5 +1,5 @@
 // The offsets that sdt-list gives, judged by readelf, objdump and the file's own bytes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

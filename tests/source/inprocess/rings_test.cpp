@@ -111,13 +111,13 @@ TEST(AddressSpace, FindsOnlyFreePagesWithinAJumpOfTheCode) {
     RuntimeAddr next{round % 2 == 0 ? 0x400000 : 0x7f00'0000'0000U};
     for (int i = 0; i < 8; ++i) {
       const RuntimeAddr start = next + (random() % 64 << random() % 28 & ~0xfffU);
-      next = start + (kCodePageSize << random() % 18);
+      next = start + (page_size() << random() % 18);
       mappings.push_back({.start = start, .end = next});
     }
     const Mapping& code = mappings[random() % mappings.size()];
     const auto found = AddressSpace(mappings, 0).find_near({code.start, code.end}, 20000);
     ASSERT_TRUE(found) << round;
-    EXPECT_EQ(found->size(), 5 * kCodePageSize);
+    EXPECT_EQ(found->size(), 5 * page_size());
     EXPECT_LT(std::max(found->end, code.end) - std::min(found->start, code.start), 1U << 31);
     for (const Mapping& other : mappings) {
       EXPECT_TRUE(found->end <= other.start || other.end <= found->start) << round;

@@ -42,7 +42,7 @@ Types made_up_btf(const char* name_of_tgid = "tgid") {
 TEST(KernelOffsets, AreFoundInNestedAndNamelessStructures) {
   const bpf::kernel_offsets offsets = find_kernel_offsets(*made_up_btf());
   EXPECT_EQ(offsets.task_tgid, 8U);
-  EXPECT_EQ(offsets.task_fsbase, 64U + 16);
+  EXPECT_EQ(offsets.task_thread_pointer, 64U + 16);
   EXPECT_EQ(offsets.mm_start_stack, 100U + 8);
   EXPECT_EQ(offsets.namespace_inum, 8U + 16);
   EXPECT_EQ(offsets.upid_size, 16U);

@@ -50,7 +50,7 @@
   X(set_send_timeout, setsockopt, 0, SDT_ANY, SOL_SOCKET, SO_SNDTIMEO, SDT_ANY, 16)          \
   X(SYS_sigaltstack, sigaltstack, 0, 0, SDT_ANY)                                             \
   X(SYS_socket, socket, 0, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC)                              \
-  X(SYS_stat, stat, 0, SDT_ANY, SDT_ANY)                                                     \
+  X(SYS_newfstatat, newfstatat, 0, AT_FDCWD, SDT_ANY, SDT_ANY, 0)                            \
   X(SYS_tgkill, tgkill, 0, SDT_ANY, SDT_ANY, 0)
 
 #define SDT_CALL_ENUMERATOR(row, ...) SDT_CALL_##row,

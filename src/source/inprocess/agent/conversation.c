@@ -71,7 +71,7 @@ long open_session(const struct sdt_geometry* geometry, int shared_fd, int bullet
                   const struct sdt_injection* injection) {
   if (shared_fd < 0 || bulletin_fd < 0) return -EMFILE;
   const int fixed = injection ? MAP_FIXED : 0;
-  const size_t private_size = PAGE_BYTES + (injection ? SDT_PLACES * SDT_PLACE_SIZE : 0);
+  const size_t private_size = HOST_LARGEST_PAGE + (injection ? SDT_PLACES * SDT_PLACE_SIZE : 0);
   const struct sdt_bulletin* bulletin =
       map_memory(injection ? injection->bulletin : 0, sdt_bulletin_size(geometry), PROT_READ,
                  MAP_SHARED | fixed, bulletin_fd);
@@ -79,7 +79,7 @@ long open_session(const struct sdt_geometry* geometry, int shared_fd, int bullet
       map_memory(injection ? injection->process : 0, private_size, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1);
   if (!bulletin || !process) return -ENOMEM;
-  if (injection) session.places = (uint8_t*)process + PAGE_BYTES;
+  if (injection) session.places = (uint8_t*)process + HOST_LARGEST_PAGE;
   long error = SYSTEM_CALL(SYS_madvise, process, private_size, MADV_WIPEONFORK);
   if (error != 0) return error;
   session.bulletin = bulletin;
@@ -93,6 +93,7 @@ long open_session(const struct sdt_geometry* geometry, int shared_fd, int bullet
   if (error == 0) {
     session.incarnation = __atomic_fetch_add(&session.shared->incarnations, 1, __ATOMIC_RELAXED);
   }
+  if (HOST_GLIBC_TID_OFFSET == 0 && !injection) find_tid_offset(SYSTEM_CALL(SYS_gettid));
   struct identity identity;
   if (error == 0 && identify_thread(&identity)) remove_exec_note(&identity);
   return error;

@@ -99,7 +99,7 @@ static uint32_t run_filter(const struct sock_fprog* filter, const struct seccomp
 
 static bool allows(const struct sock_fprog* filter, const struct sdt_call_row* row, int64_t any) {
   struct seccomp_data call = {
-      .nr = row->number, .arch = AUDIT_ARCH_X86_64, .instruction_pointer = (uintptr_t)checked_call};
+      .nr = row->number, .arch = HOST_AUDIT_ARCH, .instruction_pointer = (uintptr_t)checked_call};
   for (unsigned i = 0; i < 6; ++i) {
     call.args[i] = row->arguments[i] == SDT_ANY ? any : row->arguments[i];
   }

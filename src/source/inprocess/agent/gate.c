@@ -31,7 +31,7 @@ void allow_calls(uint64_t calls) {
 void await_calls_under_way(void) {
   for (unsigned left = MOST_PAUSES; left > 0; --left) {
     if (__atomic_load_n(&session.process->calls_under_way, __ATOMIC_SEQ_CST) <= 0) return;
-    __builtin_ia32_pause();
+    host_pause();
   }
 }
 
@@ -73,7 +73,7 @@ uint64_t read_clock_with_care(void) {
   if (has_proved_fatal(SDT_CALL_RDTSC)) STORE(session.reads_tsc, false);
   if (LOAD(session.reads_tsc)) {
     uint64_t* trail = leave_trail(SDT_CALL_RDTSC);
-    const uint64_t ticks = __builtin_ia32_rdtsc();
+    const uint64_t ticks = host_ticks();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     STORE(*trail, 0);
     return ticks;

@@ -59,8 +59,10 @@ static bool take_block(struct writer* writer, uint64_t time) {
   if (!block) return false;
   struct sdt_block* full = writer->pen.block;
   const uint64_t take = __atomic_add_fetch(&session.shared->takes, 1, __ATOMIC_RELAXED);
-  // Whoever sees anything that follows must see this too.
+  // Whoever sees anything that follows must see this too. On Arm, later plain stores may pass even
+  // an exchange with acquire order; a fence holds them back.
   __atomic_exchange_n(&block->take, 0, __ATOMIC_ACQ_REL);
+  if (HOST_REORDERS_STORES) __atomic_thread_fence(__ATOMIC_RELEASE);
   STORE(block->begun, time);
   STORE(block->previous, LOAD(writer->slot->block) - 1);
   STORE(block->previous_take, full ? LOAD(full->take) : 0);

@@ -71,7 +71,7 @@ HIT_INLINE uint64_t* write_registers(struct writer* writer, const struct sdt_sit
   const uint32_t count = step->into;
   uint64_t* out = (uint64_t*)to;
   // The reader's processor had these lines last.
-  __asm__("prefetchw 512(%0)" : : "r"(out));
+  host_prefetch_to_write(out + 64);
   *out++ = site->id | (uint64_t)hit_pack(count, hit_texts_at(count)) << 32;
   *out++ = time_of_hit(writer, site);
   if (count > 0) *out++ = site->tags;
@@ -118,7 +118,7 @@ HIT_INLINE void open_call(struct writer* writer, struct hit* hit, const struct s
   struct calls_in_hand* calls = LOAD(session.reads_tsc) ? own_calls(writer) : NULL;
   struct timed_call* call = calls ? timed_call_in(calls, frame) : NULL;
   if (!UNLIKELY(!call || call->frame != 0)) {
-    count_own(&writer->slot->open_calls);
+    host_count(&writer->slot->open_calls);
   } else if (call && call->frame == frame && call->scope == site->scope) {
     hit_lose(hit, 0, HIT_LOST_UNENDED);
   } else {
@@ -188,7 +188,7 @@ HIT_INLINE void record_hit(struct writer* writer, struct hit* hit, const struct 
   } else if (site->shortcut == SDT_KEEPS_REGISTERS && pen_has_room(&writer->pen, hit_texts_at(8))) {
     advance_pen(&writer->pen, write_registers(writer, site, registers, writer->pen.cursor));
   } else if (site->shortcut == SDT_ONLY_COUNTS) {
-    count_own(&writer->counters[site->id]);
+    host_count(&writer->counters[site->id]);
   } else {
     run_program(hit, site, registers, 0);
   }
@@ -360,9 +360,9 @@ RARE static void take_stops_as_sample(struct writer* writer, struct hit* hit,
   enum { LONGEST_SAMPLE = 8000 };  // the thread has been preempted, or has had a page fault
   const bool is_due = writer->hits_until_sample != 0 && session.off_bits;
   const bool is_timed = is_due && LOAD(session.reads_tsc);
-  const uint64_t start = is_timed ? __builtin_ia32_rdtsc() : 0;
+  const uint64_t start = is_timed ? host_ticks() : 0;
   take_stops(writer, hit, site, registers);
-  const uint64_t ticks = is_timed ? __builtin_ia32_rdtsc() - start : 0;
+  const uint64_t ticks = is_timed ? host_ticks() - start : 0;
   writer->hits_until_sample =
       !session.off_bits
           ? UINT32_MAX

@@ -4,21 +4,24 @@
 
 #include "modules.h"
 #include "protocol.h"
-#include "system.h"
+#include "session.h"
 
 static int open_memory(void) {
   return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
 }
 
 // Through /proc, no page is ever both writable and executable, which hardened processes forbid.
+// The kernel then also cleans the data cache and invalidates the instruction cache, which Arm
+// needs.
 static bool write_code(int memory, uint64_t address, const uint8_t* bytes, size_t size) {
   if (size == 0 || SYSTEM_CALL(SYS_pwrite64, memory, bytes, size, address) == (long)size) {
     return true;
   }
-  const uint64_t page = address - address % PAGE_BYTES;
+  const uint64_t page = address - address % session.geometry.page_size;
   const size_t span = address + size - page;
   if (SYSTEM_CALL(SYS_mprotect, page, span, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
   copy_bytes((void*)address, bytes, size);
+  __builtin___clear_cache((char*)address, (char*)address + size);
   SYSTEM_CALL(SYS_mprotect, page, span, PROT_READ | PROT_EXEC);
   return true;
 }
@@ -29,8 +32,9 @@ static enum sdt_result obey_write(int memory, const struct sdt_order* order) {
   if (!same_bytes((const void*)order->address, expected, order->expected_size)) {
     return SDT_OTHER_BYTES;
   }
-  return write_code(memory, order->address + 1, bytes + 1, order->size - 1) &&
-                 write_code(memory, order->address, bytes, 1)
+  const size_t first = sizeof(host_code_unit);
+  return write_code(memory, order->address + first, bytes + first, order->size - first) &&
+                 write_code(memory, order->address, bytes, first)
              ? SDT_DONE
              : SDT_REFUSED;
 }
@@ -76,10 +80,11 @@ void undo_patch(const struct sdt_site* site) {
     __atomic_fetch_and(high_byte(site->semaphore), ~(SDT_AGENT_SEMAPHORE_BIT >> 8),
                        __ATOMIC_RELAXED);
   }
-  const uint8_t* code = (const uint8_t*)site->patched_byte;
-  if (!code || *code != site->byte_when_on || cannot_write) return;
+  const host_code_unit* code = (const host_code_unit*)site->patched_unit;
+  if (!code || *code != site->unit_when_on || cannot_write) return;
   // No mprotect here: another thread could take the permission away between it and the store.
   const int memory = open_memory();
-  cannot_write = SYSTEM_CALL(SYS_pwrite64, memory, &site->byte_when_off, 1, code) != 1;
+  cannot_write =
+      SYSTEM_CALL(SYS_pwrite64, memory, &site->unit_when_off, sizeof *code, code) != sizeof *code;
   if (memory >= 0) SYSTEM_CALL(SYS_close, memory);
 }

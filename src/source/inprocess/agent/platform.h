@@ -123,6 +123,7 @@ HIT_INLINE int hit_read_string(struct hit* hit, uint64_t address, uint32_t room)
 HIT_INLINE void hit_take_snapshot(struct hit* hit) {
   struct hit_snapshot* snapshot = (struct hit_snapshot*)hit_area(hit, hit->area_used);
   hit_copy(snapshot->registers, hit->on.registers, sizeof snapshot->registers);
+  snapshot->flags = hit->walk.flags;
   snapshot->image = session.image;
   const struct memory_reader reader = reader_of(hit);
   uint32_t state = 0;
@@ -201,7 +202,7 @@ HIT_INLINE int hit_send_found(struct hit* hit) {
 
 HIT_INLINE int hit_count_site(struct hit* hit) {
   if (hit->site >= session.geometry.counter_count) return 0;
-  count_own(&hit->on.writer->counters[hit->site]);
+  host_count(&hit->on.writer->counters[hit->site]);
   return 1;
 }
 

@@ -14,7 +14,7 @@
 // Its value is three words of SDT_WORD_SIZE characters: the name of an abstract socket, which
 // anyone can see and reach, and a password for each side. The sdt_verdict of calls.h follows.
 #define SDT_AGENT_VARIABLE "SDT_AGENT"
-enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 6, SDT_MAX_NEW_MODULES = 65536 };
+enum { SDT_WORD_SIZE = 24, SDT_PROTOCOL_VERSION = 7, SDT_MAX_NEW_MODULES = 65536 };
 
 struct sdt_hello {
   char password[SDT_WORD_SIZE];
@@ -28,7 +28,7 @@ struct sdt_welcome {
 
 // Where stubs find the agent in one process.
 struct sdt_agent_addresses {
-  uint64_t on_hit;           // takes an sdt_site in %rax; keeps all but %rax and the flags
+  uint64_t on_hit;           // see entry.S
   uint64_t on_loader_event;  // an ordinary function
   uint64_t lease;
   uint64_t generation;  // equal to the thread's own while the thread's slot is its own
@@ -84,7 +84,7 @@ struct sdt_directory {
 
 enum sdt_order_kind {
   SDT_ORDER_MAP,    // `size` bytes for code, which live as long as the new module `module`
-  SDT_ORDER_WRITE,  // if the bytes there start with the expected ones; the first byte last
+  SDT_ORDER_WRITE,  // if the bytes there start with the expected ones; the first unit last
   SDT_ORDER_RAISE,  // a semaphore
 };
 #define SDT_NO_MODULE 0xffffffffU

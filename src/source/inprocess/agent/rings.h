@@ -56,14 +56,13 @@ static inline bool has_room(const struct writer* writer, uint32_t size) {
   return (uintptr_t)writer->cursor + size <= (uintptr_t)writer->limit;
 }
 
-// One instruction, so that a signal cannot come between its load and its store.
-static inline void count_own(uint64_t* counter) { __asm__("incq %0" : "+m"(*counter) : : "cc"); }
-
 static inline uint64_t read_clock(void) {
-  return UNLIKELY(!LOAD(session.reads_tsc)) ? read_clock_with_care() : __builtin_ia32_rdtsc();
+  return UNLIKELY(!LOAD(session.reads_tsc)) ? read_clock_with_care() : host_ticks();
 }
 
-// Shows the reader everything before `end`.
+// Shows the reader everything before `end`. Arm orders plain stores only up to a store with release
+// order, for one who has loaded that with acquire order ("Load-Acquire, Store-Release" in its
+// manual). The reader does so, and frees a chunk in the same way.
 static inline void publish(struct writer* writer, void* end) {
   writer->cursor = end;
   __atomic_store_n(&writer->slot->head, (uintptr_t)end - writer->origin, __ATOMIC_RELEASE);

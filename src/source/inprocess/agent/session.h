@@ -36,7 +36,7 @@ struct session {
   uint64_t main_stack_end, main_thread_pointer;
   // Only in an agent that is injected; see sdt_agent_addresses.
   uint8_t* places;
-  uint32_t tid_offset;  // 0 until a thread has found it
+  int32_t tid_offset;  // 0 until a thread has found it
   uint64_t journal;
 };
 

@@ -9,6 +9,7 @@
 
 #include "hit/native/store.h"
 #include "hit/ways.h"
+#include "host_registers.h"
 
 enum {
   SDT_MAX_SLOTS = 4096,
@@ -28,7 +29,7 @@ struct sdt_geometry {
   uint32_t slot_count;
   uint32_t pool_count;  // a multiple of 64. The pool's chunks come first, then those of the slots.
   uint32_t chunk_size;  // a power of two
-  uint32_t use_tsc;     // times are ticks of the time-stamp counter, not CLOCK_MONOTONIC
+  uint32_t use_tsc;     // times are ticks of the processor's counter, not CLOCK_MONOTONIC
   uint32_t counter_count;  // in each slot: SDT_COUNTERS, or 0 where no question counts sites
   uint32_t test_count;     // in the bulletin
   // What the questions will surely use, and so is mapped before a sandbox can prevent that.
@@ -41,6 +42,7 @@ struct sdt_geometry {
   uint32_t block_count;   // that it keeps, beside one for each slot
   uint8_t kept_question;  // whose records go to the history, plus 1; 0 for none
   uint8_t has_budget;
+  uint32_t page_size;
   uint64_t used_tables;  // a bit for each question
   uint64_t hash_seed;
   uint64_t pid_namespace;  // the tracer's; 0 if it is not known
@@ -141,7 +143,7 @@ struct sdt_exec {
 
 // The header. The slots' counters follow it, then what the store's offsets refer to, and then the
 // chunks, the blocks and the costs.
-struct __attribute__((aligned(4096))) sdt_shared {
+struct __attribute__((aligned(HOST_LARGEST_PAGE))) sdt_shared {
   uint32_t slots_used;    // may run past the number of slots
   uint32_t next_suspect;  // where the search for a dead thread's slot goes on
   uint64_t takes;         // of blocks
@@ -233,9 +235,7 @@ struct sdt_site {
   uint8_t shortcut;
   uint8_t is_chained;  // one of several stops of a hit, or one that may not fire; see ways.h
   // For undoing the patch once the tracer has gone. An address is 0 where there is nothing to do.
-  uint8_t byte_when_off;
-  uint8_t byte_when_on;
-  uint64_t patched_byte;
+  uint64_t patched_unit;
   uint64_t semaphore;
   // The module's constants: strings there can be read without asking the kernel.
   uint64_t constants_start;
@@ -248,6 +248,7 @@ struct sdt_site {
   uint32_t frame_offset;  // as in InFunction
   uint8_t ways;           // that a waypoint is on, or the one that a site heeds
   uint8_t stack_shift;    // 8 at a call that has pushed its return address already
+  host_code_unit unit_when_off, unit_when_on;
 };
 
 // What agents can only read. The tests of all filters follow it, then the unwind tables, and

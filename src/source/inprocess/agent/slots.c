@@ -4,7 +4,7 @@
 
 #include "session.h"
 
-enum { SUSPECTS_PER_CLAIM = 8, TID_IN_THREAD_BLOCK = 0x2d0 };
+enum { SUSPECTS_PER_CLAIM = 8 };
 
 // What a child knows of its ancestors.
 static struct {
@@ -16,7 +16,7 @@ static THREAD_LOCAL uint32_t last_tid;
 
 uint64_t namespace_at(const char* path, uint64_t otherwise) {
   struct stat status;
-  return SYSTEM_CALL(SYS_stat, path, &status) == 0 ? status.st_ino : otherwise;
+  return SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 ? status.st_ino : otherwise;
 }
 
 static uint64_t own_pid_namespace(void) {
@@ -25,7 +25,9 @@ static uint64_t own_pid_namespace(void) {
 
 // glibc has the kernel store it there for each thread, and in the child of its fork().
 static uint32_t tid_from_glibc(void) {
-  return *(const uint32_t*)((const uint8_t*)__builtin_thread_pointer() + TID_IN_THREAD_BLOCK);
+  const int32_t offset =
+      HOST_GLIBC_TID_OFFSET != 0 ? HOST_GLIBC_TID_OFFSET : LOAD(session.tid_offset);
+  return offset != 0 ? host_word_of_thread(offset) : 0;
 }
 
 static void meet_process(uint32_t pid) {

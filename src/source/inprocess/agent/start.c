@@ -95,10 +95,12 @@ __attribute__((constructor)) static void start_agent(int count, char** words, ch
 // ---- An agent that the tracer has mapped by itself. All other threads are stopped meanwhile.
 
 static struct sdt_injection injection;
-static uint64_t first_thread_block[128];
+// The thread pointer is at its middle, since C libraries keep their data on either side of that.
+static uint64_t first_thread_block[512];
+#define FIRST_THREAD_POINTER (first_thread_block + 256)
 
 static long start_injected(int shared_fd, int bulletin_fd) {
-  first_thread_block[0] = (uintptr_t)first_thread_block;
+  *FIRST_THREAD_POINTER = (uintptr_t)FIRST_THREAD_POINTER;
   copy_bytes(&variable, injection.variable, sizeof injection.variable);
   verdict.filters = injection.verdict.filters;
   forbid_calls(injection.verdict.forbidden);
@@ -127,7 +129,7 @@ __attribute__((visibility("default"))) const struct sdt_directory sdt_agent_dire
     .on_system_call = (uintptr_t)on_system_call,
     .relay_room = (uintptr_t)relay_room,
     .tid_offset = (uintptr_t)&session.tid_offset,
-    .first_thread_block = (uintptr_t)first_thread_block};
+    .first_thread_block = (uintptr_t)FIRST_THREAD_POINTER};
 
 // AddressSanitizer stops a program in which a library comes before its own, lest that one replace
 // functions that it needs. The agent replaces none.

@@ -8,7 +8,10 @@
 #include <stdint.h>
 
 #include "calls.h"
+#include "host_cpu.h"
+#include "host_registers.h"
 
+// Every page is a whole number of these, and HOST_LARGEST_PAGE a whole number of pages.
 enum { PAGE_BYTES = 4096 };
 
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
@@ -19,16 +22,9 @@ enum { PAGE_BYTES = 4096 };
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
 
-// Returns a negative errno on failure. Only for calls that the program itself asked for.
+// Only for calls that the program itself asked for.
 static inline long unchecked_call(long number, long a, long b, long c, long d, long e, long f) {
-  register long r10 __asm__("r10") = d;
-  register long r8 __asm__("r8") = e;
-  register long r9 __asm__("r9") = f;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                   : "rcx", "r11", "memory");
-  return number;
+  return host_system_call(number, a, b, c, d, e, f);
 }
 
 // The same for the agent's own calls; -EPERM for one that a seccomp filter does not allow.

@@ -7,12 +7,11 @@ THREAD_LOCAL struct thread own_thread = {.writers = {{.generation = NO_GENERATIO
                                                      {.generation = NO_GENERATION},
                                                      {.generation = NO_GENERATION}}};
 
-// In musl 1.2, musl 1.1 and glibc.
-static bool find_tid_offset(long tid) {
-  static const uint32_t offsets[] = {0x30, 0x38, 0x2d0};
+bool find_tid_offset(long tid) {
+  static const int32_t offsets[] = {HOST_TID_OFFSETS};
   for (size_t i = 0; i < sizeof offsets / sizeof *offsets && LOAD(session.tid_offset) == 0; ++i) {
     if (test_page((uintptr_t)__builtin_thread_pointer() + offsets[i]) == 0 &&
-        word_of_thread(offsets[i]) == tid) {
+        host_word_of_thread(offsets[i]) == tid) {
       STORE(session.tid_offset, offsets[i]);
     }
   }
@@ -35,7 +34,7 @@ static bool claim_place(struct thread* place, uint32_t former, uint32_t tid) {
 // A thread runs no code of ours as it ends, so a later one takes its place over.
 struct thread* find_place(void) {
   if (LOAD(session.tid_offset) == 0 && !find_tid_offset(SYSTEM_CALL(SYS_gettid))) return NULL;
-  const uint32_t tid = word_of_thread(LOAD(session.tid_offset));
+  const uint32_t tid = host_word_of_thread(LOAD(session.tid_offset));
   if (tid == 0) return NULL;
   for (uint32_t i = 0; i < PLACES_TRIED; ++i) {
     if (LOAD(place_at(tid + i)->tid) == tid) return place_at(tid + i);

@@ -23,16 +23,12 @@ _Static_assert(sizeof(struct thread) <= SDT_PLACE_SIZE, "a place has this size")
 
 extern THREAD_LOCAL struct thread own_thread;
 struct thread* find_place(void);
-// libc_calls.S calls this before a child comes to share the storage, and once that has gone.
+// Sets session.tid_offset, by the calling thread's tid.
+bool find_tid_offset(long tid);
+// The hooks in libc call this before a child comes to share the storage, and once that has gone.
 void count_sharers(int32_t change);
 
 #pragma GCC visibility pop
-
-static inline uint32_t word_of_thread(uint64_t offset) {
-  uint32_t word = 0;
-  __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
-  return word;
-}
 
 static inline struct thread* place_at(uint32_t index) {
   return (struct thread*)(session.places + (uint64_t)(index % SDT_PLACES) * SDT_PLACE_SIZE);
@@ -41,6 +37,6 @@ static inline struct thread* place_at(uint32_t index) {
 // Null where there is no place for it, or libc has not given it a tid.
 static inline struct thread* current_thread(void) {
   if (!session.places) return &own_thread;
-  const uint32_t tid = word_of_thread(LOAD(session.tid_offset));
+  const uint32_t tid = host_word_of_thread(LOAD(session.tid_offset));
   return !UNLIKELY(LOAD(place_at(tid)->tid) != tid || tid == 0) ? place_at(tid) : find_place();
 }

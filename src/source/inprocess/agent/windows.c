@@ -34,15 +34,15 @@ static uint64_t room_left(void) {
 static uint8_t* map_without_descriptor(uint64_t offset, uint64_t longest_stride) {
   uint8_t* const header = (uint8_t*)session.shared;
   // A copy of a locked mapping is locked too, which would fill all that it spans.
-  SYSTEM_CALL(SYS_munlock, header, PAGE_BYTES);
+  SYSTEM_CALL(SYS_munlock, header, HOST_LARGEST_PAGE);
   uint8_t* reached = header;
   while (offset > 0) {
     const uint64_t stride = smaller(offset, longest_stride);
     offset -= stride;
-    const uint64_t kept = offset > 0 ? PAGE_BYTES : SDT_WINDOW_SIZE;
+    const uint64_t kept = offset > 0 ? HOST_LARGEST_PAGE : SDT_WINDOW_SIZE;
     uint8_t* copy =
         address_or_null(SYSTEM_CALL(SYS_mremap, reached, 0, stride + kept, MREMAP_MAYMOVE));
-    if (reached != header) SYSTEM_CALL(SYS_munmap, reached, PAGE_BYTES);
+    if (reached != header) SYSTEM_CALL(SYS_munmap, reached, HOST_LARGEST_PAGE);
     if (!copy) return NULL;
     SYSTEM_CALL(SYS_munmap, copy, stride);
     reached = copy + stride;
@@ -135,9 +135,9 @@ void map_windows_ahead(void) {
 
 // Not under valgrind, for one.
 static bool can_map_without_descriptor(void) {
-  void* copy =
-      address_or_null(SYSTEM_CALL(SYS_mremap, session.shared, 0, PAGE_BYTES, MREMAP_MAYMOVE));
-  if (copy) SYSTEM_CALL(SYS_munmap, copy, PAGE_BYTES);
+  void* copy = address_or_null(
+      SYSTEM_CALL(SYS_mremap, session.shared, 0, HOST_LARGEST_PAGE, MREMAP_MAYMOVE));
+  if (copy) SYSTEM_CALL(SYS_munmap, copy, HOST_LARGEST_PAGE);
   return copy != NULL;
 }
 

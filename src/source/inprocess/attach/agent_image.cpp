@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/processor.h"
 #include "elf/dynamic_symbols.h"
 
 namespace sdt::inprocess {
@@ -43,7 +44,7 @@ AgentImage::Loaded AgentImage::load(RuntimeAddr at) const {
     const std::uint64_t place = reader.number(8);
     const std::uint64_t kind = reader.number(8);
     const std::uint64_t value = reader.number(8) + raw(at);
-    if (kind == R_X86_64_RELATIVE && place <= size_ - 8)
+    if (kind == host_processor().relocations.relative && place <= size_ - 8)
       std::memcpy(&loaded.bytes[place], &value, 8);
   }
   std::memcpy(&loaded.directory, &loaded.bytes[raw(directory_)], sizeof loaded.directory);

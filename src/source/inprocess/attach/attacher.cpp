@@ -1,6 +1,6 @@
 #include "source/inprocess/attach/attacher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -9,7 +9,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "source/inprocess/attach/stopped_process.h"
+#include "source/inprocess/attach/thread_control.h"
 
 namespace sdt::inprocess {
 
@@ -37,12 +37,14 @@ class BorrowedThread {
   bool borrow(StoppedThread& thread);
   void give_back();
   // Until it has made the system call that ends at `offset` in our code.
-  Registers run(Registers registers, std::size_t from, std::size_t offset);
-  [[nodiscard]] Registers with_arguments(std::initializer_list<std::uint64_t> arguments) const;
+  Registers run(const Registers& registers, std::size_t from, std::size_t offset);
+  [[nodiscard]] Registers for_call(std::uint64_t callee,
+                                   std::initializer_list<std::uint64_t> arguments) const;
 
   StoppedProcess& process_;
   RuntimeAddr code_;
   StoppedThread* thread_ = nullptr;
+  Loan loan_;
   RuntimeAddr frame_{};
   std::uint64_t signal_mask_ = 0;
   RuntimeAddr result_{};  // where our code stores that of the next call

@@ -6,7 +6,7 @@
 namespace sdt::inprocess {
 
 std::optional<CodeEditor::Page>& CodeEditor::page_of(RuntimeAddr address) {
-  const auto [known, is_new] = pages_.try_emplace(address + -(raw(address) % kCodePageSize));
+  const auto [known, is_new] = pages_.try_emplace(address + -(raw(address) % kSmallestPage));
   if (is_new && !memory_.try_read(known->first, known->second.emplace().bytes))
     known->second.reset();
   return known->second;
@@ -15,18 +15,18 @@ std::optional<CodeEditor::Page>& CodeEditor::page_of(RuntimeAddr address) {
 MachineCode CodeEditor::read(RuntimeAddr address, std::size_t size) {
   MachineCode bytes;
   while (bytes.size() < size) {
-    const std::size_t offset = raw(address + bytes.size()) % kCodePageSize;
+    const std::size_t offset = raw(address + bytes.size()) % kSmallestPage;
     const auto& page = page_of(address + bytes.size());
     if (!page) return {};
     const std::uint8_t* from = &page->bytes[offset];
-    bytes.insert(bytes.end(), from, from + std::min(size - bytes.size(), kCodePageSize - offset));
+    bytes.insert(bytes.end(), from, from + std::min(size - bytes.size(), kSmallestPage - offset));
   }
   return bytes;
 }
 
 void CodeEditor::write(RuntimeAddr address, const MachineCode& bytes) {
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const std::size_t offset = raw(address + i) % kCodePageSize;
+    const std::size_t offset = raw(address + i) % kSmallestPage;
     auto& page = page_of(address + i);
     if (!page || std::exchange(page->bytes[offset], bytes[i]) == bytes[i]) continue;
     page->first_changed = std::min(page->first_changed, offset);

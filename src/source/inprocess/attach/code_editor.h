@@ -25,9 +25,11 @@ class CodeEditor {
   void flush(Direction direction);
 
  private:
+  static constexpr std::size_t kSmallestPage = 4096;
+
   struct Page {
-    std::array<std::uint8_t, kCodePageSize> bytes{};
-    std::size_t first_changed = kCodePageSize;
+    std::array<std::uint8_t, kSmallestPage> bytes{};
+    std::size_t first_changed = kSmallestPage;
     std::size_t end_of_changed = 0;
   };
   std::optional<Page>& page_of(RuntimeAddr address);

@@ -1,8 +1,9 @@
 #include "source/inprocess/attach/injection.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -15,7 +16,7 @@
 namespace sdt::inprocess {
 namespace {
 
-constexpr int kMap = 9;
+constexpr std::uint64_t kReachOfAgent = 0x7fff'0000;  // any place would do
 constexpr std::uint64_t kJournalForLaterLibraries = 4 << 20;
 constexpr std::uint64_t kJournalPerSite = 256;
 
@@ -24,8 +25,6 @@ struct LoaderState {
   std::uint64_t version, first_module, event;
   std::uint32_t state, padding;
 };
-
-std::uint64_t in_pages(std::uint64_t size) { return size + -size % kCodePageSize; }
 
 bool is_loaded_code(const Mapping& mapping) {
   return mapping.executable && mapping.file.inode != 0 && !mapping.path.starts_with("/memfd:");
@@ -54,12 +53,13 @@ Injection::Injection(const InjectionSetup& setup, Pid pid, const std::vector<Mod
   find_loader(modules.front());
 
   const sdt_geometry& geometry = setup.rings.geometry();
-  const std::uint64_t journal = in_pages(kJournalForLaterLibraries + kJournalPerSite * site_count);
-  const std::uint64_t bulletin = in_pages(sdt_bulletin_size(&geometry));
-  const std::uint64_t size = journal + setup.agent.size() + bulletin + kCodePageSize +
+  const std::uint64_t journal =
+      page_above(kJournalForLaterLibraries + kJournalPerSite * site_count);
+  const std::uint64_t bulletin = page_above(sdt_bulletin_size(&geometry));
+  const std::uint64_t size = journal + setup.agent.size() + bulletin + HOST_LARGEST_PAGE +
                              std::uint64_t{SDT_PLACES} * SDT_PLACE_SIZE;
   const RuntimeAddr near = modules.back().file->entry_point() + new_modules_.back();
-  const auto block = space().find_near({near, near}, size);
+  const auto block = space().find_near({near, near}, size, kReachOfAgent);
   if (!block)
     throw Error(
         {fmt::format("pid {}", raw(pid)), "it has no room for the agent", "use --engine kernel"});
@@ -83,7 +83,7 @@ Injection::Injection(const InjectionSetup& setup, Pid pid, const std::vector<Mod
   report_.agent = {.on_hit = directory.on_hit,
                    .on_loader_event = directory.on_loader_event,
                    .lease = injection_.bulletin,
-                   .places = injection_.process + kCodePageSize,
+                   .places = injection_.process + HOST_LARGEST_PAGE,
                    .tid_offset = directory.tid_offset};
   report_.on_system_call = directory.on_system_call;
   report_.relay_room = directory.relay_room;
@@ -198,7 +198,7 @@ void Injection::start_agent(StoppedProcess& process) const {
   const auto map = [&, fd = image](AddressRange pages, std::uint64_t offset, unsigned protection,
                                    unsigned flag) {
     require(thread.system_call(
-        kMap, {raw(pages.start), pages.size(), protection, MAP_PRIVATE | flag, fd, offset}));
+        SYS_mmap, {raw(pages.start), pages.size(), protection, MAP_PRIVATE | flag, fd, offset}));
   };
   map(block_, 0, PROT_READ | PROT_WRITE, MAP_FIXED_NOREPLACE);
   map(agent_.code, agent_.code.start - block_.start, PROT_READ | PROT_EXEC, MAP_FIXED);
@@ -213,13 +213,13 @@ void Injection::commit(StoppedProcess& process) {
   CodeEditor code(process.memory());
   require_unchanged(process, code);
   for (StoppedThread& thread : process.threads()) {
-    if (thread.registers.fs_base != 0) continue;
+    if (thread.registers.thread_pointer != 0) continue;
     if (process.threads().size() > 1) {
       throw Error({fmt::format("pid {}", raw(pid_)),
                    "one of its threads has no thread pointer, which the agent needs",
                    "run as root, with --engine kernel"});
     }
-    thread.registers.fs_base = agent_.directory.first_thread_block;
+    thread.registers.thread_pointer = agent_.directory.first_thread_block;
   }
   start_agent(process);
 

@@ -1,6 +1,6 @@
 #include "source/inprocess/attach/journal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace sdt::inprocess {
 namespace {

@@ -1,12 +1,13 @@
 #include "source/inprocess/attach/refusals.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <set>
 #include <thread>
 
+#include "arch/processor.h"
 #include "base/text.h"
 #include "process/family.h"
 
@@ -108,10 +109,18 @@ void require_attachable(Pid pid) {
   }
 }
 
+bool is_for_the_agent(const ElfFile& program) {
+  return find_processor(program.machine()) == &host_processor();
+}
+
+std::string foreign_program() {
+  return fmt::format("it is not a 64-bit {} program", host_processor().name);
+}
+
 void require_injectable(const ElfFile& program) {
-  if (program.machine().arch != Arch::x86_64 || program.machine().word_size != 8)
-    throw Error({program.path(), "cannot be traced in process: it is not a 64-bit x86-64 program",
-                 kUseTheKernel});
+  if (!is_for_the_agent(program))
+    throw Error(
+        {program.path(), "cannot be traced in process: " + foreign_program(), kUseTheKernel});
   if (program.find_section(".note.go.buildid") != nullptr ||
       program.find_section(".gopclntab") != nullptr)
     throw Error({program.path(), "cannot be traced in process: Go's stacks have no room for a stub",

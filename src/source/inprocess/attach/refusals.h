@@ -16,4 +16,8 @@ void require_attachable(Pid pid);
 void require_injectable(const ElfFile& program);
 [[noreturn]] void refuse_second_tracer(Pid pid);
 
+// Whether it is built for this host's processor, and what to say if not.
+bool is_for_the_agent(const ElfFile& program);
+std::string foreign_program();
+
 }  // namespace sdt::inprocess

@@ -1,10 +1,9 @@
 #include "source/inprocess/attach/stopped_process.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -12,11 +11,14 @@
 #include <cerrno>
 #include <csignal>
 #include <future>
+#include <map>
 #include <set>
 #include <thread>
 
 #include "process/command.h"
 #include "process/family.h"
+#include "source/code_units.h"
+#include "source/inprocess/attach/thread_control.h"
 
 namespace sdt::inprocess {
 namespace {
@@ -29,33 +31,10 @@ constexpr int kMillisecondsToStop = 250;
 constexpr int kMillisecondsToLoad = 60'000;
 constexpr auto kPatience = 5s;
 constexpr std::size_t kScannedStack = 256 << 10;
-constexpr std::int64_t kRestartUnlessHandled = -514;  // the kernel's ERESTARTNOHAND
-
-long trace(int request, Pid tid, std::uintptr_t data = 0) {
-  return ::syscall(SYS_ptrace, request, raw(tid), 0, data);
-}
-
-bool transfer_registers(int request, Pid tid, Registers& registers) {
-  iovec piece{&registers, sizeof registers};
-  return ::syscall(SYS_ptrace, request, raw(tid), NT_PRSTATUS, &piece) == 0;
-}
-
-// The kernel restarts most calls that a stop interrupts, but epoll_wait and a few others fail.
-void restart_interrupted_call(StoppedThread& thread) {
-  constexpr std::int64_t kClose = 3;
-  constexpr std::int64_t kConnect = 42;
-  Registers& registers = thread.registers;
-  if (registers.system_call < 0 || static_cast<std::int64_t>(registers.rax) != -EINTR ||
-      registers.system_call == kClose || registers.system_call == kConnect) {
-    return;
-  }
-  registers.rax = kRestartUnlessHandled;
-  thread.store_registers();
-}
 
 // False for a thread that has ended.
 bool seize(Pid pid, Pid tid, unsigned options) {
-  if (trace(PTRACE_SEIZE, tid, PTRACE_O_TRACESYSGOOD | options) == 0) return true;
+  if (ask_ptrace(PTRACE_SEIZE, tid, PTRACE_O_TRACESYSGOOD | options) == 0) return true;
   const int code = errno;
   const std::string state = status_field(tid, "State");
   if (code == ESRCH || state.empty() || state[0] == 'Z' || state[0] == 'X') return false;
@@ -71,14 +50,16 @@ std::vector<StoppedThread> stop_threads(Pid pid) {
     std::erase_if(fresh, [&](Pid tid) { return !seen.insert(tid).second; });
     if (fresh.empty()) break;
     std::erase_if(fresh, [&](Pid tid) { return !seize(pid, tid, 0); });
-    for (const Pid tid : fresh) trace(PTRACE_INTERRUPT, tid);
+    std::map<Pid, std::string> looks;
+    for (const Pid tid : fresh) looks[tid] = look_before_stopping(tid);
+    for (const Pid tid : fresh) ask_ptrace(PTRACE_INTERRUPT, tid);
     for (const Pid tid : fresh) {
       StoppedThread thread{tid};
       if (await_halt(tid, PTRACE_INTERRUPT, kMillisecondsToStop) == Halt::gone ||
-          !transfer_registers(PTRACE_GETREGSET, tid, thread.registers)) {
+          !thread.load_registers()) {
         continue;
       }
-      restart_interrupted_call(thread);
+      restart_interrupted_call(thread, looks[tid]);
       stopped.push_back(thread);
     }
   }
@@ -92,15 +73,13 @@ void on_own_thread(const std::function<void()>& work) {
 }
 
 void let_go(const std::vector<StoppedThread>& threads) {
-  for (const StoppedThread& thread : threads) trace(PTRACE_DETACH, thread.tid);
+  for (const StoppedThread& thread : threads) ask_ptrace(PTRACE_DETACH, thread.tid);
 }
 
 }  // namespace
 
-void StoppedThread::store_registers() const {
-  Registers copy = registers;
-  if (!transfer_registers(PTRACE_SETREGSET, tid, copy))
-    throw process_error(tid, "set its registers", errno);
+long ask_ptrace(int request, Pid tid, std::uintptr_t data) {
+  return ::syscall(SYS_ptrace, request, raw(tid), 0, data);
 }
 
 // It only peeks at a stop. So the kernel still delivers a signal if we die, and a command's status
@@ -128,9 +107,9 @@ Halt await_halt(Pid tid, int request, int milliseconds) {
     } else if (info.si_status == SIGTRAP && request == PTRACE_CONT) {
       return Halt::trapped;
     } else {
-      if (request == PTRACE_INTERRUPT) trace(PTRACE_INTERRUPT, tid);
-      trace(request == PTRACE_INTERRUPT ? PTRACE_CONT : request, tid,
-            event == 0 ? info.si_status : 0);
+      if (request == PTRACE_INTERRUPT) ask_ptrace(PTRACE_INTERRUPT, tid);
+      ask_ptrace(request == PTRACE_INTERRUPT ? PTRACE_CONT : request, tid,
+                 event == 0 ? info.si_status : 0);
     }
   }
 }
@@ -141,7 +120,7 @@ StoppedProcess::StoppedProcess(Pid pid, std::vector<StoppedThread> threads)
       memory_(pid, ProcessMemory::Access::read_write),
       mappings_(read_mappings(pid)) {
   for (const StoppedThread& thread : threads_)
-    find_signal_frames(RuntimeAddr{thread.registers.rsp}, 0);
+    find_signal_frames(RuntimeAddr{thread.registers.sp}, 0);
 }
 
 void StoppedProcess::hold(Pid pid, const Work& work) {
@@ -167,17 +146,17 @@ void StoppedProcess::hold_at_entry(Command& command, const Work& work) {
     if (first != Halt::execed) throw ended();
     const ProcessMemory memory(pid, ProcessMemory::Access::read_write);
     const RuntimeAddr entry = auxiliary_address(pid, AT_ENTRY, 8).value_or(RuntimeAddr{});
-    std::array<std::uint8_t, 1> byte{};
-    memory.read(entry, byte);
-    memory.write(entry, std::array<std::uint8_t, 1>{0xcc});
-    trace(PTRACE_CONT, pid);
+    std::array<std::uint8_t, kUnitSize> unit{};
+    memory.read(entry, unit);
+    memory.write(entry, memory_of(kBreakpoint));
+    ask_ptrace(PTRACE_CONT, pid);
     StoppedThread thread{pid};
     if (await_halt(pid, PTRACE_CONT, kMillisecondsToLoad) != Halt::trapped ||
-        !transfer_registers(PTRACE_GETREGSET, pid, thread.registers)) {
+        !thread.load_registers()) {
       throw ended();
     }
-    memory.write(entry, byte);
-    thread.registers.rip = raw(entry);
+    memory.write(entry, unit);
+    thread.registers.pc = raw(entry);
     thread.store_registers();
     StoppedProcess process(pid, {thread});
     work(process);
@@ -191,21 +170,18 @@ const Mapping* StoppedProcess::mapping_at(RuntimeAddr address) const {
   return found != mappings_.end() && found->start <= address ? &*found : nullptr;
 }
 
-// A frame has %rsp, %rip, the flags, and then the segments of a 64-bit program in one word.
 void StoppedProcess::find_signal_frames(RuntimeAddr stack, int depth) {
-  constexpr std::uint64_t kSegments = 0x002b'0000'0000'0033;
-  constexpr std::uint64_t kCodeAndStack = 0xffff'0000'0000'ffff;
   const Mapping* mapping = mapping_at(stack);
   if (mapping == nullptr || !mapping->writable) return;
   const RuntimeAddr start{raw(stack) & ~std::uint64_t{7}};
   std::vector<std::uint64_t> words(std::min(mapping->end - start, kScannedStack) / 8);
   if (!memory_.try_read(start, {reinterpret_cast<std::uint8_t*>(words.data()), 8 * words.size()}))
     return;
-  for (std::size_t i = 3; i < words.size(); ++i) {
-    if ((words[i] & kCodeAndStack) != kSegments) continue;
-    saved_positions_.push_back(start + 8 * (i - 2));
+  for (std::size_t i = kWordsBackToSp; i < words.size(); ++i) {
+    if (!is_sign_of_signal_frame(words[i])) continue;
+    saved_positions_.push_back(start + 8 * (i - kWordsBackToPc));
     // The handler may have a stack of its own.
-    const RuntimeAddr interrupted{words[i - 3]};
+    const RuntimeAddr interrupted{words[i - kWordsBackToSp]};
     if (interrupted - start >= 8 * words.size() && depth < 2)
       find_signal_frames(interrupted, depth + 1);
   }
@@ -219,8 +195,8 @@ std::vector<RuntimeAddr> StoppedProcess::positions() {
 
 void StoppedProcess::move_positions(const std::function<RuntimeAddr(RuntimeAddr)>& destination) {
   for (StoppedThread& thread : threads_) {
-    const std::uint64_t next = raw(destination(RuntimeAddr{thread.registers.rip}));
-    if (std::exchange(thread.registers.rip, next) != next) thread.store_registers();
+    const std::uint64_t next = raw(destination(RuntimeAddr{thread.registers.pc}));
+    if (std::exchange(thread.registers.pc, next) != next) thread.store_registers();
   }
   for (const RuntimeAddr slot : saved_positions_) {
     RuntimeAddr position{};

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "host_thread.h"
 #include "process/mappings.h"
 #include "process/memory.h"
 
@@ -17,13 +18,6 @@ class Command;
 }
 
 namespace sdt::inprocess {
-
-// As ptrace has them on x86-64.
-struct Registers {
-  std::uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
-  std::int64_t system_call;  // that it is in; negative for none
-  std::uint64_t rip, cs, flags, rsp, ss, fs_base, gs_base, ds, es, fs, gs;
-};
 
 // The process is in no state to be changed just now, and has not been.
 struct NotNow {
@@ -34,8 +28,12 @@ struct StoppedThread {
   Pid tid{};
   Registers registers{};
 
+  // False if it has gone.
+  bool load_registers();
   void store_registers() const;
 };
+
+long ask_ptrace(int request, Pid tid, std::uintptr_t data = 0);
 
 // What a thread that was let run has come to.
 enum class Halt : std::uint8_t { stopped, at_system_call, execed, trapped, gone };

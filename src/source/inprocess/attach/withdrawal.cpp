@@ -1,6 +1,6 @@
 #include "source/inprocess/attach/withdrawal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 
@@ -18,7 +18,6 @@
 namespace sdt::inprocess {
 namespace {
 
-constexpr int kUnmap = 11;
 constexpr int kLooksForThreads = 6;
 
 bool is_of_injection(const Mapping& mapping, const std::string& run) {
@@ -93,7 +92,7 @@ class Withdrawal {
     if (agent != nullptr && agent->executable) thread.call(journal_.header.stop, {});
     stubs_.push_back(block_);
     for (const AddressRange& range : stubs_)
-      thread.system_call(kUnmap, {raw(range.start), range.size()});
+      thread.system_call(SYS_munmap, {raw(range.start), range.size()});
     return true;
   }
 

@@ -85,9 +85,8 @@ int on_signal(struct bpf_raw_tracepoint_args* context) {
   struct trap trap = {.notice = {NOTICE_TRAPPED, current_pid()}};
   trap.is_member = is_member(trap.notice.pid);
   if (!trap.is_member && !hears_strangers()) return 0;
-  if (origin == FROM_KERNEL) {
-    const struct pt_regs* regs = (void*)bpf_task_pt_regs(bpf_get_current_task_btf());
-    trap.address = word_at((kernel_pointer)&regs->ip) - 1;
+  if (origin == HOST_BREAKPOINT_SIGNAL_CODE) {
+    trap.address = word_at((kernel_pointer)&current_registers()->ip) - HOST_BREAKPOINT_ADVANCE;
     bpf_probe_read_user(trap.code, sizeof trap.code, (const void*)sample_start(trap.address));
   } else {
     const int is_fatal = word_at(context->args[2]) == 0;  // its handler is SIG_DFL

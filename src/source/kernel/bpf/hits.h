@@ -59,6 +59,14 @@ static __always_inline int meets_condition(__u64 flags, __u64 code) {
   return (outcomes >> (code >> 1) ^ code) & 1;
 }
 
+// `code` is a RegisterTest's condition; see site/condition.h.
+static __always_inline int meets_register_test(__u32 code) {
+  const __u32 bits = code >> 6 & 127;
+  const __u64 mask = bits < 64 ? 1ULL << bits : bits == 64 ? 0xffffffff : ~0ULL;
+  const __u64 word = word_at((kernel_pointer)current_registers() + 8 * (code >> 1 & 31));
+  return ((word & mask) != 0) == (code & 1);
+}
+
 // A waypoint leaves a mark on its frame, which the site that it leads to takes in place of firing.
 __noinline int set_mark(__u64 frame, __u32 way, __u32 is_set) {
   const struct hit_place place = {current_thread(), way, frame};
@@ -83,6 +91,8 @@ static __always_inline int takes_mark(struct chain* chain, __u64 frame, __u32 wa
 
 static __always_inline int is_met(const struct chain* chain) {
   const __u64 condition = chain->stop >> STOP_CONDITION_SHIFT & 31;
+  if (HOST_BRANCHES_ON_REGISTERS && condition == CONDITION_OF_REGISTER)
+    return meets_register_test(chain->stop >> STOP_PROGRAM_SHIFT);
   return condition == CONDITION_ALWAYS || meets_condition(chain->hit.flags, condition);
 }
 
@@ -160,12 +170,7 @@ static __always_inline __u32 prepare_workspace(const volatile struct pt_regs* re
   const __u32 slot = take_slot();
   struct workspace* work = workspace_at(slot);
   if (!work) return NO_SLOT;
-  __u64* out = work->hit.on.registers;
-  *out++ = regs->ax, *out++ = regs->dx, *out++ = regs->cx, *out++ = regs->bx;
-  *out++ = regs->si, *out++ = regs->di, *out++ = regs->bp, *out++ = regs->sp;
-  *out++ = regs->r8, *out++ = regs->r9, *out++ = regs->r10, *out++ = regs->r11;
-  *out++ = regs->r12, *out++ = regs->r13, *out++ = regs->r14, *out++ = regs->r15;
-  *out = regs->ip;
+  host_copy_registers(work->hit.on.registers, regs);
   work->hit.on.slot = slot;
   work->hit.on.thread = (__u64)pid << 32 | current_tid();
   if (config.is_timed) work->hit.time = bpf_ktime_get_ns();
@@ -184,7 +189,7 @@ static __always_inline int count_for_budget(__u64* stop) {
 }
 
 static __always_inline int handle_hit(enum work_kind kind, void* callback, struct pt_regs* regs) {
-  struct chain chain = {{0, regs->ip, regs->sp, regs->flags}, bpf_get_attach_cookie(regs)};
+  struct chain chain = {{0, regs->ip, regs->sp, host_flags(regs)}, bpf_get_attach_cookie(regs)};
   const __u32 pid = current_pid();
   if (!listens_to(pid, chain.stop)) return 0;
   if (config.has_budget && !count_for_budget(&chain.stop)) return 0;

@@ -16,8 +16,8 @@ enum {
   MAX_SLOTS = 1024,
   MAX_TICKETS = 1024,
   TRAP_COUNTS = 64,
-  PAGE_BYTES = 4096,
-  HOLD_SIGNAL = 23,  // SIGURG: should we die before we intercept it, programs ignore it
+  PAGE_BYTES = 4096,  // every page is a whole number of these
+  HOLD_SIGNAL = 23,   // SIGURG: should we die before we intercept it, programs ignore it
   // What a workspace has before its area: a thread's record, and a hit's but for its texts.
   HEAD_ROOM = 16 + HIT_MAX_HEAD,
   LONGEST_STACK_RECORD = 16 + 8 + 8 * HIT_MAX_FRAMES,
@@ -28,7 +28,7 @@ enum {
 // Where this kernel has the members that we read, named STRUCTURE_MEMBER.
 struct kernel_offsets {
   __u32 task_pid, task_tgid, task_group_leader, task_thread_pid, task_signal, task_mm;
-  __u32 task_comm, task_self_exec_id, task_blocked, task_fsbase, task_tls_array;
+  __u32 task_comm, task_self_exec_id, task_blocked, task_thread_pointer, task_narrow_thread_pointer;
   __u32 signal_live, signal_flags, mm_exec_vm, mm_start_stack, mm_flags;
   __u32 pid_level, pid_numbers, upid_nr, upid_ns, upid_size, namespace_inum;
 };
@@ -107,7 +107,8 @@ struct state {
 //   48-52 condition, 53-57 flags, 58-63 the frame's offset in words
 enum { STOP_FIELD_MASK = 0xffffff, STOP_PROGRAM_SHIFT = 24, STOP_CONDITION_SHIFT = 48 };
 enum { STOP_FRAME_SHIFT = 58 };
-enum { CONDITION_ALWAYS = 16 };
+// Only a waypoint can have the second. Its test lies in place of a program.
+enum { CONDITION_ALWAYS = 16, CONDITION_OF_REGISTER };
 #define STOP_IS_OF_ODD_TURN (1ULL << 47)
 #define STOP_HAS_NEXT (1ULL << 53)     // `next_stops` has it, under this stop's site
 #define STOP_IS_WAYPOINT (1ULL << 54)  // no site: its low bits are from enum hit_way
@@ -138,7 +139,7 @@ struct thread {
 };
 
 // A bound on struct hit, which only the BPF program knows.
-enum { HIT_BYTES = 1152 };
+enum { HIT_BYTES = 1024 + 8 * HIT_REGISTERS };
 
 // ---- Processes.
 

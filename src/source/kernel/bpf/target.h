@@ -10,8 +10,8 @@ HIT_INLINE uint64_t hit_register(const struct hit* hit, uint32_t number) {
 
 // On i386, %gs selects the thread's first TLS descriptor, which holds its base in pieces.
 __noinline __u64 thread_pointer(__u32 word_size) {
-  if (word_size == 8) return word_at(CURRENT(task_fsbase));
-  const __u64 descriptor = word_at(CURRENT(task_tls_array));
+  if (word_size == 8) return word_at(CURRENT(task_thread_pointer));
+  const __u64 descriptor = word_at(CURRENT(task_narrow_thread_pointer));
   return (descriptor >> 16 & 0xffffff) | (descriptor >> 56 << 24);
 }
 
@@ -129,6 +129,7 @@ HIT_INLINE void hit_take_snapshot(struct hit* hit) {
   __u8* to = hit_area(hit, hit->area_used);
   if (!to) return;
   hit_copy(to, hit->on.registers, sizeof(struct hit_snapshot));
+  ((struct hit_snapshot*)to)->flags = hit->walk.flags;
   hit->area_used += sizeof(struct hit_snapshot);
 
   const __u64 top = hit->on.registers[HIT_STACK_POINTER];

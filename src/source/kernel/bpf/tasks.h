@@ -2,18 +2,15 @@
 #pragma once
 
 #include "maps.h"
+// It needs the types and macros above.
+#include "host_bpf.h"
 
 // The kernel's address of a struct task_struct, struct pid, ...
 typedef __u64 kernel_pointer;
 
 enum { SIGNAL_GROUP_EXIT = 4, SIGNAL_TRAP = 5, MM_HAS_UPROBES = 1 << 19 };
 // In a siginfo_t, and the values of its si_code.
-enum { INFO_CODE_AT = 8, INFO_SENDER_AT = 16, FROM_KILL = 0, FROM_KERNEL = 0x80 };
-
-struct pt_regs {
-  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
-  __u64 ip, cs, flags, sp, ss;
-};
+enum { INFO_CODE_AT = 8, INFO_SENDER_AT = 16, FROM_KILL = 0 };
 
 static __always_inline __u32 current_thread(void) { return bpf_get_current_pid_tgid(); }
 
@@ -38,6 +35,10 @@ static __always_inline __u32 int_at(kernel_pointer address) {
 // MEMBER(task, task_mm) is the address of task->mm.
 #define MEMBER(object, name) ((object) + state.offsets.name)
 #define CURRENT(name) MEMBER(bpf_get_current_task(), name)
+
+static __always_inline const struct pt_regs* current_registers(void) {
+  return (void*)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
 
 // Whether the kernel has put breakpoints into the current process, for any tracer.
 static __always_inline int has_uprobes(void) {

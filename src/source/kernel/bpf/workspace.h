@@ -111,8 +111,15 @@ __noinline int take_slot(void) {
 }
 
 static __always_inline void release_slot(__u32 slot) {
+  __u64* lock = &state.locks[hit_at_most(slot, MAX_SLOTS - 1)].turn;
   barrier();
-  *(volatile __u64*)&state.locks[hit_at_most(slot, MAX_SLOTS - 1)].turn += 1;
+  // BPF has no store with release order here. An atomic that returns a value is a full barrier, so
+  // that the next user, and the tracer, see all that this hit has written.
+  if (HOST_REORDERS_STORES) {
+    __sync_lock_test_and_set(lock, *(volatile __u64*)lock + 1);
+  } else {
+    *(volatile __u64*)lock += 1;
+  }
 }
 
 // Waking the tracer costs the target more than the rest of a hit, so only the message that crosses

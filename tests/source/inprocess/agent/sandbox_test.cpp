@@ -47,7 +47,7 @@ TEST_F(Sandbox, AFilterIsNoticedHoweverLibcInstallsIt) {
 }
 
 TEST_F(Sandbox, AnyOneOfTheAgentsCallsMayBeFatal) {
-  for (const int call : {SYS_gettid, SYS_getpid, SYS_stat, SYS_tgkill, SYS_socket, SYS_mremap,
+  for (const int call : {SYS_gettid, SYS_getpid, SYS_newfstatat, SYS_tgkill, SYS_socket, SYS_mremap,
                          SYS_munlock, SYS_prlimit64, SYS_clock_gettime, SYS_sigaltstack}) {
     const Result result =
         jailed({step("deny", {call}), "speak", "thread", "fork", "speak", "thread"});
@@ -150,7 +150,7 @@ TEST_F(Sandbox, TheTracersOwnFilterTakesAwayOnlyWhatItForbids) {
 
 TEST_F(Sandbox, ALibcWhoseSystemCallsCannotBeWatchedIsNamed) {
   using namespace std::string_view_literals;
-  const std::string original = "/lib/x86_64-linux-gnu/libc.so.6";
+  const std::string original = system_library("libc.so.6");
   REQUIRE_FILE(original);
   // Its vfork gets the call's number by a push and a pop, instead of a mov.
   std::string code = read_file(original);

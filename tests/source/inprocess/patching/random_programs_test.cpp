@@ -1,4 +1,6 @@
 // Whatever compilers put around one-byte markers, each hit is counted and the program is unchanged.
+#include <sys/personality.h>
+
 #include <iostream>
 #include <set>
 
@@ -90,6 +92,8 @@ class RandomPrograms : public InProcess {
 TEST_F(RandomPrograms, HaveEveryHitCounted) {
   REQUIRE_FILE("/usr/include/x86_64-linux-gnu/sys/sdt.h");
   for (const char* program : {"gcc", "g++", "clang++", "readelf"}) REQUIRE_PROGRAM(program);
+  // A borrowed distance may lead into the room that is left to the heap, whose place is random.
+  ASSERT_NE(::personality(ADDR_NO_RANDOMIZE), -1);
   Reach independent;
   Reach fixed;
   for (unsigned seed = 0; seed < (wants_full_matrix() ? 144 : 6); ++seed) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "code/instruction.h"
+#include "arch/x86_64/code/decoding.h"
 
 namespace sdt::test {
 namespace {
@@ -243,25 +243,25 @@ PlannedCode plan_and_check(const MadeUpCode& code) {
   Process after(code);
   std::vector<StubLinks> all_links;
   std::vector<std::pair<RuntimeAddr, RuntimeAddr>> moves;
-  RouteCode assembly(stubs, LoadBias{}, [&](LinkAddr marker, const StubLinks& links) {
-    const std::size_t offset = raw(marker) - code.address;
-    if (!wanted.points.contains(marker)) return StubCode{};
-    planned.reached.insert(offset);
-    if (links.follows_call) before.led_off.insert(raw(marker));
-    before.hits[raw(marker)] = after.hits[raw(links.at)] = offset;
-    all_links.push_back(links);
-    return StubCode{{0x90}};
-  });
+  StubArea assembly{stubs, [&](LinkAddr marker, const StubLinks& links) {
+                      const std::size_t offset = raw(marker) - code.address;
+                      if (!wanted.points.contains(marker)) return StubCode{};
+                      planned.reached.insert(offset);
+                      if (links.follows_call) before.led_off.insert(raw(marker));
+                      before.hits[raw(marker)] = after.hits[raw(links.at)] = offset;
+                      all_links.push_back(links);
+                      return StubCode{{0x90}};
+                    }};
   for (const Route& route : planned.routes) {
-    const CodeChange change = assembly.add(route);
+    const CodeChange change = add_route(assembly, route, LoadBias{});
     if (after.read(raw(change.address), change.expected.size()) != change.expected) {
       planned.fault = "two routes overlap";
     }
     after.write(raw(change.address), change.bytes);
     moves.insert(moves.end(), change.moves.begin(), change.moves.end());
   }
-  after.write(raw(stubs), assembly.code());
-  for (const CodeChange& landing : assembly.landings()) {
+  after.write(raw(stubs), assembly.code);
+  for (const CodeChange& landing : assembly.landings) {
     if (!space.is_free({landing.address, landing.address + landing.bytes.size()})) {
       planned.fault = "a landing lies in memory that is in use";
     }
@@ -285,7 +285,7 @@ PlannedCode plan_and_check(const MadeUpCode& code) {
   before.hits.clear();
   after.hits.clear();
   for (const StubLinks& links : all_links) {
-    if (links.patched_byte) after.write(raw(*links.patched_byte), {&links.byte_when_off, 1});
+    if (links.patched_unit) after.write(raw(*links.patched_unit), {&links.unit_when_off, 1});
   }
   compare("undone");
   return planned;

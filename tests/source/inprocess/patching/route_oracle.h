@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "source/inprocess/route_code.h"
+#include "arch/x86_64/inprocess/route_code.h"
 
 namespace sdt::test {
 

@@ -6,6 +6,7 @@ endif()
 set(engine ${PROJECT_SOURCE_DIR}/src/source/inprocess)
 add_compile_options(-O1 -g1 -fsanitize=thread -fno-builtin ${SDT_WARNINGS})
 add_link_options(-fsanitize=thread)
+include_directories(${SDT_HOST_HEADERS})
 
 add_library(rings_race_driver OBJECT rings_race.cpp writer.c)
 target_compile_definitions(rings_race_driver PRIVATE _GNU_SOURCE)

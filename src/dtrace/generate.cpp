@@ -120,7 +120,7 @@ std::string probe_macro(const GeneratedProbe& probe) {
   if (probe.is_overloaded) {
     // Only where it is needed, as -Wpedantic objects to it.
     const bool may_be_empty = probe.may_have_no_arguments || probe.declaration->parameters.empty();
-    return fmt::format("#define {}(...) SDT_GENERATED1_UNDECLARED({}, {}__VA_ARGS__)\n",
+    return fmt::format("#define {}(...) \\\n  SDT_GENERATED1_UNDECLARED({}, {}__VA_ARGS__)\n",
                        probe.macro, labels, may_be_empty ? "##" : "");
   }
   const auto& parameters = probe.declaration->parameters;
@@ -149,6 +149,7 @@ std::string include_lines(const std::string& directory) {
 
 }  // namespace
 
+// A macro's body never starts on the line of its name, which Erlang's makefile turns to lower case.
 std::string generate_header(const std::vector<ProviderDeclaration>& providers,
                             const std::string& include_directory) {
   std::string text =
@@ -159,7 +160,7 @@ std::string generate_header(const std::vector<ProviderDeclaration>& providers,
     text += fmt::format(
         "\n#ifndef {0}_ENABLED\n"
         "SDT_GENERATED1_SEMAPHORE({1})\n"
-        "#define {0}_ENABLED() SDT_GENERATED1_ENABLED({1})\n"
+        "#define {0}_ENABLED() \\\n  SDT_GENERATED1_ENABLED({1})\n"
         "{2}#endif\n",
         probe.macro, probe.semaphore, probe_macro(probe));
   }

@@ -175,6 +175,19 @@ TEST_F(Dtrace, AHeaderEditedToHaveNoSemaphoresNeedsNoObject) {
   EXPECT_EQ(sites_of(build(scratch_, {"gcc", "bare.c"})).at(0).semaphore, std::nullopt);
 }
 
+// As Erlang's makefile does.
+TEST_F(Dtrace, MacrosSurviveTheirFirstLinesBeingTurnedToLowerCase) {
+  generate();
+  in_scratch({"sed", "-i", R"(/^#define STORE_[A-Z_]*(/s/.*/\L&/)", "store.h"});
+  in_scratch({"sed", "-i", R"(s/STORE_[A-Z_]*/\L&/g)", "store.c"});
+  const auto program = build(scratch_, {"gcc", "-include", "store.h", "store.c", "store.o"});
+  EXPECT_EQ(output_of({program}), "enabled 0 0\n");
+  EXPECT_THAT(
+      declarations_in(program),
+      testing::IsSupersetOf({"store:either(level:int16)",
+                             "store:get(connection:int32, key:str[keylen], keylen:int32)"}));
+}
+
 TEST_F(Dtrace, CompilesWithTheCompilerOfTheBuild) {
   REQUIRE_PROGRAM("aarch64-linux-gnu-gcc");
   ASSERT_EQ(dtrace({"-G", "-s", "store.d"}, {"CC=aarch64-linux-gnu-gcc -g"}).status, 0);

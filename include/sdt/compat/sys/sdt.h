@@ -12,6 +12,10 @@
 #ifndef _SYS_SDT_H
 #define _SYS_SDT_H 1
 
+/* Programs test these for the format of the notes. */
+#define _SDT_NOTE_NAME "stapsdt"
+#define _SDT_NOTE_TYPE 3
+
 #ifdef __ASSEMBLER__
 #include "../../detail/compat_assembler.h"
 #else

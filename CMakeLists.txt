@@ -3,6 +3,7 @@ project(sdt VERSION 0.1.0 DESCRIPTION "Statically defined tracing for Linux" LAN
 
 # A project that embeds this one gets the headers and the runtime, which need no other package.
 option(SDT_BUILD_TOOLS "Build the sdt-* commands" ${PROJECT_IS_TOP_LEVEL})
+option(SDT_INSTALL "When embedded, install the headers even if nothing links the runtime" OFF)
 option(SDT_BUILD_TESTS "Build the tests and their fixtures" OFF)
 option(SDT_SANITIZE "Build with ASan and UBSan, and add the fuzzers" OFF)
 option(SDT_WERROR "Treat compiler warnings as errors" OFF)
@@ -39,6 +40,8 @@ if(PROJECT_IS_TOP_LEVEL)
   sdt_targets_below(${PROJECT_SOURCE_DIR} products)
   add_custom_target(products)
   add_dependencies(products ${products})
+elseif(NOT SDT_BUILD_TOOLS AND NOT SDT_INSTALL)
+  include(cmake/Embedded.cmake)
 endif()
 
 if(SDT_BUILD_TESTS)

@@ -50,6 +50,17 @@ class Packaging : public testing::Test {
     output_of(attach + Command{"--remove"});
   }
 
+  // Returns the files that the project installs.
+  [[nodiscard]] std::vector<std::string> install_embedding(const Command& flags) const {
+    output_of(Command{"cmake", "-G", "Ninja", "-S", source_path("fixtures/consumer/embedding"),
+                      "-B", scratch_ / "embedding", "-DSDT_DIRECTORY=" + source_path(""),
+                      "-DCMAKE_INSTALL_LIBDIR=lib"} +
+              flags);
+    output_of({"cmake", "--build", scratch_ / "embedding"});
+    output_of({"cmake", "--install", scratch_ / "embedding", "--prefix", scratch_ / "prefix"});
+    return lines(output_of({"find", scratch_ / "prefix", "-type", "f", "-printf", "%P\\n"}));
+  }
+
   const Scratch scratch_;
 };
 
@@ -79,6 +90,23 @@ TEST_F(Packaging, AProjectFetchesUsAndNeedsNoneOfOurDependencies) {
     flags.push_back("-DCMAKE_DISABLE_FIND_PACKAGE_" + package + "=ON");
   }
   build_and_use_consumer(flags);
+}
+
+TEST_F(Packaging, AProjectThatEmbedsOurHeadersBuildsAndInstallsNothingOfOurs) {
+  EXPECT_THAT(install_embedding({"-DPROGRAM=markers", "-DUSES=sdt::provider"}),
+              testing::UnorderedElementsAre("bin/markers", "lib/libcode.a", "share/embedding.cmake",
+                                            "share/embedding-noconfig.cmake"));
+  EXPECT_EQ(output_of({"find", scratch_ / "embedding/sdt", "-name", "*.o"}), "");
+  EXPECT_THAT(output_of({tool("sdt-list"), "--table", scratch_ / "prefix/bin/markers"}),
+              HasSubstr("arrival"));
+  EXPECT_THAT(install_embedding({"-DSDT_INSTALL=ON"}), testing::Contains("include/sdt/probe.h"));
+}
+
+TEST_F(Packaging, AProjectThatEmbedsOurRuntimeInstallsIt) {
+  EXPECT_THAT(install_embedding({"-DPROGRAM=switches", "-DUSES=sdt::runtime"}),
+              testing::Contains(HasSubstr("lib/libsdt.so.0")));
+  std::filesystem::remove_all(scratch_ / "embedding");
+  EXPECT_EQ(run({scratch_ / "prefix/bin/switches"}).err, "7 rooms\n");
 }
 
 TEST_F(Packaging, PkgConfigGivesTheFlags) {

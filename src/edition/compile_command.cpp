@@ -59,6 +59,13 @@ CompileCommand::Role role_of_flag(std::string_view flag) {
              : CompileCommand::Role::kFlag;
 }
 
+bool may_hold_code(const CompileCommand::Item& item) {
+  const std::string& word = item.words.back();
+  return item.role == CompileCommand::Role::kSource || item.role == CompileCommand::Role::kObject ||
+         item.words.front().starts_with("-l") || word.ends_with(".a") ||
+         word.find(".a,") != std::string::npos;
+}
+
 }  // namespace
 
 bool makes_no_code(const Words& command) {
@@ -115,7 +122,7 @@ CompileCommand CompileCommand::parse(const Words& given) {
       command.items.push_back({role_of_flag(flag), item});
     }
   }
-  if (command.words_of(Role::kSource).empty() && command.words_of(Role::kObject).empty()) {
+  if (std::none_of(command.items.begin(), command.items.end(), may_hold_code)) {
     throw UsageError({.cause = "the compile command names no source or object file",
                       .remedy = "give the compiler itself, as in `-- cc -O2 main.c`; for a build "
                                 "system, see docs/editions.md"});
@@ -140,15 +147,31 @@ bool CompileCommand::has_flag(std::string_view flag) const {
                      [&](const Item& item) { return item.words.front() == flag; });
 }
 
+Words CompileCommand::Item::linker_arguments() const {
+  std::string_view flag = words.front();
+  if (flag == "-Xlinker") return {words.back()};
+  if (!consume(flag, "-Wl,")) return {};
+  const auto arguments = split(flag, ',');
+  return {arguments.begin(), arguments.end()};
+}
+
 Words CompileCommand::linker_arguments() const {
   Words arguments;
-  for (const Item& item : items) {
-    std::string_view flag = item.words.front();
-    if (flag == "-Xlinker") arguments.push_back(item.words.back());
-    if (!consume(flag, "-Wl,")) continue;
-    for (const auto argument : split(flag, ',')) arguments.emplace_back(argument);
-  }
+  for (const Item& item : items) append_words(arguments, item.linker_arguments());
   return arguments;
+}
+
+Words CompileCommand::linker_values(std::string_view option) const {
+  const Words arguments = linker_arguments();
+  Words values;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    std::string_view rest = arguments[i];
+    // A long option may have one dash or two.
+    if (!consume(rest, option) && !consume(rest, option.substr(1))) continue;
+    if (rest.empty() && i + 1 < arguments.size()) values.push_back(arguments[++i]);
+    if (consume(rest, "=")) values.emplace_back(rest);
+  }
+  return values;
 }
 
 bool CompileCommand::uses_lto() const {

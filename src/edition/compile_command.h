@@ -15,6 +15,9 @@ struct CompileCommand {
     Role role;
     Words words;           // a flag with its value, or one path
     std::string language;  // of a source, where -x gives it
+
+    // What -Wl and -Xlinker pass on.
+    [[nodiscard]] Words linker_arguments() const;
   };
 
   Words compiler;  // with a launcher such as ccache
@@ -28,8 +31,9 @@ struct CompileCommand {
 
   [[nodiscard]] Words words_of(Role role) const;
   [[nodiscard]] bool has_flag(std::string_view flag) const;
-  // What -Wl and -Xlinker pass on.
   [[nodiscard]] Words linker_arguments() const;
+  // Each value of a linker's option such as "--wrap".
+  [[nodiscard]] Words linker_values(std::string_view option) const;
   [[nodiscard]] bool uses_lto() const;
 };
 

@@ -18,7 +18,7 @@ class FunctionLayout {
  public:
   explicit FunctionLayout(std::size_t editions) : comdat_groups_(editions) {}
 
-  // Objects come in link order, and `unit` is an object's position in it. Returns the object to
+  // Objects come in link order, and `unit` tells an object from the others. Returns the object to
   // link instead, in which each code section is named after its slot.
   std::string add_object(std::size_t edition, std::size_t unit, const ElfImage& object);
 

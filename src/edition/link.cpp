@@ -8,7 +8,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "edition/layout.h"
-#include "edition/objects.h"
+#include "edition/link_dependencies.h"
+#include "edition/static_libraries.h"
 #include "edition/support_code.h"
 
 namespace sdt {
@@ -46,12 +47,13 @@ class EditionLinker {
         command_(toolchain.command),
         output_(std::move(output)),
         runner_(runner),
+        libraries_(toolchain, runner),
         layout_(toolchain.targets.size()) {}
 
   LinkedEditions link() {
     prepare();
+    refuse_wrapping();
     const Words arguments = command_.linker_arguments();
-    refuse_wrapping(arguments);
     // With --gc-sections, only trial links can tell which functions deserve a slot.
     if (std::count(arguments.begin(), arguments.end(), "--gc-sections") == 0) layout_.place_all();
     do {
@@ -59,6 +61,9 @@ class EditionLinker {
       link_all();
     } while (place_survivors());
     for (int round = 0; round < kMostShifts && shift_code(); ++round) link_all();
+    Words inputs = command_.words_of(CompileCommand::Role::kObject);
+    append_words(inputs, libraries_.paths());
+    write_link_dependencies(command_, editions_.front().dependencies, output_, inputs);
     return finish();
   }
 
@@ -67,21 +72,34 @@ class EditionLinker {
     const EditionTarget* target;
     std::string object_list;  // a response file
     std::string joined;
+    std::string dependencies;
     CodeShift shift;
     std::string image;
   };
 
+  ObjectLists objects_to_join() {
+    auto [objects, have_editions] = gather_objects(toolchain_, output_, runner_);
+    libraries_.take_members(objects);
+    if (!have_editions && !libraries_.are_used()) {
+      throw Error({.cause = "the command compiles nothing, so all editions would be alike",
+                   .remedy = "name the sources, or make the objects with `sdt-edition build` too"});
+    }
+    // Functions get their slots in machine code, so link-time optimisation has to come first.
+    if (command_.uses_lto()) optimise_together(objects, toolchain_, runner_);
+    return std::move(objects);
+  }
+
   void prepare() {
-    const auto objects = gather_objects(toolchain_, output_, runner_);
+    const ObjectLists objects = objects_to_join();
     for (std::size_t i = 0; i < objects.size(); ++i) {
-      std::string list;
-      for (std::size_t unit = 0; unit < objects[i].size(); ++unit) {
-        const ElfImage object(objects[i][unit].bytes, objects[i][unit].origin);
-        list += fmt::format("'{}'\n", runner_.write(".o", layout_.add_object(i, unit, object)));
+      Words files;
+      for (const auto& [origin, bytes, unit] : objects[i]) {
+        files.push_back(runner_.write(".o", layout_.add_object(i, unit, ElfImage(bytes, origin))));
       }
       editions_.push_back({.target = &toolchain_.targets[i],
-                           .object_list = runner_.write(".list", list),
-                           .joined = runner_.new_path(".o")});
+                           .object_list = response_file(files, runner_),
+                           .joined = runner_.new_path(".o"),
+                           .dependencies = runner_.new_path(".d")});
     }
     check_ = runner_.new_path(".o");
     const auto source = runner_.write(".c", check_source(command_.has_flag("-shared")));
@@ -91,14 +109,8 @@ class EditionLinker {
   }
 
   // The linker wraps references between objects, and ours become one.
-  void refuse_wrapping(const Words& arguments) const {
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      std::string_view symbol = arguments[i];
-      if (symbol == "--wrap" && i + 1 < arguments.size()) {
-        symbol = arguments[i + 1];
-      } else if (!consume(symbol, "--wrap=")) {
-        continue;
-      }
+  void refuse_wrapping() const {
+    for (const std::string& symbol : command_.linker_values("--wrap")) {
       if (!layout_.defines(symbol)) continue;
       throw Error({.subject = fmt::format("--wrap={}", symbol),
                    .cause = "cannot wrap a function that is itself built in editions",
@@ -113,23 +125,15 @@ class EditionLinker {
     for (const Edition& edition : editions_) {
       steps.push_back({fmt::format("laying out {}", edition.target->name),
                        {gnu_ld_, "-r", "--force-group-allocation", "-T", script, "-o",
-                        edition.joined, "@" + edition.object_list}});
+                        edition.joined, edition.object_list}});
     }
     runner_.run(steps);
   }
 
-  // Our objects take the place of the user's first, and the check runs before any of theirs.
+  // The check runs before any of the user's code.
   [[nodiscard]] Words link_command(const Edition& edition, const std::string& identity) const {
-    using Role = CompileCommand::Role;
-    Words words = toolchain_.compiler_for(*edition.target);
-    Words objects = {check_, identity, edition.joined};
-    for (const auto& item : command_.items) {
-      if (item.role == Role::kFlag || item.role == Role::kLibrary) {
-        append_words(words, item.words);
-      } else if (item.role != Role::kDependencyFlag) {
-        append_words(words, std::exchange(objects, {}));
-      }
-    }
+    Words words =
+        libraries_.link_command(&edition - editions_.data(), {check_, identity, edition.joined});
     // The editions link side by side, and the user's map is that of the base.
     const Words arguments = command_.linker_arguments();
     const auto is_map = [](const std::string& word) {
@@ -138,6 +142,7 @@ class EditionLinker {
     if (&edition != &editions_.front() && std::any_of(arguments.begin(), arguments.end(), is_map)) {
       append_words(words, {"-Xlinker", "-Map=" + runner_.new_path(".map")});
     }
+    append_words(words, divert_link_dependencies(command_, edition.dependencies));
     return words;
   }
 
@@ -209,12 +214,7 @@ class EditionLinker {
   }
 
   [[nodiscard]] Words warnings_of_command() const {
-    Words warnings;
-    for (const std::string& archive : archives_with_editions(command_)) {
-      warnings.push_back(fmt::format(
-          "{}: a static library is linked in its base edition only; name its objects instead",
-          archive));
-    }
+    Words warnings = libraries_.warnings();
     if (has_padded_run_path(command_.linker_arguments())) {
       warnings.push_back(
           fmt::format("{}: `cmake --install` will rewrite its run path, after which its editions "
@@ -233,6 +233,7 @@ class EditionLinker {
   const CompileCommand& command_;
   std::string output_;
   BuildRunner& runner_;
+  StaticLibraries libraries_;
   FunctionLayout layout_;
   std::vector<Edition> editions_;
   std::string check_;

@@ -3,17 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/files.h"
 #include "edition/elf_image.h"
 #include "edition/patch.h"
-#include "edition/store.h"
 
 namespace sdt {
 namespace {
 
 using Role = CompileCommand::Role;
-using ObjectLists = std::vector<std::vector<EditionObject>>;
 
 constexpr std::string_view kObjectsSection = ".sdt.objects";
 
@@ -30,28 +29,33 @@ Words dependency_flags(const CompileCommand& command, const std::string& output)
   return flags;
 }
 
-// Adds one object file to each edition; false if they all get the same.
-bool add_unpacked(ObjectLists& lists, const std::vector<EditionTarget>& targets,
-                  const std::string& path) {
-  const std::string bytes = read_file(path);
-  const auto section =
-      bytes.starts_with(ELFMAG) ? ElfImage(bytes, path).find(kObjectsSection) : std::nullopt;
-  if (!section) {
-    for (auto& list : lists) list.push_back({path, bytes});
-    return false;
-  }
-  const ElfImage object(bytes, path);
-  const auto store = EditionStore::parse(object.content(*section), path);
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    const auto index = edition_index(store.names(), targets[i].name, path);
-    lists[i].push_back({path, index == 0 ? object.with_content(*section, {})
-                                         : unpack_object(store.editions[index].patch,
-                                                         {path, "its " + targets[i].name})});
-  }
-  return true;
+}  // namespace
+
+bool may_carry_editions(std::string_view bytes) {
+  return bytes.find(kObjectsSection) != std::string_view::npos;
 }
 
-// Functions get their slots in machine code, so link-time optimisation has to come first.
+CarryingObject::CarryingObject(std::string_view bytes, std::string origin)
+    : bytes_(bytes), origin_(std::move(origin)) {
+  if (!bytes_.starts_with(ELFMAG)) return;
+  const ElfImage object(bytes_, origin_);
+  section_ = object.find(kObjectsSection);
+  if (section_) store_ = EditionStore::parse(object.content(*section_), origin_);
+}
+
+std::string CarryingObject::unpack(const std::string& edition) const {
+  if (!section_) return std::string(bytes_);
+  const auto index = edition_index(editions(), edition, origin_);
+  return index == 0 ? ElfImage(bytes_, origin_).with_content(*section_, {})
+                    : unpack_object(store_.editions[index].patch, {origin_, "its " + edition});
+}
+
+std::string response_file(const Words& paths, BuildRunner& runner) {
+  std::string list;
+  for (const std::string& path : paths) list += fmt::format("'{}'\n", path);
+  return "@" + runner.write(".list", list);
+}
+
 void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, BuildRunner& runner) {
   std::vector<BuildStep> steps;
   for (std::size_t i = 0; i < lists.size(); ++i) {
@@ -64,7 +68,9 @@ void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, Bu
       }
     }
     if (!toolchain.is_clang) words.emplace_back("-flinker-output=nolto-rel");
-    for (const auto& object : lists[i]) words.push_back(runner.write(".o", object.bytes));
+    Words files;
+    for (const auto& object : lists[i]) files.push_back(runner.write(".o", object.bytes));
+    words.push_back(response_file(files, runner));
     append_words(words, {"-r", "-nostdlib", "-Wl,--build-id=none", "-o", runner.new_path(".o")});
     steps.push_back({fmt::format("optimising {}", toolchain.targets[i].name), words});
   }
@@ -73,8 +79,6 @@ void optimise_together(ObjectLists& lists, const EditionToolchain& toolchain, Bu
     lists[i] = {{"the optimised program", read_file(steps[i].command.back())}};
   }
 }
-
-}  // namespace
 
 std::string compile_object(const EditionToolchain& toolchain, const std::string& output,
                            BuildRunner& runner) {
@@ -112,8 +116,8 @@ std::string compile_object(const EditionToolchain& toolchain, const std::string&
   return image.with_content(image.sections().size() - 1, store.serialize());
 }
 
-ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string& output,
-                           BuildRunner& runner) {
+GatheredObjects gather_objects(const EditionToolchain& toolchain, const std::string& output,
+                               BuildRunner& runner) {
   Words paths;
   std::vector<BuildStep> steps;
   for (const auto& item : toolchain.command.items) {
@@ -130,41 +134,23 @@ ObjectLists gather_objects(const EditionToolchain& toolchain, const std::string&
   }
   runner.run(steps);
 
-  ObjectLists lists(toolchain.targets.size());
-  bool has_editions = !steps.empty();
+  GatheredObjects objects{ObjectLists(toolchain.targets.size()), !steps.empty()};
   auto compiled = paths.begin();
   for (const auto& item : toolchain.command.items) {
     const std::string& path = item.words.front();
-    if (item.role == Role::kObject) has_editions |= add_unpacked(lists, toolchain.targets, path);
-    if (item.role != Role::kSource) continue;
-    for (auto& list : lists) list.push_back({path, read_file(*compiled++)});
-  }
-  if (!has_editions) {
-    throw Error({.cause = "the command compiles nothing, so all editions would be alike",
-                 .remedy = "name the sources, or make the objects with `sdt-edition build` too"});
-  }
-  if (toolchain.command.uses_lto()) optimise_together(lists, toolchain, runner);
-  return lists;
-}
-
-Words archives_with_editions(const CompileCommand& command) {
-  const auto value_of = [](const Words& flag) {
-    return flag.size() == 2 ? flag[1] : flag[0].substr(2);
-  };
-  Words paths;
-  for (const auto& item : command.items) {
-    if (item.role != Role::kLibrary) continue;
-    if (item.words.front().ends_with(".a")) paths.push_back(item.words.front());
-    if (!item.words.front().starts_with("-l")) continue;
-    for (const auto& directory : command.items) {
-      if (!directory.words.front().starts_with("-L")) continue;
-      paths.push_back(fmt::format("{}/lib{}.a", value_of(directory.words), value_of(item.words)));
+    if (item.role == Role::kSource) {
+      for (auto& list : objects.lists) list.push_back({path, read_file(*compiled++), list.size()});
+    } else if (item.role == Role::kObject) {
+      const std::string bytes = read_file(path);
+      const CarryingObject object(bytes, path);
+      objects.have_editions |= !object.editions().empty();
+      for (std::size_t i = 0; i < objects.lists.size(); ++i) {
+        auto& list = objects.lists[i];
+        list.push_back({path, object.unpack(toolchain.targets[i].name), list.size()});
+      }
     }
   }
-  std::erase_if(paths, [](const std::string& path) {
-    return try_read_file(path).value_or("").find(kObjectsSection) == std::string::npos;
-  });
-  return paths;
+  return objects;
 }
 
 }  // namespace sdt

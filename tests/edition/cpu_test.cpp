@@ -174,8 +174,7 @@ TEST_F(CpuTest, ServesAsTheCompilerOfAMakefile) {
   EXPECT_THAT(cc({"-MM", "main.c"}).out, StartsWith("main.o: main.c"));
   EXPECT_EQ(cc({"-c", "src/part.c"}).status, 0);
   output_of({"ar", "rc", scratch_ / "libpart.a", scratch_ / "part.o"});
-  EXPECT_THAT(cc({"-MMD", "main.c", "-L.", "-lpart", "-o", "./app"}).err,
-              testing::HasSubstr("libpart.a: a static library is linked in its base edition only"));
+  EXPECT_EQ(cc({"-MMD", "main.c", "-L.", "-lpart", "-o", "./app"}).err, "");
   EXPECT_EQ(run({scratch_ / "app"}).status, 7);
   EXPECT_THAT(read_file(scratch_ / "app.d"), testing::HasSubstr("app: main.c"));
   expect_refusal(cc({"--coverage", "-c", "main.c"}), 2, "--coverage: cannot be used");

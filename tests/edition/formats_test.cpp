@@ -1,6 +1,8 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/files.h"
+#include "edition/archive.h"
 #include "edition/compile_command.h"
 #include "edition/patch.h"
 #include "edition/store.h"
@@ -76,6 +78,22 @@ TEST(CpuFeatures, Avx10Point2IsMoreThanAllOfAvx512) {
   EXPECT_THAT(CpuFeatures::unknown_in(diamond), ElementsAre());
   EXPECT_THAT(CpuFeatures::unknown_in(diamond + "#define __AVX10_3__ 1\n"),
               ElementsAre("__AVX10_3__"));
+}
+
+TEST(Archive, GivesShortAndLongNamesAndNoticesACut) {
+  const auto header = [](std::string_view name, int size) {
+    return fmt::format("{:48}{:<10}`\n", name, size);
+  };
+  const std::string tables = "!<arch>\n" + header("/", 2) + "00" + header("//", 10) + "longer.o/\n";
+  const std::string archive = tables + header("a.o/", 3) + "odd\n" + header("/0", 4) + "even";
+  EXPECT_THAT(
+      archive_members(archive, "file"),
+      ElementsAre(testing::FieldsAre("a.o", "odd"), testing::FieldsAre("longer.o", "even")));
+  for (const std::string& damaged : {archive.substr(0, archive.size() - 1), archive + "more",
+                                     tables + header("/10", 0), tables + header("a.o/", -1)}) {
+    EXPECT_THAT([&] { archive_members(damaged, "file"); },
+                ThrowsMessage<Error>(HasSubstr("damaged static library")));
+  }
 }
 
 TEST(CompileCommand, TellsInputsFromTheValuesOfFlags) {

@@ -1,6 +1,7 @@
 // The stored formats of editions, and the ELF edits that carry them.
 #include <string>
 
+#include "edition/archive.h"
 #include "edition/cpu_editions.h"
 #include "edition/twin.h"
 
@@ -31,6 +32,7 @@ void use_file(const sdt::ElfImage& file) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view input = sdt::as_text({data, size});
   attempt([&] { use_file(sdt::ElfImage(input, "input")); });
+  attempt([&] { sdt::archive_members(input, "input"); });
   // Sealed here, since a fuzzer cannot guess a checksum.
   attempt([&] { sdt::EditionStore::parse(sdt::seal("SDT-CPUS", input), "input"); });
   attempt([&] { sdt::check_patch(sdt::seal("SDT-DIFF", input), {}); });

@@ -55,7 +55,7 @@
 
 #define SDT_PROBE(...) SDT_PRIVATE_WRITTEN(SDT_PRIVATE_ALONE, __VA_ARGS__)
 #define SDT_PROBE_ENABLED(provider, name) SDT_PRIVATE_IS_RAISED(provider, name)
-#define SDT_SPAN(...) SDT_PRIVATE_SPAN(__COUNTER__, __VA_ARGS__)
+#define SDT_SPAN(...) SDT_PRIVATE_SPAN(__VA_ARGS__)
 #define SDT_SPAN_BEGIN(...) SDT_PRIVATE_HALF(SDT_PRIVATE_BEGINS, __start, __VA_ARGS__)
 #define SDT_SPAN_END(...) SDT_PRIVATE_HALF(SDT_PRIVATE_ENDS, __done, __VA_ARGS__)
 #define SDT_ARG(name, ...) SDT_PRIVATE_ARG(#name, __VA_ARGS__)

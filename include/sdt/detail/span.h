@@ -16,7 +16,9 @@
   SDT_PRIVATE_WRITTEN_AS(part, SDT_PRIVATE_FIRST(__VA_ARGS__, ~), \
                          SDT_PRIVATE_JOIN(SDT_PRIVATE_SECOND(__VA_ARGS__, ~), ending), __VA_ARGS__)
 
-#define SDT_PRIVATE_SPAN(serial, ...)                                                   \
+/* Clang's -Wpedantic objects to __COUNTER__, unless a system header has it. */
+#define SDT_PRIVATE_SPAN(...) SDT_PRIVATE_NUMBERED_SPAN(__COUNTER__, __VA_ARGS__)
+#define SDT_PRIVATE_NUMBERED_SPAN(serial, ...)                                          \
   SDT_PRIVATE_SPAN_(SDT_PRIVATE_JOIN(sdt_private_token, serial),                        \
                     SDT_PRIVATE_JOIN(sdt_private_guard, serial),                        \
                     SDT_PRIVATE_JOIN(sdt_private_leave, serial),                        \

@@ -19,16 +19,22 @@ constexpr int kMostShifts = 4;
 
 struct CodeStart {
   std::uint64_t address = UINT64_MAX;
+  std::string section;
   bool follows_constants = false;
+  bool precedes_padding = false;
 };
 
 CodeStart code_start(const ElfImage& linked) {
   CodeStart start;
   for (std::size_t i = 0; i < linked.sections().size(); ++i) {
-    if (linked.holds_code(i)) start.address = std::min(start.address, linked.sections()[i].sh_addr);
+    if (!linked.holds_code(i) || linked.sections()[i].sh_addr >= start.address) continue;
+    start.address = linked.sections()[i].sh_addr;
+    start.section = linked.name(i);
   }
   const auto constants = linked.find(kIdentitySection);
   start.follows_constants = constants && linked.sections()[*constants].sh_addr < start.address;
+  const auto padding = linked.find(kPaddingNote);
+  start.precedes_padding = padding && linked.sections()[*padding].sh_addr > start.address;
   return start;
 }
 
@@ -74,6 +80,7 @@ class EditionLinker {
     std::string joined;
     std::string dependencies;
     CodeShift shift;
+    Words code_address;  // flags, for a linker whose code no padding can shift
     std::string image;
   };
 
@@ -142,6 +149,7 @@ class EditionLinker {
     if (&edition != &editions_.front() && std::any_of(arguments.begin(), arguments.end(), is_map)) {
       append_words(words, {"-Xlinker", "-Map=" + runner_.new_path(".map")});
     }
+    append_words(words, edition.code_address);
     append_words(words, divert_link_dependencies(command_, edition.dependencies));
     return words;
   }
@@ -185,9 +193,16 @@ class EditionLinker {
     const auto is_highest = [&](const CodeStart& start) { return start.address == highest; };
     if (std::all_of(starts.begin(), starts.end(), is_highest)) return false;
     for (std::size_t i = 0; i < starts.size(); ++i) {
+      CodeShift& shift = editions_[i].shift;
+      // Newer GNU ld puts even our note after the code.
+      if (starts[i].precedes_padding) {
+        shift = {};
+        editions_[i].code_address = {
+            "-Xlinker", fmt::format("--section-start={}={:#x}", starts[i].section, highest)};
+        continue;
+      }
       // Every edition gets some padding, so that they all have the same sections.
       constexpr std::uint64_t kLeastPadding = 64;
-      CodeShift& shift = editions_[i].shift;
       shift.bytes = std::max(shift.bytes, kLeastPadding) + highest - starts[i].address;
       shift.by_note = !starts[i].follows_constants;
     }

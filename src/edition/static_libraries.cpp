@@ -17,6 +17,7 @@ namespace sdt {
 namespace {
 
 namespace fs = std::filesystem;
+using Role = CompileCommand::Role;
 using Item = CompileCommand::Item;
 using Contents = std::vector<std::pair<std::string, std::string>>;  // names and bytes
 
@@ -54,7 +55,7 @@ std::optional<std::string> value_of(const Item& item, std::string_view flag) {
 
 // The words of an item that may be paths of libraries.
 Words inputs_of(const Item& item) {
-  return item.role == CompileCommand::Role::kLibrary ? item.words : item.linker_arguments();
+  return item.role == Role::kLibrary ? item.words : item.linker_arguments();
 }
 
 // --exclude-libs hides the symbols of those members only that the linker itself takes.
@@ -97,15 +98,30 @@ std::vector<std::string_view> parenthesised(std::string_view map) {
   return texts;
 }
 
+// With GCC's plug-in, without which some builds of ar cannot index objects made with -flto.
+Words find_archiver(const EditionToolchain& toolchain, BuildRunner& runner) {
+  const auto ask = [&](const char* question) {
+    return BuildStep{"looking for ar", {toolchain.command.compiler.back(), question}};
+  };
+  const auto answers =
+      runner.run({ask("-print-prog-name=ar"), ask("-print-prog-name=liblto_plugin.so"),
+                  ask("-print-file-name=liblto_plugin.so")});
+  const std::string program(trim(answers[0]));
+  for (const auto plugin : {trim(answers[1]), trim(answers[2])}) {
+    if (!toolchain.is_clang && plugin.starts_with('/')) {
+      return {program, "--plugin", std::string(plugin)};
+    }
+  }
+  return {program};
+}
+
 }  // namespace
 
 StaticLibraries::StaticLibraries(const EditionToolchain& toolchain, BuildRunner& runner)
     : toolchain_(toolchain), runner_(runner) {
   find_libraries();
   if (libraries_.empty()) return;
-  const BuildStep find{"looking for ar",
-                       {toolchain_.command.compiler.back(), "-print-prog-name=ar"}};
-  archiver_ = trim(runner_.run({find}).front());
+  archiver_ = find_archiver(toolchain_, runner_);
   write_copies();
 }
 
@@ -180,8 +196,10 @@ void StaticLibraries::write_copies() {
       for (const std::size_t member : library.members) files.push_back(members_[member].files[i]);
       std::erase(files, "");
       fs::remove(copy_of(library, i));
-      steps.push_back({fmt::format("copying {} for {}", library.path, toolchain_.targets[i].name),
-                       {archiver_, "qcs", copy_of(library, i), response_file(files, runner_)}});
+      Words words = archiver_;
+      append_words(words, {"qcs", copy_of(library, i), response_file(files, runner_)});
+      steps.push_back(
+          {fmt::format("copying {} for {}", library.path, toolchain_.targets[i].name), words});
     }
   }
   runner_.run(steps);
@@ -253,7 +271,6 @@ Words StaticLibraries::redirected(const Item& item, std::size_t edition) const {
 }
 
 Words StaticLibraries::link_command(std::size_t edition, Words objects) const {
-  using Role = CompileCommand::Role;
   Words words = toolchain_.compiler_for(toolchain_.targets[edition]);
   const auto& items = toolchain_.command.items;
   for (std::size_t i = 0; i < items.size(); ++i) {

@@ -58,7 +58,7 @@ class StaticLibraries {
   std::map<std::string, std::size_t, std::less<>> member_by_file_name_;
   std::multimap<std::string, std::string> paths_by_directory_;  // of those that -l finds
   std::optional<std::size_t> first_item_;                       // that names one
-  std::string archiver_;
+  Words archiver_;
   bool are_used_ = false;
   Words warnings_;
 };

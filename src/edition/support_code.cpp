@@ -30,9 +30,9 @@ std::string shift_assembly(CodeShift shift) {
   constexpr std::uint64_t kNoteHeader = 16;
   const auto size = round_up(std::max(shift.bytes, kNoteHeader), 4) - kNoteHeader;
   return fmt::format(
-      ".section .note.sdt.padding,\"aR\",@note\n.balign 4\n.long 4, {0}, 0\n.asciz \"pad\"\n"
+      ".section {1},\"aR\",@note\n.balign 4\n.long 4, {0}, 0\n.asciz \"pad\"\n"
       ".fill {0}\n",
-      size);
+      size, kPaddingNote);
 }
 
 // Names the file in the symbol table, instead of a temporary path.

@@ -13,6 +13,8 @@ namespace sdt {
 // The start-up check, alike in all editions.
 std::string check_source(bool is_library);
 
+constexpr std::string_view kPaddingNote = ".note.sdt.padding";
+
 // Moves an edition's code up to where the others have theirs.
 struct CodeShift {
   std::uint64_t bytes = 0;

@@ -12,7 +12,7 @@ CROSS_PACKAGES=("${BUILD_TOOLS[@]}" g++-aarch64-linux-gnu qemu-user)
 VM_PACKAGES=(binutils busybox-static cpio qemu-system-arm qemu-system-x86)
 # The arm64 packages of that build's sysroot, which also furnishes its guest.
 SYSROOT_PACKAGES=("${LIBRARIES[@]}" libc6-dev libgmock-dev libgtest-dev libstdc++-12-dev
-  systemtap-sdt-dev bash busybox-static coreutils dash musl-dev python3 util-linux)
+  systemtap-sdt-dev bash busybox-static coreutils dash musl-dev python3 python3-jsonschema util-linux)
 PACKAGING_PACKAGES=(dpkg-dev file help2man)
 TEST_BUILD_PACKAGES=(libgmock-dev libgtest-dev lld mold systemtap-sdt-dev)
 # Peers, judges and targets. A test skips when it lacks one.

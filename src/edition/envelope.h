@@ -1,4 +1,4 @@
-// The magic, version and checksum around each stored record. See docs/edition-formats.md.
+// The magic, version and checksum around each stored record. See docs/internals/edition-formats.md.
 #pragma once
 
 #include <cstdint>

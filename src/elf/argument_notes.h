@@ -1,5 +1,5 @@
 // Our own notes, which give a marker's arguments their kinds and names, and say which markers make
-// a span. docs/marker-notes.md has the formats.
+// a span. docs/internals/marker-notes.md has the formats.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
 #include "source/random_markers.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <functional>

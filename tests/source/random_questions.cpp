@@ -1,6 +1,7 @@
 #include "source/random_questions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
-/* Private to <sdt/probe.h>: the assembly text of notes and semaphores. docs/marker-notes.md gives
- * the formats.
+/* Private to <sdt/probe.h>: the assembly text of notes and semaphores.
+ * docs/internals/marker-notes.md gives the formats.
  */
 #ifndef SDT_PRIVATE_NOTES_H
 #define SDT_PRIVATE_NOTES_H

@@ -1,5 +1,5 @@
 /* How a twin is stored: sdt-edition writes it and the runtime reads it. See
- * docs/edition-formats.md. */
+ * docs/internals/edition-formats.md. */
 #pragma once
 
 #include <stddef.h>

@@ -92,6 +92,7 @@ class InprocessEngine final : public Source {
       const Wake wake = wait(is_busy ? milliseconds{} : std::min(nap_, left));
       if (wake == Wake::command_ended) {
         survivors_ = strays_.survivors();
+        if (attacher_) std::erase(survivors_, attacher_->guardian());  // it has our rings too
         return false;
       }
       if (wake != Wake::timeout || is_busy || delivered > 0 || left <= nap_) return true;

@@ -1,6 +1,7 @@
 #include "source/inprocess/shortcuts.h"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace sdt::inprocess {
 namespace {

@@ -67,13 +67,12 @@ bool waits_for_events(Pid tid, const WaitingCall& call) {
              "anon_inode:[eventpoll]";
 }
 
-bool has_queued_signal(Pid tid) {
-  const auto is_queued = [&](std::uint32_t flags) {
-    const __ptrace_peeksiginfo_args request{.flags = flags, .nr = 1};
-    siginfo_t info{};
-    return ::syscall(SYS_ptrace, PTRACE_PEEKSIGINFO, raw(tid), &request, &info) > 0;
+// Then the program is due an EINTR anyway.
+bool has_signal_to_handle(Pid tid) {
+  const auto signals = [&](const char* field) {
+    return std::strtoull(status_field(tid, field).c_str(), nullptr, 16);
   };
-  return is_queued(0) || is_queued(PTRACE_PEEKSIGINFO_SHARED);
+  return ((signals("SigPnd") | signals("ShdPnd")) & signals("SigCgt") & ~signals("SigBlk")) != 0;
 }
 
 // Makes the call again, interrupts it at once, and changes its error into a restart code.
@@ -94,8 +93,8 @@ void reenter(StoppedThread& thread, const WaitingCall& call) {
   const bool has_failed =
       registers.pc == call.after && static_cast<std::int64_t>(registers.x[0]) == -EINTR;
   if (has_failed) {
-    ask_ptrace(PTRACE_INTERRUPT,
-               thread.tid);  // first, so that the kernel sees the code even if we die
+    // First, so that the kernel sees the code even if we die.
+    ask_ptrace(PTRACE_INTERRUPT, thread.tid);
     registers.x[0] = kRestartUnlessHandled;
     thread.store_registers();
   }
@@ -172,7 +171,7 @@ void restart_interrupted_call(StoppedThread& thread, const std::string& earlier_
   }
   const auto call = failed_call(thread);
   if (call && (call == earlier || waits_for_events(thread.tid, *call)) &&
-      !has_queued_signal(thread.tid))
+      !has_signal_to_handle(thread.tid))
     reenter(thread, *call);
 }
 

@@ -93,7 +93,10 @@ long open_session(const struct sdt_geometry* geometry, int shared_fd, int bullet
   if (error == 0) {
     session.incarnation = __atomic_fetch_add(&session.shared->incarnations, 1, __ATOMIC_RELAXED);
   }
-  if (HOST_GLIBC_TID_OFFSET == 0 && !injection) find_tid_offset(SYSTEM_CALL(SYS_gettid));
+  // This is the main thread, whose tid is the pid; a filter may allow only one of the two calls.
+  if (HOST_GLIBC_TID_OFFSET == 0 && !injection && !find_tid_offset(SYSTEM_CALL(SYS_gettid))) {
+    find_tid_offset(SYSTEM_CALL(SYS_getpid));
+  }
   struct identity identity;
   if (error == 0 && identify_thread(&identity)) remove_exec_note(&identity);
   return error;

@@ -30,6 +30,7 @@ class Attacher {
   void attach_at_entry(Command& command);
   // To one that has run another program. False if that has nothing to trace; throws an Error.
   bool attach_if_selected(Pid pid);
+  [[nodiscard]] Pid guardian() const { return guardian_.pid(); }
 
  private:
   void attach(Pid pid);

@@ -16,6 +16,8 @@ class Guardian {
   // It has nothing to do any more.
   ~Guardian();
 
+  [[nodiscard]] Pid pid() const { return pid_; }
+
  private:
   Pid pid_{};
   UniqueFd pipe_;  // whose closing wakes it

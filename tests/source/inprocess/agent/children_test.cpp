@@ -42,6 +42,10 @@ TEST_F(Children, AnUntracedOneIsNamedHoweverShortItsLife) {
               HasSubstr("the child inprocess_static is not traced: it is a static program"));
 }
 
+TEST_F(Children, TheGuardianOfAStaticCommandIsNoneOfThem) {
+  EXPECT_THAT(trace({"--count", "-e", "*:*"}, {copy("inprocess/inprocess_static")}), IsQuiet());
+}
+
 TEST_F(Children, OneInAnotherNetworkNamespaceIsNamed) {
   REQUIRE_ROOT();
   const Result result =

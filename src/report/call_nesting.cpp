@@ -114,8 +114,10 @@ void CallNesting::unwind(CallStack& stack, const OpenCall& next) {
 
 void CallNesting::enter(CallStack& stack, const Callee& callee, const Event& event) {
   const HitProgram& program = *event.plan->program;
+  // The bits above the address say where the callee saves it.
+  const std::uint64_t caller = value_in(event, program.caller) % (1ULL << HIT_CALLER_BITS);
   const OpenCall call{&callee, event.plan, event.time, value_in(event, program.pairing.frame),
-                      value_in(event, program.caller)};
+                      caller};
   if (callee.is_function) unwind(stack, call);
   if (stack.calls.size() == kDeepestStack) return void(++losses_.starts_full);
   stack.calls.push_back(call);

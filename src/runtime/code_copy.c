@@ -9,7 +9,7 @@
 
 #ifndef SDT_SWITCH_SIZE_  // then no switch is code
 #define SDT_SWITCH_UNIT_ 1
-#define SDT_IS_BREAKPOINT_(code) 0
+#define SDT_IS_BREAKPOINT_(code) ((void)(code), 0)
 #endif
 
 enum { SMALLEST_PAGE = 4096 };

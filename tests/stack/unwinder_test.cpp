@@ -102,9 +102,14 @@ TEST(Unwinder, FollowsTheRulesAndSaysWhereItHadToStop) {
   EXPECT_THAT(unwound("\x3f", {0}), ElementsAre("0", "cut")) << "an unknown instruction";
 }
 
-TEST(Unwinder, AFrameThatIsItsOwnCallerEndsAtTheBound) {
+TEST(Unwinder, AFrameThatIsItsOwnCallerIsCut) {
   // The frame is at %rsp, and the caller's pc is the word there.
-  const std::vector<std::string> places = unwound("\x0e\0\x90\0"s, {kCodeStart + 5});
+  EXPECT_THAT(unwound("\x0e\0\x90\0"s, {kCodeStart + 5}), ElementsAre("0", "5", "cut"));
+}
+
+TEST(Unwinder, AStackEndsAtTheBound) {
+  const std::vector<std::string> places =
+      unwound("", std::vector<std::uint64_t>(2 * Unwinder::kMaxFrames, kCodeStart + 5));
   EXPECT_EQ(places.size(), Unwinder::kMaxFrames + 1);
   EXPECT_EQ(places.back(), "cut");
 }

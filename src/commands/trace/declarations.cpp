@@ -23,8 +23,8 @@ PassedType declared_passing(const ProbeParameter& parameter) {
 }
 
 // With no DWARF, the declaration also says where the values are.
-void place_as_declared(const FunctionDeclaration& declared, Site& site) {
-  CallFacts facts{.prototype = Prototype{}};
+void place_as_declared(const FunctionDeclaration& declared, Machine machine, Site& site) {
+  CallFacts facts{.processor = &processor_of(machine), .prototype = Prototype{}};
   for (const ProbeParameter& parameter : declared.parameters) {
     facts.prototype->parameters.push_back({parameter.name, declared_passing(parameter)});
   }
@@ -66,7 +66,7 @@ bool rename_as_declared(const FunctionDeclaration& declared, Site& site) {
   return true;
 }
 
-void declare_function(const Signatures& signatures, Site& site) {
+void declare_function(const Signatures& signatures, Machine machine, Site& site) {
   const auto declared = signatures.function_of(site);
   if (!declared || (site.kind == SiteKind::exit && !declared->result)) {
     for (Argument& argument : site.args) {
@@ -77,7 +77,7 @@ void declare_function(const Signatures& signatures, Site& site) {
     return;
   }
   if (!site.has_declared_types) {
-    place_as_declared(*declared, site);
+    place_as_declared(*declared, machine, site);
   } else if (!rename_as_declared(*declared, site)) {
     return;
   }
@@ -94,10 +94,10 @@ decltype(PlanOptions::declare) make_declarer(const std::vector<std::string>& pat
   for (const std::string& path : paths) signatures->add(read_provider_file(path));
   return [signatures, has_files = !paths.empty()](const Module& module, Site& site) {
     const bool is_call = site.kind == SiteKind::entry || site.kind == SiteKind::exit;
-    if (has_files && is_call && !site.has_signature) declare_function(*signatures, site);
-    const std::uint8_t word_size = module.file->machine().word_size;
-    const std::uint64_t type_infos = signatures->declare(site, word_size);
-    signatures->add_names(site, word_size);
+    const Machine machine = module.file->machine();
+    if (has_files && is_call && !site.has_signature) declare_function(*signatures, machine, site);
+    const std::uint64_t type_infos = signatures->declare(site, machine.word_size);
+    signatures->add_names(site, machine.word_size);
     return type_infos;
   };
 }

@@ -240,9 +240,9 @@ TEST(FunctionLimits, TooManyProbesAreRefusedBeforeAnythingStarts) {
 TEST(FunctionLimits, AFileOfAnotherMachineIsRefusedByName) {
   const Scratch scratch;
   std::string image = read_file(shapes_path());
-  image[18] = static_cast<char>(183);  // e_machine: EM_AARCH64
+  image[18] = static_cast<char>(243);  // e_machine: EM_RISCV
   EXPECT_THAT(refusal_of(scratch.write("other", image), ":doubles:entry"),
-              AllOf(HasSubstr("x86-64"), HasSubstr("aarch64")));
+              AllOf(HasSubstr("x86-64"), HasSubstr("riscv")));
 }
 
 }  // namespace

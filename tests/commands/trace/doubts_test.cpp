@@ -116,7 +116,7 @@ TEST_P(Questions, ALibraryThatIsCutShortCostsOnlyItsNames) {
   const std::string library = scratch_.copy(fixture("troubles/librelay.so"));
   Child child(tracer({"-e", "trouble:say", "--stack"}) + troubles(scratch_, {"relay", library}));
   child.await_err("loaded");
-  ASSERT_EQ(::truncate(library.c_str(), 65536), 0);
+  ASSERT_EQ(::truncate(library.c_str(), 256 << 10), 0);
   child.send("\n");
   const Result result = child.finish();
   EXPECT_EQ(result.status, 0) << result;

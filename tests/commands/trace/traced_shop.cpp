@@ -33,7 +33,9 @@ void Questions::SetUp() {
 Command Questions::tracer(const Command& flags) const {
   Command program{tool("sdt-trace")};
   if (is_root() && !GetParam().needs_root) {
-    program = {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", copied_tracer_};
+    // By its path, since the shell of a guest has a lesser one built in.
+    program = {"/usr/bin/setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+               copied_tracer_};
   }
   return program + Command{"--engine", GetParam().name} + flags;
 }

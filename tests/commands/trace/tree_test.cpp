@@ -39,12 +39,15 @@ TEST_P(Questions, ATreeOfEventsHasValuesAndMarksCallsThatAnExceptionLeft) {
   const Command flags =
       kCalls + Command{"--tree", "--events", "--", scratch_.copy(fixture("attaching/nested"))};
   const std::string text = run(tracer(flags)).out;
-  for (const char* line :
-       {"  nested:serve(id=1) {\n", "s        nested:fetch(id=1) -> retval=10\n",
-        "s        nested:fetch(id=2)  [unwound]\n", "s    } nested:render  [unwound]\n",
-        "s  } nested:serve -> retval=-1\n"}) {
+  for (const char* line : {"  nested:serve(id=1) {\n", "s    } nested:render  [unwound]\n",
+                           "s  } nested:serve -> retval=-1\n"}) {
     EXPECT_THAT(text, testing::HasSubstr(line));
   }
+  // A call that is still open when the output is flushed takes two lines.
+  EXPECT_THAT(
+      text, testing::ContainsRegex(R"(s {8}(nested:fetch\(id=1\)|\} nested:fetch) -> retval=10)"));
+  EXPECT_THAT(text,
+              testing::ContainsRegex(R"(s {8}(nested:fetch\(id=2\)|\} nested:fetch)  \[unwound)"));
   const Result json = run(tracer(Command{"--json"} + flags));
   EXPECT_EQ(column(records(json, "enter"), "/depth"), "[0,1,2,3,1,0,1,2,3,1,0,1,2,3]");
   EXPECT_EQ(records(json, "leave").size(), 14U);

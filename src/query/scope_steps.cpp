@@ -97,7 +97,7 @@ void require_return(const SiteValues& values, StepList& list) {
 }
 
 void store_entry_registers(const SiteValues& values, const Pairing& call, StepList& list) {
-  for (std::uint8_t number = 0; number <= last_argument_register(); ++number) {
+  for (unsigned number = 0; number <= last_argument_register(); ++number) {
     list.add(make_step(HIT_OP_REGISTER, list.keep())).base = number;
   }
   add_pair_step(HIT_OP_OPEN, values, call, 0, 0, list);

@@ -142,9 +142,9 @@ std::optional<FrameRules> FrameRules::find(Dwarf_CFI* cfi, LinkAddr address,
   if (dwarf_frame_cfa(frame.get(), &operations, &count) != 0 || count > kLongestExpression)
     return {};
   rules.frame_address = copy_expression(operations, count);
-  for (int number = 0;
-       number <= std::max<int>(return_column, HIT_HAS_LINK_REGISTER ? HIT_LINK_REGISTER : 0);
-       ++number) {
+  int last_column = return_column;
+  if constexpr (HIT_HAS_LINK_REGISTER) last_column = std::max<int>(last_column, HIT_LINK_REGISTER);
+  for (int number = 0; number <= last_column; ++number) {
     Dwarf_Op room[3];
     if (dwarf_frame_register(frame.get(), number, room, &operations, &count) != 0 ||
         count > kLongestExpression)

@@ -6,19 +6,21 @@ namespace {
 const Command kCalls = {"-e", "nested:serve:*", "-e", "nested:render:*",
                         "-e", "nested:fetch:*", "-e", "nested:page"};
 
-void expect_tree(const std::vector<Json>& nodes) {
+void expect_tree(std::vector<Json> nodes) {
+  // They come in the order of their times, which a busy machine changes.
+  std::sort(nodes.begin(), nodes.end(),
+            [](const Json& a, const Json& b) { return a["path"] < b["path"]; });
   ASSERT_EQ(column(nodes, "/path"),
-            R"([["nested:serve"],["nested:serve","nested:render"],)"
+            R"([["nested:serve"],["nested:serve","nested:fetch"],["nested:serve","nested:render"],)"
             R"(["nested:serve","nested:render","nested:page"],)"
-            R"(["nested:serve","nested:render","nested:page","nested:fetch"],)"
-            R"(["nested:serve","nested:fetch"]])");
-  EXPECT_EQ(column(nodes, "/count"), "[3,3,3,3,2]");
-  const double least_self[] = {30e6, 0, 6e6, 12e6, 8e6};
+            R"(["nested:serve","nested:render","nested:page","nested:fetch"]])");
+  EXPECT_EQ(column(nodes, "/count"), "[3,2,3,3,3]");
+  const double least_self[] = {30e6, 8e6, 0, 6e6, 12e6};
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     // The handler's sleep belongs to the function that caught, not to those that were left.
     EXPECT_GE(nodes[i]["self"].get<double>(), least_self[i] * 0.99) << nodes[i];
-    EXPECT_EQ(nodes[i].value("unwound", 0), i == 1 || i == 3 ? 1 : 0) << nodes[i];
+    EXPECT_EQ(nodes[i].value("unwound", 0), i == 2 || i == 4 ? 1 : 0) << nodes[i];
     sum += nodes[i]["self"].get<std::uint64_t>();
   }
   EXPECT_EQ(sum, nodes[0]["total"]);

@@ -34,37 +34,49 @@ bool is_system_call_at(Pid tid, std::uint64_t address) {
          static_cast<std::uint32_t>(word) == aarch64::kSystemCall;
 }
 
+std::uint64_t sleeps_of(Pid tid) {
+  return parse_unsigned(status_field(tid, "voluntary_ctxt_switches")).value_or(0);
+}
+
 // What /proc says of a thread that is in a system call.
 struct WaitingCall {
-  std::uint64_t number, first_argument, sp, after;
-  bool operator==(const WaitingCall&) const = default;
+  std::uint64_t sleeps, number, first_argument, sp, after;
 };
 
-std::optional<WaitingCall> parse_call(const std::string& text) {
+std::optional<WaitingCall> parse_look(const std::string& text) {
   const auto words = split(trim(text), ' ');
-  if (words.size() != 9) return std::nullopt;
+  if (words.size() != 10) return std::nullopt;
   const auto number = [&](std::size_t index) {
     return std::strtoull(words[index].data(), nullptr, 0);
   };
-  return WaitingCall{number(0), number(1), number(7), number(8)};
+  return WaitingCall{number(0), number(1), number(2), number(8), number(9)};
 }
 
-// /proc shows the first argument again while the thread seems to be in a call.
-std::optional<WaitingCall> failed_call(const StoppedThread& thread) {
-  const auto set_number = [&](int number) {
-    return transfer(PTRACE_SETREGSET, thread.tid, NT_ARM_SYSTEM_CALL, &number, sizeof number) != 0;
-  };
-  if (!set_number(static_cast<int>(thread.registers.x[8]))) return std::nullopt;
-  const auto call = parse_call(look_before_stopping(thread.tid));
-  set_number(-1);
-  return call;
+// None if the process has several, or too many descriptors to go through while it is stopped.
+std::optional<std::uint64_t> only_epoll_of(Pid tid) {
+  constexpr std::uint64_t kMostDescriptors = 1024;
+  if (parse_unsigned(status_field(tid, "FDSize")) > kMostDescriptors) return std::nullopt;
+  std::optional<std::uint64_t> found;
+  for (const std::string& name : directory_entries(proc_path(tid, "fd"))) {
+    if (link_text(proc_path(tid, "fd/" + name)) != "anon_inode:[eventpoll]") continue;
+    if (found) return std::nullopt;
+    found = parse_unsigned(name);
+  }
+  return found;
 }
 
-bool waits_for_events(Pid tid, const WaitingCall& call) {
+// The error has taken its place. We know it if the thread has slept in that same call since we
+// looked, and then only for our stop; or if there is no other that it could be.
+std::optional<std::uint64_t> lost_first_argument(const StoppedThread& thread,
+                                                 const std::optional<WaitingCall>& earlier) {
   constexpr std::uint64_t kNewerWait = 441;  // epoll_pwait2
-  return (call.number == SYS_epoll_pwait || call.number == kNewerWait) &&
-         link_text(proc_path(tid, fmt::format("fd/{}", call.first_argument))) ==
-             "anon_inode:[eventpoll]";
+  const Registers& now = thread.registers;
+  if (now.x[8] != SYS_epoll_pwait && now.x[8] != kNewerWait) return std::nullopt;
+  if (earlier && earlier->number == now.x[8] && earlier->sp == now.sp && earlier->after == now.pc &&
+      earlier->sleeps + 1 == sleeps_of(thread.tid)) {
+    return earlier->first_argument;
+  }
+  return only_epoll_of(thread.tid);
 }
 
 // Then the program is due an EINTR anyway.
@@ -76,7 +88,7 @@ bool has_signal_to_handle(Pid tid) {
 }
 
 // Makes the call again, interrupts it at once, and changes its error into a restart code.
-void reenter(StoppedThread& thread, const WaitingCall& call) {
+void reenter(StoppedThread& thread, std::uint64_t first_argument) {
   const auto run_until = [&](Halt wanted, bool interrupts) {
     const bool is_last = wanted == Halt::stopped;
     if (interrupts) ask_ptrace(PTRACE_INTERRUPT, thread.tid);
@@ -86,12 +98,13 @@ void reenter(StoppedThread& thread, const WaitingCall& call) {
            thread.load_registers();
   };
   Registers& registers = thread.registers;
+  const std::uint64_t after = registers.pc;
   registers.pc -= 4;
-  registers.x[0] = call.first_argument;
+  registers.x[0] = first_argument;
   thread.store_registers();
   if (!run_until(Halt::at_system_call, false) || !run_until(Halt::at_system_call, true)) return;
   const bool has_failed =
-      registers.pc == call.after && static_cast<std::int64_t>(registers.x[0]) == -EINTR;
+      registers.pc == after && static_cast<std::int64_t>(registers.x[0]) == -EINTR;
   if (has_failed) {
     // First, so that the kernel sees the code even if we die.
     ask_ptrace(PTRACE_INTERRUPT, thread.tid);
@@ -153,26 +166,23 @@ void StoppedThread::store_registers() const {
 }
 
 std::string look_before_stopping(Pid tid) {
-  return try_read_file(proc_path(tid, "syscall")).value_or("");
+  const std::uint64_t sleeps = sleeps_of(tid);
+  return fmt::format("{} {}", sleeps, try_read_file(proc_path(tid, "syscall")).value_or(""));
 }
 
-// A thread that has just come back from a signal's handler has the same registers as one whose call
-// we have made fail. So there must be a further sign.
 void restart_interrupted_call(StoppedThread& thread, const std::string& earlier_look) {
   Registers& registers = thread.registers;
-  const auto earlier = parse_call(earlier_look);
-  if (earlier == WaitingCall{registers.x[8], registers.x[0], registers.sp, registers.pc + 4}) {
+  const auto earlier = parse_look(earlier_look);
+  if (earlier && earlier->number == registers.x[8] && earlier->first_argument == registers.x[0] &&
+      earlier->sp == registers.sp && earlier->after == registers.pc + 4) {
     registers.restart_code = restart_code_of(registers);
     return;
   }
-  if (static_cast<std::int64_t>(registers.x[0]) != -EINTR || registers.x[8] == SYS_close ||
-      registers.x[8] == SYS_connect || !is_system_call_at(thread.tid, registers.pc - 4)) {
+  if (static_cast<std::int64_t>(registers.x[0]) != -EINTR ||
+      !is_system_call_at(thread.tid, registers.pc - 4) || has_signal_to_handle(thread.tid)) {
     return;
   }
-  const auto call = failed_call(thread);
-  if (call && (call == earlier || waits_for_events(thread.tid, *call)) &&
-      !has_signal_to_handle(thread.tid))
-    reenter(thread, *call);
+  if (const auto argument = lost_first_argument(thread, earlier)) reenter(thread, *argument);
 }
 
 // The kernel takes the first argument of the call to restart from the last one that was made.

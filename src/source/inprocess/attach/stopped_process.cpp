@@ -53,15 +53,22 @@ std::vector<StoppedThread> stop_threads(Pid pid) {
     std::map<Pid, std::string> looks;
     for (const Pid tid : fresh) looks[tid] = look_before_stopping(tid);
     for (const Pid tid : fresh) ask_ptrace(PTRACE_INTERRUPT, tid);
+    // One that does not stop is no reason to let the calls of the others fail.
+    std::exception_ptr delay;
     for (const Pid tid : fresh) {
-      StoppedThread thread{tid};
-      if (await_halt(tid, PTRACE_INTERRUPT, kMillisecondsToStop) == Halt::gone ||
-          !thread.load_registers()) {
-        continue;
+      try {
+        StoppedThread thread{tid};
+        if (await_halt(tid, PTRACE_INTERRUPT, delay ? 0 : kMillisecondsToStop) == Halt::gone ||
+            !thread.load_registers()) {
+          continue;
+        }
+        restart_interrupted_call(thread, looks[tid]);
+        stopped.push_back(thread);
+      } catch (const NotNow&) {
+        if (!delay) delay = std::current_exception();
       }
-      restart_interrupted_call(thread, looks[tid]);
-      stopped.push_back(thread);
     }
+    if (delay) std::rethrow_exception(delay);
   }
   if (stopped.empty()) throw process_error(pid, "stop it", ESRCH);
   return stopped;

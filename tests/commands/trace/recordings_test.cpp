@@ -194,5 +194,13 @@ TEST(Recordings, OfVersion1OpenWhole) {
   EXPECT_THAT(output_of({tool("sdt-list"), kVersion1}), HasSubstr("job__start"));
 }
 
+// The one above is of x86-64, and both tests run on both processors.
+TEST(Recordings, OfAArch64OpenWhole) {
+  const std::string stem = source_path("fixtures/recordings/version1-aarch64");
+  const auto events = records(replay(stem + ".sdt", {"--stack", "--json"}), "event");
+  EXPECT_EQ(events.size(), 16U);
+  EXPECT_EQ(events, records(read_file(stem + ".json"), "event"));
+}
+
 }  // namespace
 }  // namespace sdt::test

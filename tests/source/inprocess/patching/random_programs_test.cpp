@@ -92,12 +92,13 @@ class RandomPrograms : public InProcess {
 TEST_F(RandomPrograms, HaveEveryHitCounted) {
   REQUIRE_FILE("/usr/include/x86_64-linux-gnu/sys/sdt.h");
   for (const char* program : {"gcc", "g++", "clang++", "readelf"}) REQUIRE_PROGRAM(program);
-  // A borrowed distance may lead into the room that is left to the heap, whose place is random.
-  ASSERT_NE(::personality(ADDR_NO_RANDOMIZE), -1);
   Reach independent;
   Reach fixed;
   for (unsigned seed = 0; seed < (wants_full_matrix() ? 144 : 6); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
+    // A borrowed distance may lead from a program into the room left to its heap, whose place is
+    // random. A library needs the randomness, or it lies at the very end of the address space.
+    ASSERT_NE(::personality(form_of(seed) == Form::library ? 0 : ADDR_NO_RANDOMIZE), -1);
     check(seed, form_of(seed) == Form::fixed ? fixed : independent);
   }
   std::cout << "position-independent: " << independent << "\nfixed address: " << fixed << "\n";

@@ -4,19 +4,24 @@
 #define SITE_ADDRESS 40
 #define FRAME_SIZE 288
 
+// Saves or restores them, each in the word of the stack that has its number.
+        .macro  x2_to_x15 op
+        \op     x2, x3, [sp, 2*8]
+        \op     x4, x5, [sp, 4*8]
+        \op     x6, x7, [sp, 6*8]
+        \op     x8, x9, [sp, 8*8]
+        \op     x10, x11, [sp, 10*8]
+        \op     x12, x13, [sp, 12*8]
+        \op     x14, x15, [sp, 14*8]
+        .endm
+
         .text
         .globl  on_hit
         .hidden on_hit
         .type   on_hit, %function
         .balign 64
 on_hit:
-        stp     x2, x3, [sp, 2*8]
-        stp     x4, x5, [sp, 4*8]
-        stp     x6, x7, [sp, 6*8]
-        stp     x8, x9, [sp, 8*8]
-        stp     x10, x11, [sp, 10*8]
-        stp     x12, x13, [sp, 12*8]
-        stp     x14, x15, [sp, 14*8]
+        x2_to_x15 stp
         stp     x16, x17, [sp, 16*8]
         stp     x18, x19, [sp, 18*8]
         stp     x20, x21, [sp, 20*8]
@@ -34,13 +39,7 @@ on_hit:
         bl      handle_hit
         ldp     x1, x30, [sp, 34*8]
         msr     nzcv, x1
-        ldp     x2, x3, [sp, 2*8]
-        ldp     x4, x5, [sp, 4*8]
-        ldp     x6, x7, [sp, 6*8]
-        ldp     x8, x9, [sp, 8*8]
-        ldp     x10, x11, [sp, 10*8]
-        ldp     x12, x13, [sp, 12*8]
-        ldp     x14, x15, [sp, 14*8]
+        x2_to_x15 ldp
         ldp     x16, x17, [sp, 16*8]
         ret
         .size   on_hit, . - on_hit
@@ -67,13 +66,7 @@ vector_register:
         .type   on_system_call, %function
 on_system_call:
         stp     x0, x1, [sp, -18*8]!
-        stp     x2, x3, [sp, 2*8]
-        stp     x4, x5, [sp, 4*8]
-        stp     x6, x7, [sp, 6*8]
-        stp     x8, x9, [sp, 8*8]
-        stp     x10, x11, [sp, 10*8]
-        stp     x12, x13, [sp, 12*8]
-        stp     x14, x15, [sp, 14*8]
+        x2_to_x15 stp
         mrs     x1, nzcv
         stp     x1, x30, [sp, 16*8]
         mov     w0, w8
@@ -83,13 +76,7 @@ on_system_call:
         mov     w16, w0
         ldp     x1, x30, [sp, 16*8]
         msr     nzcv, x1
-        ldp     x2, x3, [sp, 2*8]
-        ldp     x4, x5, [sp, 4*8]
-        ldp     x6, x7, [sp, 6*8]
-        ldp     x8, x9, [sp, 8*8]
-        ldp     x10, x11, [sp, 10*8]
-        ldp     x12, x13, [sp, 12*8]
-        ldp     x14, x15, [sp, 14*8]
+        x2_to_x15 ldp
         ldp     x0, x1, [sp], 18*8
         ret
         .size   on_system_call, . - on_system_call
